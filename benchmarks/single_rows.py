@@ -48,7 +48,7 @@ def main() -> int:
         name = f"`{model}`"
         model.set_params(max_iter=EPOCHS, tol=0, random_state=0)
         times.append(compiled := microseconds(lambda model=model: model.fit(X, y), EPOCHS))
-        with mock.patch("lpq._metrics.routes.FUSED_FROM", math.inf):
+        with mock.patch("lpq._metrics.dispatch.FUSED_FROM", math.inf):
             model.set_params(max_iter=1)
             python = microseconds(lambda model=model: model.fit(X, y), 1)
         ratio = python / compiled

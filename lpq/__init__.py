@@ -12,6 +12,7 @@ from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.numerical import from_function
+from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.lvq1 import LVQ1
@@ -45,6 +46,7 @@ __all__ = [
     "SelfOrganizingMap",
     "SupervisedNeuralGas",
     "available_dissimilarities",
+    "convert",
     "from_function",
     "hookimpl",
     "nearest",

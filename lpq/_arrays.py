@@ -1,19 +1,48 @@
 """Arrays of any namespace: what counts as one, and the only ways to and from the host."""
 
+import sys
 from typing import Any, TypeAlias
 
 import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace, device, is_array_api_obj, is_numpy_array
+import psutil
+from array_api_compat import (
+    array_namespace,
+    device,
+    is_array_api_obj,
+    is_cupy_array,
+    is_jax_array,
+    is_numpy_array,
+    is_torch_array,
+)
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any
 """An array of any library that follows the array API standard."""
 
+_HOST_MEMORY = (1, 3)  # DLPack's numbers for plain and for pinned memory
+
 
 def on_device(values: Any) -> bool:
     """Whether `values` is an array of another library than NumPy."""
     return is_array_api_obj(values) and not is_numpy_array(values)
+
+
+def is_on_accelerator(array: Array) -> bool:
+    """Whether its memory is not the host's."""
+    if is_jax_array(array):  # one that is being differentiated says nothing of its memory
+        return sys.modules["jax"].default_backend() != "cpu"
+    return on_device(array) and array.__dlpack_device__()[0] not in _HOST_MEMORY
+
+
+def memory_of(array: Array) -> int:
+    """The bytes of a CuPy array's card, or else of the machine."""
+    return array.device.mem_info[1] if is_cupy_array(array) else psutil.virtual_memory().total
+
+
+def detached(array: Array) -> Array:
+    """Without the history that PyTorch keeps for its own gradients."""
+    return array.detach() if is_torch_array(array) else array
 
 
 def as_float(values: Any) -> Array:
@@ -48,8 +77,8 @@ def indices_like(values: Any, like: Array) -> Array:
     return xp.asarray(values, dtype=dtype, device=device(like))
 
 
-def take_rows(array: Array, positions: NDArray[Any]) -> Array:
-    """The rows at these host positions."""
+def take_rows(array: Array, positions: Array) -> Array:
+    """The rows at these positions, which may be on the host."""
     # NumPy's take would first copy the whole of an array that is not in C order.
     if isinstance(array, np.ndarray):
         return array[positions]
@@ -58,12 +87,19 @@ def take_rows(array: Array, positions: NDArray[Any]) -> Array:
 
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array. For labels, weights and settings, never for the data."""
-    return np.from_dlpack(values, device="cpu") if on_device(values) else np.asarray(values)
+    if on_device(values):
+        return np.from_dlpack(detached(values), device="cpu")
+    return np.asarray(values)
 
 
 def read(scalar: Array) -> float:
     """Bring one number to the host. Each call waits for the device."""
-    return float(scalar)
+    return float(detached(scalar))
+
+
+def holds(condition: Array) -> bool:
+    """`read` for a truth value."""
+    return bool(read(condition))
 
 
 def nonzero_or_one(divisor: Array) -> Array:

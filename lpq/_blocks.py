@@ -9,21 +9,33 @@ from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace, device, is_numpy_array
+from array_api_compat import array_namespace, device, is_numpy_array, is_writeable_array
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from lpq._arrays import Array
+from lpq._arrays import Array, is_on_accelerator, on_device
 
 BLOCK_CELLS = 2**18
 """Cells in a block: few enough for a core's cache, enough to hide the cost of calling NumPy."""
+
+DEVICE_BLOCK_CELLS = 2**24
+"""The same on a GPU, where a block must keep the card busy for longer than it takes to launch."""
 
 SAMPLE = 4096
 """The most rows that a start or a default is computed from."""
 
 _Result = TypeVar("_Result")
+
+
+def block_cells(like: Array) -> int:
+    """The cells in a block of such arrays."""
+    return DEVICE_BLOCK_CELLS if is_on_accelerator(like) else BLOCK_CELLS
+
+
+def blocks_of(X: Array, width: int = 1) -> list[slice]:
+    """The blocks of a matrix, if each row needs `width` cells of scratch space."""
+    return row_slices(X.shape[0], max(width, X.shape[1]), block_cells(X))
 
 
 def row_slices(rows: int, width: int, cells: int = BLOCK_CELLS, least: int = 64) -> list[slice]:
@@ -113,6 +125,8 @@ def stack_blocks(
     """Join each of the function's results along the rows, without holding them twice."""
     xp, pending, lock = array_namespace(like), list(reversed(slices)), threading.Lock()
     wholes: list[Array] = []
+    if on_device(like) and not is_writeable_array(like):  # each assignment would copy the whole
+        return tuple(map(xp.concat, zip(*map(function, slices), strict=True)))
 
     def next_block() -> slice | None:
         with lock:
@@ -127,7 +141,7 @@ def stack_blocks(
                         shape = (slices[-1].stop, *part.shape[1:])
                         wholes.append(xp.empty(shape, dtype=part.dtype, device=device(part)))
                 for i, part in enumerate(parts):
-                    wholes[i] = xpx.at(wholes[i])[block, ...].set(part)
+                    wholes[i][block, ...] = part
         finally:
             with lock:
                 pending.clear()  # an error or an interrupt ends the other threads too

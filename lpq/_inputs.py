@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_numpy_array
+from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_numpy_array
 from sklearn.utils import check_array
 
 from lpq._arrays import Array, as_float, floats_like, on_device, read, to_host
-from lpq._blocks import row_slices
+from lpq._blocks import blocks_of
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
@@ -26,6 +26,7 @@ def as_matrix(table: Any, name: str) -> Array:
         raise TypeError(f"{name} must be a table, got {table!r}. Check the order of the arguments.")
     if not on_device(table):
         return _host_matrix(table, name)
+    check_current_device(table, name)
     matrix = as_float(table)
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(
@@ -38,7 +39,7 @@ def as_matrix(table: Any, name: str) -> Array:
 def as_finite_matrix(table: Any, name: str, check: CellCheck | None = None) -> Array:
     """`as_matrix`, for a table without NaN or infinity whose cells pass `check`."""
     matrix, columns = as_matrix(table, name), column_names(table)
-    for rows in row_slices(*matrix.shape):
+    for rows in blocks_of(matrix):
         block = finite_rows(matrix, rows, name, columns)
         if check is not None:
             check(block, name, columns, rows.start)
@@ -126,17 +127,28 @@ def as_relevances(values: Any, name: str, like: Array, columns: list[Any] | None
     return relevances
 
 
-def check_same_place(array: Array, name: str, other: Array, other_name: str) -> None:
+def check_same_place(
+    array: Array, name: str, other: Array, other_name: str, mend: str = "move one of them"
+) -> None:
     """Refuse two arrays of different libraries or devices."""
     if array_namespace(array) is not array_namespace(other) or device(array) != device(other):
         raise ValueError(
             f"{name} is in {_place(array)}, but {other_name} is in {_place(other)}. They must use "
-            "the same namespace and device: move one of them."
+            f"the same namespace and device: {mend}."
+        )
+
+
+def check_current_device(array: Array, name: str) -> None:
+    """CuPy computes on the current device, and would reach across to an array on another."""
+    if is_cupy_array(array) and array.device != (current := sys.modules["cupy"].cuda.Device()):
+        raise ValueError(
+            f"{name} is on GPU {array.device.id}, but CuPy's current device is GPU {current.id}. "
+            f"Make the call inside `with cupy.cuda.Device({array.device.id}):`."
         )
 
 
 def _place(array: Array) -> str:
-    library = type(array).__module__.partition(".")[0]
+    library = "jax" if is_jax_array(array) else type(array).__module__.partition(".")[0]
     return library if is_numpy_array(array) else f"{library} on {device(array)}"
 
 

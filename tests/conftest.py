@@ -1,15 +1,14 @@
-import math
 import os
-from dataclasses import dataclass
-
-import array_api_strict as strict
-import numpy as np
-import pytest
-from hypothesis import HealthCheck, settings
 
 # scikit-learn skips its array API checks unless this is set before SciPy is imported. lpq itself
 # does not need it, which test_package.py shows in a process of its own.
 os.environ["SCIPY_ARRAY_API"] = "1"
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import transplant
+from tests.backends import PLACES, activate, why_not
 
 QUIET = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
 settings.register_profile("quick", max_examples=12, derandomize=True, **QUIET)
@@ -17,75 +16,70 @@ settings.register_profile("thorough", max_examples=200, derandomize=False, **QUI
 settings.load_profile("quick")
 
 
-@dataclass(frozen=True)
-class Backend:
-    """Call it to move host numbers there. `back` checks that a result stayed, and returns it."""
-
-    xp: object
-    device: object
-    dtype: str
-
-    def __call__(self, values):
-        return self.exactly(np.asarray(values, dtype=self.dtype))
-
-    def exactly(self, values):
-        return self.xp.asarray(values, device=self.device)
-
-    def back(self, array, floats=True):
-        assert array.__array_namespace__() is self.xp
-        assert array.device == self.device
-        host = np.asarray(array) if self.xp is np else np.from_dlpack(array)
-        assert host.dtype == self.dtype if floats else host.dtype.kind == "i"
-        return host.astype(float) if floats else host
-
-    def rounded(self, values):
-        """The float64 numbers that the backend really gets."""
-        return np.asarray(values, dtype=self.dtype).astype(float)
-
-    @property
-    def info(self):
-        return np.finfo(self.dtype)
-
-    @property
-    def eps(self):
-        return float(self.info.eps)
-
-    @property
-    def rtol(self):
-        return 1e-4 if self.dtype == "float32" else 1e-11
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        action="append",
+        choices=PLACES,
+        help="Test on this backend, and on no others than those so named. By default on all.",
+    )
+    parser.addoption(
+        "--everywhere",
+        action="store_true",
+        help="Move the estimator tests that are written for NumPy to the backends too. Slow.",
+    )
 
 
-PLACES = {
-    "numpy": (np, "cpu"),
-    "strict": (strict, strict.Device("CPU_DEVICE")),
-    "strict.device1": (strict, strict.Device("device1")),
-    "strict.no_float64": (strict, strict.Device("no_float64")),
-    "numba": (np, "cpu"),
-}
-ARRAYS = [
-    "numpy-float64",
-    "numpy-float32",
-    "strict-float64",
-    "strict.device1-float64",
-    "strict.device1-float32",
-    "strict.no_float64-float32",
-]
+def chosen(config):
+    return [name for name in config.getoption("backend") or PLACES if not why_not(name)]
 
 
-def make_backend(name):
-    place, dtype = name.split("-")
-    return Backend(*PLACES[place], dtype)
+def pytest_configure(config):
+    for name in config.getoption("backend") or ():
+        if why_not(name):
+            raise pytest.UsageError(f"--backend={name} cannot be used: {why_not(name)}.")
 
 
-@pytest.fixture(params=ARRAYS)
-def arrays(request):
-    """Each namespace, device and float type."""
-    return make_backend(request.param)
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.write_line(f"backends: {', '.join(chosen(config))}")
+    for name in PLACES:
+        if name not in chosen(config):
+            terminalreporter.write_line(f"backend {name} skipped: {why_not(name) or 'not named'}")
 
 
-@pytest.fixture(params=[*ARRAYS, "numba-float64", "numba-float32"])
+def pytest_generate_tests(metafunc):
+    """`@pytest.mark.backends(*names, dtype=...)` keeps a test to some of the backends."""
+    names, dtypes = chosen(metafunc.config), {"float64", "float32"}
+    for mark in metafunc.definition.iter_markers("backends"):
+        names = [name for name in names if not mark.args or name in mark.args]
+        dtypes = {mark.kwargs["dtype"]} if "dtype" in mark.kwargs else dtypes
+    if "arrays" in metafunc.fixturenames:
+        names = [name for name in names if not PLACES[name].kernels]
+    if "backend" in metafunc.fixturenames:
+        cases = [
+            (name, dtype) for name in names for dtype in PLACES[name].dtypes if dtype in dtypes
+        ]
+        metafunc.parametrize("backend", cases, indirect=True, ids="-".join)
+    elif metafunc.config.getoption("everywhere") and transplant.suits(metafunc.definition):
+        others = [name for name in names if name != "numpy" and "float64" in PLACES[name].dtypes]
+        metafunc.parametrize("host_of_the_test", ["numpy", *others], indirect=True)
+
+
+@pytest.fixture
 def backend(request, monkeypatch):
-    """The same, and NumPy through the fused kernels however small the problem."""
-    threshold = 0 if "numba" in request.param else math.inf
-    monkeypatch.setattr("lpq._metrics.routes.FUSED_FROM", threshold)
-    return make_backend(request.param)
+    """Each installed library, with its devices and float types, and each route on it."""
+    return activate(*request.param, request, monkeypatch)
+
+
+@pytest.fixture
+def arrays(backend):
+    """The same for code that takes no route, and so without the repeats for kernels."""
+    return backend
+
+
+@pytest.fixture(autouse=True)
+def host_of_the_test(request):
+    """With --everywhere: the backend that a test for NumPy really runs on."""
+    if (name := getattr(request, "param", "numpy")) != "numpy":
+        monkeypatch = request.getfixturevalue("monkeypatch")
+        transplant.onto(activate(name, "float64", request, monkeypatch), monkeypatch)

@@ -171,7 +171,7 @@ class Dissimilarity(ABC, BaseEstimator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The arguments of the constructor."""
-        _arguments(self)  # for its message
+        arguments_of(self)  # for its message
         return super().get_params(deep)
 
     def __sklearn_clone__(self) -> Self:
@@ -231,7 +231,7 @@ def overrides(dissimilarity: Dissimilarity, method: str) -> bool:
 
 def rebuilt(original: _Object, changes: Mapping[str, Any]) -> _Object:
     """A new object of that class with some arguments changed. "a__b" is argument b of a."""
-    arguments = _arguments(original)
+    arguments = arguments_of(original)
     for path, value in sorted(changes.items()):  # so "a" comes before "a__b"
         name, _, inner = path.partition("__")
         if name not in arguments:
@@ -241,7 +241,8 @@ def rebuilt(original: _Object, changes: Mapping[str, Any]) -> _Object:
     return type(original)(**arguments)
 
 
-def _arguments(instance: Any) -> dict[str, Any]:
+def arguments_of(instance: Any) -> dict[str, Any]:
+    """The arguments of its constructor, which it must keep under their own names."""
     parameters = inspect.signature(type(instance)).parameters.values()
     names = [
         each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)

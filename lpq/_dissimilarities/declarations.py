@@ -9,7 +9,7 @@ from array_api_compat import array_namespace, device
 
 from lpq._arguments import check_count, check_option, check_positive
 from lpq._arrays import Array, read
-from lpq._blocks import row_slices
+from lpq._blocks import blocks_of
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._inputs import all_finite, column_label, first_cell, refuse_cells
 
@@ -123,7 +123,7 @@ class Demands:
     def check_table(self, X: Array, columns: list[Any] | None) -> bool:
         """`check_rows` for a learner's X, which may have missing cells. Return whether it has."""
         xp, has_gaps = array_namespace(X), False
-        for rows in row_slices(*X.shape):
+        for rows in blocks_of(X):
             self.check_rows(block := X[rows, :], "X", columns, rows.start)
             if all_finite(block):
                 continue

@@ -52,7 +52,16 @@ def encode(
 
 def like(y: Any, labels: NDArray[Any], X: Array) -> Array:
     """The labels in the kind of array that y was. On a device they follow X, as in scikit-learn."""
-    return array_namespace(X).asarray(labels, device=device(X)) if on_device(y) else labels
+    return beside(labels, X) if on_device(y) else labels
+
+
+def beside(labels: NDArray[Any], X: Array) -> Array:
+    """The labels in the library and on the device of X, unless it has no type for them."""
+    xp = array_namespace(X)
+    dtype = xp.__array_namespace_info__().dtypes(device=device(X)).get(labels.dtype.name)
+    if dtype is None and labels.dtype.kind == "i" and (labels == labels.astype(np.int32)).all():
+        dtype = xp.int32
+    return labels if dtype is None else xp.asarray(labels, dtype=dtype, device=device(X))
 
 
 def pick(labels: Array, index: Array) -> Array:

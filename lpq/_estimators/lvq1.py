@@ -11,7 +11,7 @@ from lpq._estimators import settings
 from lpq._estimators.metric_learner import RelevanceLearner
 from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import Run
-from lpq._metrics.routes import Route
+from lpq._kernels.route import Route
 from lpq._training.costs.lvq1 import LVQ1Rule
 from lpq._training.objective import Objective, Parameters
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import psutil
-from array_api_compat import array_namespace
+from array_api_compat import array_namespace, is_cupy_array
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count, check_positive, is_auto, warn
-from lpq._arrays import Array, floats_like, nonzero_or_one, read, to_host
+from lpq._arrays import Array, detached, floats_like, memory_of, nonzero_or_one, read, to_host
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import settings
@@ -127,7 +126,7 @@ class MetricLearner(TrainedClassifier):
     def _given_start(self, theta: Array, name: str) -> Array:
         """Without the constant columns, and with a mean square of 1 over its non-zero rows."""
         xp = array_namespace(theta)
-        theta = theta * self._scaling.used
+        theta = detached(theta) * self._scaling.used
         if not xp.any(theta != 0):
             raise ValueError(f"{name} is 0 in every column that varies. Give one of them weight.")
         theta = theta / xp.max(xp.abs(theta))
@@ -232,8 +231,8 @@ class MatrixLearner(MetricLearner):
     def _check_memory(self, cells: int, copies: int, what: str, mend: str) -> None:
         mean = self._scaling.mean
         needed = cells * copies * array_namespace(mean).finfo(mean.dtype).bits / 8
-        if needed > (present := psutil.virtual_memory().total):
+        if needed > (present := memory_of(mean)):
             raise ValueError(
                 f"{what} needs {needed / 1e9:.1f} GB for {self.n_features_in_} columns, and the "
-                f"machine has {present / 1e9:.1f} GB. {mend}"
+                f"{'GPU' if is_cupy_array(mean) else 'machine'} has {present / 1e9:.1f} GB. {mend}"
             )

@@ -14,8 +14,8 @@ from lpq._estimators import settings
 from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._estimators.prototype_model import Data
 from lpq._estimators.solver_arguments import centring
+from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
-from lpq._metrics.routes import choose_route
 from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres
 from lpq._training.descent import descend

@@ -22,10 +22,10 @@ from lpq._estimators.classifier import Classifier
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._inputs import first_cell
+from lpq._metrics.dispatch import choose_route
 from lpq._metrics.gaps import between_incomplete_rows
 from lpq._metrics.metrics import Metric
-from lpq._metrics.routes import choose_route
-from lpq._metrics.search import candidate_slices, k_nearest
+from lpq._metrics.search import PREPARED
 
 _BORROWED = ("_dissimilarity", "_demands", "_metric", "_scaling", "_columns")
 
@@ -150,21 +150,19 @@ class KNeighborsClassifier(Classifier):
             raise ValueError(
                 f"n_neighbors={k} is more than the {self.n_samples_fit_} training rows. Lower it."
             )
-        xp, parts = array_namespace(X), candidate_slices(self.n_samples_fit_, k)
+        xp, others = array_namespace(X), self.n_samples_fit_
         surrogate, link = ranking(self._dissimilarity)
         route = choose_route(surrogate, X, X.shape[0] * math.prod(self._projected.shape))
-
-        def of_complete(projected: Array, part: slice) -> Array:
-            return route.pairwise(projected, self._projected[part, :], self._metric.relevances())
 
         def of_incomplete(block: Array, part: slice) -> Array:
             return between_incomplete_rows(surrogate, self._metric, block, self._rows[part, :])
 
         def of_block(block: Array, first_row: int) -> tuple[Array, Array]:
-            distances_to = partial(of_incomplete, block)
-            if not (self._has_gaps or (has_gaps and xp.any(xp.isnan(block)))):
-                distances_to = partial(of_complete, self._metric.project(block))
-            distances, indices = k_nearest(distances_to, parts, k, route)
+            if self._has_gaps or (has_gaps and xp.any(xp.isnan(block))):
+                distances, indices = route.search(partial(of_incomplete, block), others, k)
+            else:
+                projected, relevances = self._metric.project(block), self._metric.relevances()
+                distances, indices = route.nearest(projected, self._projected, relevances, k)
             if not xp.all(is_finite := xp.isfinite(distances[:, :1])):
                 raise ValueError(
                     f"Row {first_row + first_cell(~is_finite)[0]} of X is at no finite distance "
@@ -173,7 +171,7 @@ class KNeighborsClassifier(Classifier):
                 )
             return link(distances), indices
 
-        distances, indices = self._by_blocks(X, min(parts[0].stop, 2048), of_block)
+        distances, indices = self._by_blocks(X, min(others, PREPARED), of_block)
         return distances, indices
 
     def _votes(self, method: str, X: Any) -> Array:

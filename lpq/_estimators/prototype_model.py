@@ -11,12 +11,13 @@ from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arguments import check_option
-from lpq._arrays import Array, floats_like, to_host
+from lpq._arrays import Array, detached, floats_like, to_host
 from lpq._blocks import SAMPLE, sample_positions
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.scaled_model import ScaledModel
 from lpq._inputs import as_parameter, first_cell
-from lpq._metrics.routes import Route, choose_route
+from lpq._kernels.route import Route
+from lpq._metrics.dispatch import choose_route
 from lpq._training.coordinates import Coordinates, lifted, typical_sizes
 from lpq._training.costs.quantization import full_step
 from lpq._training.initialisation import (
@@ -138,7 +139,7 @@ class PrototypeModel(ScaledModel):
     def _given_prototypes(self, given: Any, name: str, count: int | None) -> Array:
         """Those of an argument, in the units of X."""
         shape, like = (count, self.n_features_in_), self._scaling.mean
-        W = as_parameter(given, name, shape, like, self._columns)
+        W = detached(as_parameter(given, name, shape, like, self._columns))
         self._demands.check_rows(W, name.partition(",")[0], self._columns)
         return W
 

@@ -11,7 +11,7 @@ from lpq._blocks import SAMPLE
 from lpq._estimators import settings
 from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
 from lpq._estimators.prototype_model import Data
-from lpq._metrics.routes import Route
+from lpq._kernels.route import Route
 from lpq._training.calibration import probabilities
 from lpq._training.costs.rslvq import RSLVQCost, likeliest_sigma
 from lpq._training.table import Block

@@ -8,8 +8,8 @@ import numpy as np
 from array_api_compat import array_namespace
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lpq._arrays import Array, floats_like, indices_like, take_rows
-from lpq._blocks import row_slices, stack_blocks
+from lpq._arrays import Array, detached, floats_like, indices_like, take_rows
+from lpq._blocks import blocks_of, stack_blocks
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Demands, skips_gaps
 from lpq._dissimilarities.plain import adapted
@@ -56,7 +56,7 @@ class ScaledModel(TakesDissimilarity):
     def _recorded(self, X: Any) -> tuple[Array, bool]:
         """The training data as a matrix, and whether it has gaps. Its width and names are kept."""
         d = settings.dissimilarity_of(self)
-        matrix, self._columns = as_matrix(X, "X"), column_names(X)
+        matrix, self._columns = detached(as_matrix(X, "X")), column_names(X)
         d = d._for_table(self._columns, matrix.shape[1])
         self._dissimilarity = d if self._cannot_learn is None else d._unlearning()
         self._demands = Demands.of(self._dissimilarity, self.dissimilarity)
@@ -74,12 +74,13 @@ class ScaledModel(TakesDissimilarity):
             validate_data(self, X, reset=False, skip_check_array=True)
             # It compares names only if they are text. Wavelengths are numbers.
             check_columns(X, "X", self._columns, "the training data")
-        matrix = as_matrix(X, "X")
+        matrix = detached(as_matrix(X, "X"))
         if not column_names(X):
             validate_data(self, matrix, reset=False, skip_check_array=True)
         has_gaps = self._demands.check_table(matrix, column_names(X))
         name = f"The X given to {type(self).__name__}.{method}()"
-        check_same_place(matrix, name, self._scaling.mean, "the model")
+        mend = "move X, or take the model to it with lpq.convert(model, like=X)"
+        check_same_place(matrix, name, self._scaling.mean, "the model", mend)
         return matrix, has_gaps
 
     def _table(self, X: Array, has_gaps: bool, labels: Labels, mean_weight: float) -> Table:
@@ -123,7 +124,7 @@ class ScaledModel(TakesDissimilarity):
             )
 
         with np.errstate(all="ignore"):
-            return stack_blocks(of_rows, row_slices(X.shape[0], max(width, X.shape[1])), X)
+            return stack_blocks(of_rows, blocks_of(X, width), X)
 
     def _forget(self) -> None:
         """Drop the attributes of an earlier fit."""

@@ -8,7 +8,7 @@ from lpq._estimators import settings
 from lpq._estimators.glvq import MarginLearner
 from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
 from lpq._estimators.prototype_model import Data
-from lpq._metrics.routes import Route
+from lpq._kernels.route import Route
 from lpq._training.costs.glvq import GLVQCost
 
 

@@ -21,8 +21,10 @@ from lpq._estimators import settings, solver_arguments
 from lpq._estimators.labels import Labels
 from lpq._estimators.prototype_model import Data, PrototypeModel
 from lpq._inputs import column_label
+from lpq._kernels.route import Route
+from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
-from lpq._metrics.routes import ArrayRoute, Route, choose_route
+from lpq._metrics.routes import ArrayRoute
 from lpq._training.coordinates import OwnParameters, coordinates_around, lifted
 from lpq._training.costs import Cost
 from lpq._training.descent import Patience, descend

@@ -7,6 +7,7 @@ import numpy as np
 from lpq._arrays import Array
 from lpq._kernels import pairs, selection, tiles
 from lpq._kernels.form import EXACT, QUASI, Form
+from lpq._kernels.route import Route
 from lpq._kernels.simd import BYTES
 
 # The tiled quasi l_1 is a difference of two sums. Below this mean of α·term too much of them
@@ -15,11 +16,11 @@ _CANCELLED = 0.2
 _GROUP = 256  # prototypes to a table of exponentials: the fewer, the narrower their range
 
 
-class NumbaRoute:
-    """The operations of `lpq._metrics.routes.Route`, for an l_p form on NumPy arrays."""
+class NumbaRoute(Route):
+    """An l_p form on NumPy arrays."""
 
     def __init__(self, form: Form) -> None:
-        self.form = form
+        self.form = self.single_rows = form
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         if len(X) < BYTES // X.itemsize <= len(W):
@@ -56,7 +57,7 @@ class NumbaRoute:
 
     def smallest(self, D: Array, k: int) -> Array:
         if k > 64:  # the kernel inserts in O(k)
-            return np.argsort(D, axis=1, stable=True)[:, :k]
+            return super().smallest(D, k)
         index = np.empty((len(D), k), np.intp)
         selection.fill_smallest(_frozen(D), index)
         return index

@@ -5,7 +5,7 @@ import math
 from array_api_compat import array_namespace
 
 from lpq._arrays import Array, nonzero_or_one
-from lpq._blocks import row_slices
+from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._metrics.metrics import Metric
 
@@ -27,5 +27,5 @@ def between_incomplete_rows(d: Dissimilarity, metric: Metric, X: Array, Y: Array
         own, shared = (xp.sum(xp.astype(m, X.dtype), axis=-1) for m in (~xp.isnan(x), is_shared))
         return xp.where(shared > 0, d._for_more_features(D, own / nonzero_or_one(shared)), math.inf)
 
-    strips = row_slices(X.shape[0], math.prod(Y.shape), least=1)
+    strips = row_slices(X.shape[0], math.prod(Y.shape), block_cells(X), least=1)
     return xp.concat([strip(X[rows, None, :]) for rows in strips])

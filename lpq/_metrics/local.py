@@ -8,9 +8,9 @@ from typing import Self
 from array_api_compat import array_namespace
 
 from lpq._arrays import Array
+from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, side_by_side
-from lpq._metrics.routes import Route
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Local(LearnedMetric):
 
     kind: LearnedMetric
     sizes: tuple[int, ...]  # the number of prototypes in each group
+
+    is_local = True
 
     @classmethod
     def copies_of(cls, start: LearnedMetric, sizes: tuple[int, ...]) -> Self:

@@ -8,18 +8,20 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import array_api_extra as xpx
 from array_api_compat import array_namespace
 
 from lpq._arrays import Array
+from lpq._kernels.route import Classes, Route, two_winners
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, skipping_gaps
-from lpq._metrics.routes import Route
 
 
 class Metric:
     """The dissimilarity as it is."""
+
+    is_local: ClassVar[bool] = False  # whether it differs from prototype to prototype
 
     def project(self, X: Array) -> Array:
         """The rows as the dissimilarity gets them."""
@@ -35,6 +37,18 @@ class Metric:
             return skipping_gaps(partial(self._forward, route), X, W)
         return self._forward(route, X, W, None)
 
+    def winners(
+        self, route: Route, X: Array, W: Array, has_gaps: bool, classes: Classes
+    ) -> tuple[Pass, Array]:
+        """`forward` with the distances to each row's `two_winners` alone, and their index."""
+        if has_gaps or self.is_local:
+            whole = self.forward(route, X, W, has_gaps)
+            D, index = two_winners(whole.distances, classes)
+            return whole._replace(distances=D), index
+        seen = self.project(X), self.project(W), self.relevances()
+        D, index = route.winners(*seen, classes)
+        return Pass(D, partial(self._backward, route, X, W, seen, None)), index
+
     def first(self) -> "Metric":
         """That of the first prototype."""
         return self
@@ -44,20 +58,26 @@ class Metric:
         return math.prod(W.shape) // PARTS_A_BLOCK + max(W.shape) if has_gaps else W.shape[0]
 
     def _forward(self, route: Route, X: Array, W: Array, filled: Array | None) -> Pass:
-        projected, relevances = (self.project(X), self.project(W)), self.relevances()
+        seen = self.project(X), self.project(W), self.relevances()
+        return Pass(route.pairwise(*seen), partial(self._backward, route, X, W, seen, filled))
 
-        def backward(index: Array | None, coefficient: Array) -> tuple[Array, ...]:
-            by_X, by_W, by_relevances, *by_own = route.backward(
-                *projected, relevances, index, coefficient
-            )
-            by_theta = self._by_learned(X, W, by_X, by_W, by_relevances)
-            by_W = self._unproject(by_W)
-            if filled is not None:  # these cells are the prototype's, and move with it
-                xp = array_namespace(X)
-                by_W = by_W + xp.sum(xp.where(filled, self._unproject(by_X), 0.0), axis=0)
-            return by_W, *by_theta, *by_own
-
-        return Pass(route.pairwise(*projected, relevances), backward)
+    def _backward(
+        self,
+        route: Route,
+        X: Array,
+        W: Array,
+        seen: tuple[Array, Array, Array | None],
+        filled: Array | None,
+        index: Array | None,
+        coefficient: Array,
+    ) -> tuple[Array, ...]:
+        by_X, by_W, by_relevances, *by_own = route.backward(*seen, index, coefficient)
+        by_theta = self._by_learned(X, W, by_X, by_W, by_relevances)
+        by_W = self._unproject(by_W)
+        if filled is not None:  # these cells are the prototype's, and move with it
+            xp = array_namespace(X)
+            by_W = by_W + xp.sum(xp.where(filled, self._unproject(by_X), 0.0), axis=0)
+        return by_W, *by_theta, *by_own
 
     def _unproject(self, G: Array) -> Array:
         """From gradients by projected rows to those by the rows."""

@@ -1,39 +1,16 @@
-"""The operations on a block of rows, in array API code, and the choice of a faster route."""
+"""The operations on a block of rows, in array API code."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import array_api_extra as xpx
-from array_api_compat import array_namespace, is_numpy_array
+from array_api_compat import array_namespace
 
 from lpq._arrays import Array
-from lpq._blocks import row_slices
+from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity, Link
-from lpq._dissimilarities.plain import ranking
-
-FUSED_FROM = 2**22
-"""Terms (rows × prototypes × features × passes) from which loading Numba is worth its time."""
+from lpq._kernels.route import Route
 
 _CHECK_IT = "lpq.testing.check_dissimilarity finds such faults."
-
-
-class Route(Protocol):
-    """A way to compute one dissimilarity between the rows of X and the rows of W."""
-
-    def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        """The matrix of d(X[i], W[j])."""
-
-    def backward(
-        self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
-    ) -> tuple[Array, ...]:
-        """The gradients of Σ coefficient[i, c] · d(X[i], W[index[i, c]]) by X, W and relevances.
-
-        Without an index, there is a coefficient for every row of W. If the dissimilarity has
-        learned parameters, the gradient by those is a fourth.
-        """
-
-    def smallest(self, D: Array, k: int) -> Array:
-        """The columns of each row's k smallest entries, ascending. Of equals, the first wins."""
 
 
 def for_every_prototype(index: Array | None, coefficient: Array, prototypes: int) -> Array:
@@ -44,28 +21,14 @@ def for_every_prototype(index: Array | None, coefficient: Array, prototypes: int
     return array_namespace(coefficient).sum(chosen * coefficient[..., None], axis=1)
 
 
-def choose_route(dissimilarity: Dissimilarity, like: Array, terms: int) -> Route:
-    """The fastest route for that much work on arrays like `like`."""
-    if terms < FUSED_FROM or not is_numpy_array(like):
-        return ArrayRoute(dissimilarity)
-    surrogate, link = ranking(dissimilarity)
-    form = dissimilarity._form() or surrogate._form()
-    if form is None:
-        return ArrayRoute(dissimilarity)
-    from lpq._kernels.cpu import NumbaRoute
-
-    fused = NumbaRoute(form)
-    return fused if dissimilarity._form() else SurrogateRoute(dissimilarity, fused, link)
-
-
 @dataclass(frozen=True)
-class ArrayRoute:
+class ArrayRoute(Route):
     """Any dissimilarity on any namespace. Every other route is tested against this one."""
 
     dissimilarity: Dissimilarity
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        xp, d = array_namespace(X), self.dissimilarity
+        xp, d, cells = array_namespace(X), self.dissimilarity, block_cells(X)
         D = d.pairwise(X, W) if relevances is None else d.weighted_pairwise(X, W, relevances)
         if D is not None:
             return self._shaped(D, (X.shape[0], W.shape[0]))
@@ -75,10 +38,10 @@ class ArrayRoute:
             return self._shaped(values, (x.shape[0], w.shape[1]))
 
         def strip(x: Array) -> Array:
-            parts = row_slices(W.shape[0], W.shape[1], least=1)
+            parts = row_slices(W.shape[0], W.shape[1], cells, least=1)
             return xp.concat([tile(x, W[None, part, :]) for part in parts], axis=1)
 
-        strips = row_slices(X.shape[0], W.shape[0] * W.shape[1], least=1)
+        strips = row_slices(X.shape[0], W.shape[0] * W.shape[1], cells, least=1)
         return xp.concat([strip(X[rows, None, :]) for rows in strips])
 
     def backward(
@@ -88,7 +51,7 @@ class ArrayRoute:
             winners = None if index is None else index[rows, :]
             return self._backward(X[rows, :], W, relevances, winners, coefficient[rows, :])
 
-        strips = row_slices(X.shape[0], coefficient.shape[1] * X.shape[1], least=1)
+        strips = row_slices(X.shape[0], coefficient.shape[1] * X.shape[1], block_cells(X), least=1)
         by_rows: list[Array] = []
         totals: list[Array] = []
         for by_X, *others in map(of_rows, strips):
@@ -123,10 +86,6 @@ class ArrayRoute:
         else:
             by_own = d.weighted_parameter_gradient(x, w, relevances)
         return *gradients, xp.stack([xp.sum(coefficient * by_own[name]) for name in d.learned])
-
-    def smallest(self, D: Array, k: int) -> Array:
-        xp = array_namespace(D)
-        return xp.argmin(D, axis=1, keepdims=True) if k == 1 else xp.argsort(D, axis=1)[:, :k]
 
     def _shaped(self, values: Array, shape: tuple[int, int]) -> Array:
         if (found := getattr(values, "shape", None)) != shape:

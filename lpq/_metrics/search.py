@@ -9,7 +9,7 @@ from array_api_compat import array_namespace
 
 from lpq._arguments import check_count
 from lpq._arrays import Array, take_rows
-from lpq._blocks import SAMPLE, row_slices, sample_positions, stack_blocks
+from lpq._blocks import SAMPLE, block_cells, blocks_of, row_slices, sample_positions, stack_blocks
 from lpq._dissimilarities.contract import overrides
 from lpq._dissimilarities.declarations import Demands
 from lpq._dissimilarities.plain import adapted, ranking
@@ -24,12 +24,13 @@ from lpq._inputs import (
     finite_rows,
     first_cell,
 )
-from lpq._metrics.routes import ArrayRoute, Route, choose_route
+from lpq._kernels.route import Route
+from lpq._metrics.dispatch import choose_route
+from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import resolve
 
 _FEW = 256  # rows of Y up to which a bad cell at the end of X is still found soon
-_PREPARED = 2048  # Y is prepared anew for each block, so more rows of Y than this do not shrink it
-_CANDIDATES = 4096  # rows of Y that `nearest` looks at in one step
+PREPARED = 2048  # Y is prepared anew for each block, so more rows of Y than this do not shrink it
 
 
 def pairwise(
@@ -104,35 +105,8 @@ def nearest(
     others, k = search.Y.shape[0], check_count("k", k)
     if k > others:
         raise ValueError(f"k={k} is more than the {others} rows of Y. Lower k.")
-    parts = candidate_slices(others, k)
-    distances, indices = search.by_blocks(
-        lambda x: k_nearest(partial(search.distances, x), parts, k, search.route), parts[0].stop
-    )
+    distances, indices = search.by_blocks(lambda x: search.nearest(x, k), others)
     return search.link(distances), indices
-
-
-def candidate_slices(others: int, k: int) -> list[slice]:
-    """The rows to search, in the parts that `k_nearest` takes one at a time."""
-    return row_slices(others, 1, cells=max(_CANDIDATES, 4 * k))
-
-
-def k_nearest(
-    distances_to: Callable[[slice], Array], parts: list[slice], k: int, route: Route
-) -> tuple[Array, Array]:
-    """The k smallest distances of each row over all the parts, and their positions."""
-
-    def best(D: Array) -> tuple[Array, Array]:
-        columns = route.smallest(D, min(k, D.shape[1]))
-        return array_namespace(D).take_along_axis(D, columns, axis=1), columns
-
-    distances, indices = best(distances_to(parts[0]))
-    xp = array_namespace(distances)
-    for part in parts[1:]:
-        more, columns = best(distances_to(part))
-        candidates = xp.concat([indices, columns + part.start], axis=1)
-        distances, kept = best(xp.concat([distances, more], axis=1))
-        indices = xp.take_along_axis(candidates, kept, axis=1)
-    return distances, indices
 
 
 class _Search:
@@ -187,14 +161,19 @@ class _Search:
     def by_blocks(
         self, function: Callable[[Array], tuple[Array, ...]], columns: int
     ) -> tuple[Array, ...]:
-        xp, (rows, n) = array_namespace(self.X), self.X.shape
+        xp = array_namespace(self.X)
 
         def of_rows(block: slice) -> tuple[Array, ...]:
             x = finite_rows(self.X, block, "X", self.columns)
             self.demands.check_rows(x, "X", self.columns, block.start)
             return function(xp.astype(x, self.Y.dtype, copy=False))
 
-        return stack_blocks(of_rows, row_slices(rows, max(n, min(columns, _PREPARED))), self.X)
+        return stack_blocks(of_rows, blocks_of(self.X, min(columns, PREPARED)), self.X)
+
+    def nearest(self, x: Array, k: int) -> tuple[Array, Array]:
+        if self.projection is None and not isinstance(self.route, ArrayRoute):
+            return self.route.nearest(x, self.Y, self.relevances, k)
+        return self.route.search(partial(self.distances, x), self.Y.shape[0], k)
 
     def distances(self, x: Array, part: slice) -> Array:
         if self.projection is not None:
@@ -238,7 +217,7 @@ class _Projection:
         close = self.route.pairwise(noise, zero, None) >= D
         rows, columns = xp.nonzero(close)
         redone = []
-        for pairs in row_slices(rows.shape[0], x.shape[1]):
+        for pairs in row_slices(rows.shape[0], x.shape[1], block_cells(x)):
             z = xp.take(x, rows[pairs], axis=0) - xp.take(y, columns[pairs], axis=0)
             redone.append(self.route.pairwise(z @ self.omega.T, zero, None)[:, 0])
         return xpx.at(D)[close].set(xp.concat(redone)) if redone else D

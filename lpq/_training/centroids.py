@@ -4,21 +4,23 @@ from collections.abc import Iterator
 
 from array_api_compat import array_namespace
 
-from lpq._arrays import Array, nonzero_or_one
+from lpq._arrays import Array, holds, nonzero_or_one
 
 
-def group_sums(X: Array, members: Array) -> tuple[Array, Array]:
+def group_sums(X: Array, members: Array, has_gaps: bool) -> tuple[Array, Array]:
     """For each column of weights: the weighted sums of X, and the weights that they hold."""
     xp = array_namespace(X)
-    if not xp.any(missing := xp.isnan(X)):
+    if not has_gaps:
         return members.T @ X, xp.sum(members, axis=0)[:, None]
+    missing = xp.isnan(X)
     return members.T @ xp.where(missing, 0.0, X), members.T @ xp.astype(~missing, X.dtype)
 
 
 def group_means(X: Array, members: Array, otherwise: Array = 0.0) -> Array:
     """The mean of X under each column of weights, or `otherwise` where there is no weight."""
-    sums, weights = group_sums(X, members)
-    return array_namespace(X).where(weights > 0, sums / nonzero_or_one(weights), otherwise)
+    xp = array_namespace(X)
+    sums, weights = group_sums(X, members, holds(xp.any(xp.isnan(X))))
+    return xp.where(weights > 0, sums / nonzero_or_one(weights), otherwise)
 
 
 def trimmed_means(X: Array, members: Array, trim: float) -> Array:

@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from lpq._arrays import Array, floats_like, nonzero_or_one, to_host
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import columns_where
-from lpq._metrics.routes import Route
+from lpq._kernels.route import Route
 from lpq._training.scaling import Scaling
 
 # As shares of a column's mean: where a zero starts, and the least that a prototype may hold.

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, floats_like, indices_like, nonzero_or_one, read, take_rows, to_host
 from lpq._blocks import SAMPLE
+from lpq._kernels.route import Route
 from lpq._metrics.metrics import Matrix, SpanMatrix
-from lpq._metrics.routes import Route
 from lpq._training.centroids import group_means, trimmed_means
 from lpq._training.table import Block, Table
 

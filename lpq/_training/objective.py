@@ -8,9 +8,9 @@ from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arrays import Array
+from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric, Metric
 from lpq._metrics.passes import add
-from lpq._metrics.routes import Route
 from lpq._training.coordinates import Coordinates, OwnParameters
 from lpq._training.costs import Cost
 from lpq._training.penalties import Penalty
@@ -91,8 +91,13 @@ class Objective:
         share = 1 / len(self)  # the weights have mean 1
 
         def of_block(block: Block) -> tuple[Array, ...]:
-            D, backward = metric.forward(route, block.X, prototypes, self.table.has_gaps)
-            total, index, coefficient = self.cost(D, block.labels, share * block.weights)
+            job, weights = (route, block.X, prototypes, self.table.has_gaps), share * block.weights
+            if (classes := self.cost.contest(block.labels)) is None:
+                D, backward = metric.forward(*job)
+                total, index, coefficient = self.cost(D, block.labels, weights)
+            else:  # a kernel can find the two winners without the matrix of distances
+                (D, backward), winners = metric.winners(*job, classes)
+                total, index, coefficient = self.cost.of_winners(D, winners, weights)
             return (total, *backward(index, coefficient)) if with_gradient else (total,)
 
         width = metric.width(prototypes, self.table.has_gaps)

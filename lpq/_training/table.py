@@ -8,8 +8,8 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, nonzero_or_one, take_rows, to_host
-from lpq._blocks import BLOCK_CELLS, map_blocks, row_slices, sample_positions
+from lpq._arrays import Array, indices_like, nonzero_or_one, take_rows, to_host
+from lpq._blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
 from lpq._training.centroids import group_means
 
 _Result = TypeVar("_Result")
@@ -75,10 +75,12 @@ class Table:
         if self.rows is None:
             X, labels, weights = (array[rows, ...] for array in self.data)
         else:
-            X, labels, weights = (take_rows(array, self.rows[rows]) for array in self.data)
+            positions = indices_like(self.rows[rows], self.data.X)  # one transfer for all three
+            X, labels, weights = (take_rows(array, positions) for array in self.data)
         return Block(X if self.scale is None else self.scale(X), labels, weights)
 
     def map(self, function: Callable[[Block], _Result], width: int = 1) -> Iterator[_Result]:
         """The function's result for each block, in order. `width` is its scratch cells a row."""
-        slices = row_slices(len(self), max(width, self.data.X.shape[1]))
-        return map_blocks(lambda rows: function(self.block(rows)), slices, self.data.X)
+        X = self.data.X
+        slices = row_slices(len(self), max(width, X.shape[1]), block_cells(X))
+        return map_blocks(lambda rows: function(self.block(rows)), slices, X)

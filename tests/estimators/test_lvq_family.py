@@ -25,7 +25,7 @@ def one_step(kind, row, label, **arguments):
 
 @pytest.fixture(params=[math.inf, 0], ids=["arrays", "compiled"])
 def either_loop(request, monkeypatch):
-    monkeypatch.setattr("lpq._metrics.routes.FUSED_FROM", request.param)
+    monkeypatch.setattr("lpq._metrics.dispatch.FUSED_FROM", request.param)
 
 
 @pytest.mark.usefixtures("either_loop")

@@ -30,7 +30,7 @@ def compare(monkeypatch, kind, arguments, X, y, weights, tolerance):
     monkeypatch.setattr(stochastic, "compiled_epoch", lambda *args: calls.append(1) or epoch(*args))
     results = []
     for threshold in math.inf, 0:
-        monkeypatch.setattr("lpq._metrics.routes.FUSED_FROM", threshold)
+        monkeypatch.setattr("lpq._metrics.dispatch.FUSED_FROM", threshold)
         results.append(model.fit(X, y, weights).distances(X))
         assert len(calls) == (0 if threshold else 2)
     untrained = model.set_params(max_iter=0).fit(X, y, weights).distances(X)

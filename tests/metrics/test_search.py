@@ -128,7 +128,7 @@ def test_mixed_float_types_give_the_wider():
     assert lpq.pairwise(np.float32([[1]]), np.float64([[2]])).dtype == np.float64
 
 
-@pytest.mark.parametrize("backend", ["numpy-float64", "numba-float64"], indirect=True)
+@pytest.mark.backends("numpy", "numba", "cuda_on_host", dtype="float64")
 def test_layout_and_flags_change_nothing(backend, tmp_path):
     X, Y = tables(backend, (40, 9), (17, 9))
     np.save(tmp_path / "X.npy", X)
@@ -159,7 +159,7 @@ def test_nearest_follows_the_metric(backend):
         assert int(lpq.nearest(X, Y, **metric)[1][0, 0]) == winner
 
 
-@pytest.mark.parametrize("backend", ["numpy-float32", "numba-float32"], indirect=True)
+@pytest.mark.backends("numpy", "numba", "cuda_on_host", dtype="float32")
 def test_nearest_never_holds_the_whole_matrix(backend):
     X = backend(np.random.default_rng(0).normal(size=(6000, 2)))
     lpq.nearest(X[:99], X, "manhattan")

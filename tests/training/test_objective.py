@@ -130,7 +130,9 @@ def test_blocks_add_up_to_the_whole(backend, monkeypatch):
 
     whole = evaluate()
     monkeypatch.setattr(table, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(table, "row_slices", lambda rows, width: row_slices(rows, width, cells=1))
+    monkeypatch.setattr(
+        table, "row_slices", lambda rows, width, _: row_slices(rows, width, cells=1)
+    )
     assert_allclose(evaluate(), whole, atol=backend.rtol)
 
 

@@ -8,6 +8,7 @@ from array_api_compat import array_namespace
 
 from lpq._arrays import Array
 from lpq._kernels.recipe import RANKED_FROM, Recipe
+from lpq._kernels.route import Classes, winner
 
 _SHRINKING = 0.7  # the share of training in which a neighbourhood shrinks
 
@@ -27,6 +28,14 @@ class Cost(ABC):
 
     @abstractmethod
     def __call__(self, D: Array, labels: Array, weights: Array) -> Verdict: ...
+
+    def contest(self, labels: Array) -> Classes | None:
+        """The classes of rows and prototypes, if no distances count but those of `two_winners`."""
+        return None
+
+    def of_winners(self, D: Array, index: Array, weights: Array) -> Verdict:
+        """For a cost with a `contest`: the same verdict from the result of `two_winners`."""
+        raise NotImplementedError
 
     def recipe(self) -> Recipe | None:
         """The same for the compiled loop over single rows, if that knows it."""
@@ -78,9 +87,8 @@ class Cooperative(Cost):
 
 def nearest(D: Array) -> tuple[Array, Array]:
     """The index of each row's winner as a column, and its distance."""
-    xp = array_namespace(D)
-    index = xp.argmin(D, axis=1, keepdims=True)
-    return index, xp.take_along_axis(D, index, axis=1)[:, 0]
+    distance, index = winner(D)
+    return index, distance[:, 0]
 
 
 @dataclass(frozen=True)

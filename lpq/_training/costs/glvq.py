@@ -8,6 +8,7 @@ from array_api_compat import array_namespace
 from lpq import smooth
 from lpq._arrays import Array
 from lpq._kernels.recipe import MARGIN, Recipe
+from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.routes import for_every_prototype
 from lpq._training.costs import Cooperative, Labelled, Verdict, nearest
 
@@ -52,6 +53,8 @@ class GLVQCost(Labelled, Cooperative):
     beta: float
 
     def __call__(self, D: Array, labels: Array, weights: Array) -> Verdict:
+        if (classes := self.contest(labels)) is not None:
+            return self.of_winners(*two_winners(D, classes), weights)
         xp, is_right = array_namespace(D), self._is_right(labels)
         own = xp.where(is_right, D, inf)
         friend, right = nearest(own)
@@ -65,9 +68,8 @@ class GLVQCost(Labelled, Cooperative):
             weights = weights * xp.take_along_axis(stakes, rival, axis=1)[:, 0]
 
         if not self._ranks_count:
-            value, by_right, by_wrong = self._margin(right, wrong)
-            coefficient = xp.stack([by_right, by_wrong], axis=1) * weights[:, None]
-            return Verdict(xp.sum(weights * value), xp.concat([friend, rival], axis=1), coefficient)
+            both = xp.stack([right, wrong], axis=1), xp.concat([friend, rival], axis=1)
+            return self.of_winners(*both, weights)
 
         shares = xp.where(is_right, self._by_rank(own), 0.0)
         shares = shares * (weights / xp.sum(shares, axis=1))[:, None]
@@ -75,6 +77,14 @@ class GLVQCost(Labelled, Cooperative):
         of_rival = xp.sum(shares * by_wrong, axis=1, keepdims=True)
         coefficient = shares * by_right + for_every_prototype(rival, of_rival, D.shape[1])
         return Verdict(xp.sum(shares * value), None, coefficient)
+
+    def contest(self, labels: Array) -> Classes | None:
+        is_plain = self.mistakes is None and not self._ranks_count
+        return Classes(labels, self.prototype_labels) if is_plain else None
+
+    def of_winners(self, D: Array, index: Array, weights: Array) -> Verdict:
+        xp, (value, *slopes) = array_namespace(D), self._margin(D[:, 0], D[:, 1])
+        return Verdict(xp.sum(weights * value), index, xp.stack(slopes, axis=1) * weights[:, None])
 
     def _margin(self, right: Array, wrong: Array) -> tuple[Array, Array, Array]:
         """f(μ), and its derivatives by d⁺ and d⁻."""

@@ -27,7 +27,8 @@ _KINDS: dict[type, int] = {
 def can_compile(objective: Objective) -> bool:
     """Whether it is l_p on the fused route, with a cost and a metric that the loop knows."""
     is_known = type(_of_one_group(objective.metric)) in _KINDS
-    return hasattr(objective.route, "form") and is_known and objective.cost.recipe() is not None
+    has_loop = objective.route.single_rows is not None
+    return has_loop and is_known and objective.cost.recipe() is not None
 
 
 def compiled_epoch(
@@ -43,8 +44,9 @@ def compiled_epoch(
     # A step in the coordinates of the prototypes, as a step of the prototypes.
     free = np.ones_like(W) if objective.free is None else objective.free
     by_cell = coordinates.prototypes(coordinates.backward(W, rates[0] * free))
-    form, shaped = vars(objective.route)["form"], theta.reshape(learning.start.shape)
+    form, shaped = objective.route.single_rows, theta.reshape(learning.start.shape)
     assert cost is not None
+    assert form is not None
     for rows in row_slices(len(table), W.shape[1]):
         X, labels, weights = (np.ascontiguousarray(array) for array in table.block(rows))
         steps = factors[rows], by_cell, rates[1]

@@ -8,7 +8,7 @@ import numpy as np
 from array_api_compat import array_namespace, device
 
 from lpq._arrays import Array, nonzero_or_one, read, take_rows, to_host
-from lpq._blocks import SAMPLE, row_slices
+from lpq._blocks import SAMPLE, block_cells, row_slices
 from lpq._metrics.passes import add
 from lpq._metrics.routes import for_every_prototype
 from lpq._training.centroids import group_medians, group_sums
@@ -48,7 +48,7 @@ def _means(objective: Objective, W: Array) -> tuple[Array, Array, Array]:
 
     def of_block(block: Block) -> tuple[Array, ...]:
         total, members = _members(objective, W, block)
-        return total, *group_sums(block.X, members)
+        return total, *group_sums(block.X, members, objective.table.has_gaps)
 
     width = objective.metric.width(W, objective.table.has_gaps)
     cost, sums, weights = reduce(add, objective.table.map(of_block, width))
@@ -63,10 +63,11 @@ def _medians(objective: Objective, W: Array) -> tuple[Array, Array, Array]:
     X, members = table.sample(len(table)).X, xp.concat(parts)
 
     def strips() -> Iterator[Array]:
-        for columns in row_slices(X.shape[1], X.shape[0], least=1):
+        for columns in row_slices(X.shape[1], X.shape[0], block_cells(X), least=1):
             yield group_medians(X[:, columns], members)
 
-    return sum(totals), xp.concat(list(strips()), axis=1), group_sums(X, members)[1]
+    weights = group_sums(X, members, table.has_gaps)[1]
+    return sum(totals), xp.concat(list(strips()), axis=1), weights
 
 
 def _refilled(objective: Objective, W: Array, is_idle: Array) -> Array:

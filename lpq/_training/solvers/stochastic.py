@@ -9,7 +9,8 @@ import numpy as np
 from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, read
+from lpq._arguments import warn
+from lpq._arrays import Array, on_device, read
 from lpq._training.objective import Objective, Parameters
 from lpq._training.solvers import Steps
 from lpq._training.solvers.compiled import can_compile, compiled_epoch
@@ -26,11 +27,13 @@ SCHEDULES: dict[str, Schedule] = {
 }
 
 _AFTERWARDS = 0.1  # the factor for epochs beyond the planned ones
+_MANY_STEPS = 100_000
 
 HEAVIEST = 4.0
 """The most weight that one plain step carries. With more, it would overshoot its row."""
 
 
+@dataclass
 class Plain:
     """Turns each gradient of one array, in turn, into the direction to step against: itself."""
 
@@ -38,12 +41,13 @@ class Plain:
         return gradient
 
 
+@dataclass
 class Adam(Plain):
     """The gradient's running mean over its running root mean square."""
 
     mean: Array = 0.0
     square: Array = 0.0
-    steps = 0
+    steps: int = 0
 
     def __call__(self, gradient: Array) -> Array:
         self.steps += 1
@@ -81,6 +85,12 @@ def stochastic(
     if not progress.rules or type(progress.rules[0]) is not rule:
         progress.rules = [rule() for _ in start]
     is_compiled = rule is Plain and batch_size == 1 and can_compile(objective)
+    if batch_size == 1 and rows * epochs > _MANY_STEPS and on_device(start[0]):
+        warn(
+            f"Steps on single rows are compiled for NumPy only. Here {rows * epochs} of them would "
+            "run one by one. Train on NumPy and move the model with lpq.convert, or use a "
+            "learner or a solver that takes batches."
+        )
     yield parameters, read(objective.at(progress.epoch / epochs).value(parameters))
     while True:
         done = (progress.epoch + np.arange(steps) / steps) / epochs

@@ -1,0 +1,155 @@
+"""`convert`: a fitted model in another array library, on another device or in another dtype."""
+
+import copy
+import operator
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from array_api_compat import array_namespace, device, is_array_api_obj
+from sklearn.utils.validation import check_is_fitted
+
+from lpq._arrays import Array, as_float, floats_like, indices_like, on_device, to_host
+from lpq._dissimilarities.contract import arguments_of, rebuilt
+from lpq._dissimilarities.mahalanobis import Mahalanobis
+from lpq._dissimilarities.plain import is_dissimilarity
+from lpq._estimators.labels import beside
+from lpq._estimators.scaled_model import ScaledModel
+from lpq._inputs import check_current_device
+
+_Model = TypeVar("_Model")
+
+_ON_HOST = ("classes_", "feature_names_in_", "_columns")
+_LABELS = ("prototype_labels_", "_classes_as_given")
+
+
+def convert(model: _Model, like: Any) -> _Model:
+    """A copy of a fitted model that works on arrays such as `like`. The model stays as it was.
+
+    Parameters
+    ----------
+    model : fitted lpq estimator
+    like : array
+        Any array of the library, device and float dtype to move to; a data frame stands for NumPy.
+        Its shape and values do not matter.
+
+    Returns
+    -------
+    estimator
+        It predicts, and can go on training, as if it had been fitted there. Numeric labels that lay
+        beside the data move along. Text labels stay in NumPy.
+
+    Examples
+    --------
+    >>> import lpq
+    >>> import numpy as np
+    >>> model = lpq.GLVQ().fit([[0, 0], [1, 0], [5, 5], [6, 5]], ["low", "low", "high", "high"])
+    >>> lpq.convert(model, like=np.ones(1, np.float32)).prototypes_.dtype
+    dtype('float32')
+    """
+    if not isinstance(model, ScaledModel):
+        raise TypeError(
+            f"convert takes an lpq estimator, got {type(model).__name__}. Of a Pipeline convert "
+            "the lpq step, and of a search its best_estimator_."
+        )
+    check_is_fitted(model)
+    if not is_array_api_obj(like) and not hasattr(like, "columns"):
+        raise TypeError(f"like must be an array such as the model is to be given, got {like!r}.")
+    if not is_array_api_obj(like):
+        like = np.zeros(1)
+    check_current_device(like, "like")
+    xp = array_namespace(like)
+    return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
+
+
+def _converted(model: Any, like: Array) -> Any:
+    arguments, moved = model.get_params(deep=False), copy.copy(model)
+    mover = _Mover(like, given=list(_arrays_in(list(arguments.values()))))
+    for name, value in vars(model).items():
+        if name in _LABELS:
+            lay_beside_the_data = on_device(value) == on_device(model._scaling.mean)
+            value = beside(to_host(value).copy(), like) if lay_beside_the_data else value
+        elif name in arguments:
+            value = mover.argument(value)
+        elif name not in _ON_HOST:
+            value = mover.state(value)
+        setattr(moved, name, value)
+    return moved
+
+
+class _Mover:
+    """Copies of nested values, with their arrays in a new place."""
+
+    def __init__(self, like: Array, given: list[Array]) -> None:
+        self.like, self.given = like, [array for array in given if not on_device(array)]
+        self.done: dict[int, Any] = {}  # what two attributes share, they go on sharing
+
+    def state(self, value: Any) -> Any:
+        """Something that `fit` made. Its arrays all lie beside the data."""
+        if id(value) not in self.done:
+            self.done[id(value)] = value, self._moved_state(value)
+        return self.done[id(value)][1]
+
+    def argument(self, value: Any) -> Any:
+        """An argument of the model or of its dissimilarity. NumPy arrays from the user stay."""
+        if _is_array(value):
+            stays = not on_device(value) and any(np.array_equal(value, a) for a in self.given)
+            return value if stays else self._array(value)
+        if isinstance(value, ScaledModel):
+            return _converted(value, self.like) if hasattr(value, "_scaling") else value
+        if type(value) in (list, tuple):
+            parts = [self.argument(part) for part in value]
+            return value if all(map(operator.is_, parts, value)) else type(value)(parts)
+        if not is_dissimilarity(value) or not any(True for _ in _arrays_in(value)):
+            return value
+        old = arguments_of(value)
+        # Mahalanobis keeps its matrix on the host, where it loses no digits.
+        move = _off_device if isinstance(value, Mahalanobis) else self.argument
+        changes = {name: new for name in old if (new := move(old[name])) is not old[name]}
+        return rebuilt(value, changes) if changes else value
+
+    def _moved_state(self, value: Any) -> Any:
+        if _is_array(value):
+            return self._array(value)
+        if isinstance(value, ScaledModel) or is_dissimilarity(value):
+            return self.argument(value)
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(
+                value, **{f.name: self.state(getattr(value, f.name)) for f in fields(value)}
+            )
+        if isinstance(value, list | tuple):
+            return getattr(value, "_make", type(value))(map(self.state, value))
+        return copy.deepcopy(value)
+
+    def _array(self, array: Array) -> Array:
+        host, like = np.array(to_host(array)), self.like
+        if host.dtype.kind != "f":
+            return indices_like(host, like) if host.dtype.kind == "i" else beside(host, like)
+        largest = float(np.abs(host[np.isfinite(host)]).max(initial=0))
+        if largest > float(array_namespace(like).finfo(like.dtype).max):
+            raise ValueError(
+                f"The model holds numbers up to {largest:.3g}, too large for {like.dtype}. Convert "
+                "it to float64, or train it on data in smaller units."
+            )
+        return floats_like(host, like)
+
+
+def _is_array(value: Any) -> bool:
+    return is_array_api_obj(value) and not isinstance(value, np.generic)
+
+
+def _off_device(value: Any) -> Any:
+    return np.array(to_host(value)) if on_device(value) else value
+
+
+def _arrays_in(value: Any) -> Iterator[Array]:
+    """Those in a list, or among the attributes of a dissimilarity, however deep."""
+    if _is_array(value):
+        yield value
+    elif isinstance(value, list | tuple) or is_dissimilarity(value):
+        parts = (
+            value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
+        )
+        for part in parts:
+            yield from _arrays_in(part)

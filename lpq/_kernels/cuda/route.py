@@ -1,0 +1,125 @@
+"""The CUDA kernels as a route: their outputs, their grids and their arguments."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, as_dtype_of
+from lpq._blocks import DEVICE_BLOCK_CELLS
+from lpq._kernels.cuda import programs
+from lpq._kernels.cuda.programs import Program
+from lpq._kernels.form import Form
+from lpq._kernels.route import Classes, Route
+
+THREADS, TILE = 256, 64  # as in the sources
+_BUSY = 1024  # blocks that keep a large card busy
+_TEAM = 8  # the fewest rows that are worth a copy of the prototypes' gradient
+
+_VIEW = np.dtype([(name, np.int64) for name in ("data", "rows", "columns", "down", "across")])
+_FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
+
+
+class CudaRoute(Route):
+    """An l_p form on CuPy arrays of the current device. Launches go to the current stream."""
+
+    def __init__(self, form: Form) -> None:
+        self.form = form
+
+    def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
+        D = array_namespace(X).empty((len(X), len(W)), dtype=X.dtype)
+        self._on_tiles("pairwise", _parts(len(W), TILE), X, W, relevances, D)
+        return D
+
+    def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> tuple[Array, Array]:
+        if k > TILE:  # the kernel inserts in O(k)
+            return super().nearest(X, W, relevances, k)
+        # Few rows would leave the card idle, so they search several spans of W at once.
+        span = TILE * _parts(_parts(len(W), TILE), _parts(_BUSY, _parts(len(X), TILE)))
+        xp, spans = array_namespace(X), _parts(len(W), span)
+        best = xp.full((len(X), spans * k), math.inf, dtype=X.dtype)  # the last span may be short
+        index = xp.zeros(best.shape, dtype=xp.int64)
+        self._on_tiles("nearest", spans, X, W, relevances, span, best, index)
+        if spans == 1:
+            return best, index
+        kept = self.smallest(best, k)
+        return xp.take_along_axis(best, kept, axis=1), xp.take_along_axis(index, kept, axis=1)
+
+    def winners(
+        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+    ) -> tuple[Array, Array]:
+        xp = array_namespace(X)
+        best, index = (xp.empty((len(X), 2), dtype=dtype) for dtype in (X.dtype, xp.int64))
+        labels = (xp.astype(each, xp.int64, copy=False)[None, :] for each in classes)
+        self._on_tiles("winners", 1, X, W, relevances, *labels, best, index)
+        return best, index
+
+    def backward(
+        self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
+    ) -> tuple[Array, Array, Array]:
+        xp, (rows, n), program = array_namespace(X), X.shape, programs.gradients(X.itemsize)
+        index = xp.arange(len(W)) if index is None else index
+        index = xp.broadcast_to(xp.astype(index, xp.int64, copy=False), coefficient.shape)
+        inputs = *_operands(X, W, relevances), index, as_dtype_of(coefficient, X)
+        summary = xp.empty((0, 0), dtype=X.dtype)
+        if self.form.root or self.form.p == math.inf:
+            summary = xp.empty((rows, 3 * index.shape[1]), dtype=X.dtype)
+            self._run(program, "summaries", _parts(index.size, THREADS), *inputs, summary)
+        teams = max(min(rows // _TEAM, _BUSY * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
+        by_X, by_weights = xp.empty(X.shape, dtype=X.dtype), xp.empty((teams, n), dtype=X.dtype)
+        by_W = xp.zeros((teams * len(W), n), dtype=X.dtype)
+        outputs = by_X, by_W, by_weights
+        self._run(program, "gradients", _parts(teams * n, THREADS), *inputs, summary, *outputs)
+        return by_X, xp.sum(xp.reshape(by_W, (teams, *W.shape)), axis=0), xp.sum(by_weights, axis=0)
+
+    def _on_tiles(
+        self, kernel: str, across: int, X: Array, W: Array, relevances: Array | None, *others: Any
+    ) -> None:
+        """Run `across` blocks for each tile of X's rows."""
+        program = programs.tiles(self.form, X.itemsize, relevances is not None)
+        blocks = across * _parts(len(X), TILE)
+        self._run(program, kernel, blocks, *_operands(X, W, relevances), *others)
+
+    def _run(self, program: Program, kernel: str, blocks: int, *arguments: Any) -> None:
+        """Each argument goes by value, as the C struct or number that the kernel declares."""
+        packed = [np.array(a, np.int64) if isinstance(a, int) else self._view(a) for a in arguments]
+        self._launch(program, kernel, blocks, (_struct(self.form, program.itemsize), *packed))
+
+    def _view(self, matrix: Array) -> NDArray[Any]:
+        strides = (stride // matrix.itemsize for stride in matrix.strides)
+        return np.array((self._address(matrix), *matrix.shape, *strides), _VIEW)
+
+    def _address(self, array: Array) -> int:
+        return array.data.ptr
+
+    def _launch(self, program: Program, kernel: str, blocks: int, packed: tuple[Any, ...]) -> None:
+        _raw_kernel(program, kernel)((blocks,), (THREADS,), packed)
+
+
+@cache
+def _raw_kernel(program: Program, name: str) -> Any:
+    """CuPy compiles it for each device on the first launch there, and keeps the result on disk."""
+    import cupy
+
+    return cupy.RawKernel(program.source(), name, programs.OPTIONS)
+
+
+@cache
+def _struct(form: Form, itemsize: int) -> NDArray[Any]:
+    formats = [f"f{itemsize}" if name in ("p", "alpha") else "i4" for name in _FORM_FIELDS]
+    dtype = np.dtype({"names": _FORM_FIELDS, "formats": formats}, align=True)
+    return np.array(tuple(getattr(form, name) for name in _FORM_FIELDS), dtype)
+
+
+def _operands(X: Array, W: Array, relevances: Array | None) -> tuple[Array, Array, Array]:
+    """With the relevances as a row, and all in the one dtype that a kernel reads."""
+    if relevances is None:
+        relevances = array_namespace(X).ones(X.shape[1], dtype=X.dtype)
+    return X, as_dtype_of(W, X), as_dtype_of(relevances, X)[None, :]
+
+
+def _parts(count: int, size: int) -> int:
+    return -(-count // size)

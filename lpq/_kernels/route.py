@@ -1,0 +1,91 @@
+"""The operations on a block of rows that a fused kernel may take over, and their general forms."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from array_api_compat import array_namespace
+
+from lpq._arrays import Array
+from lpq._blocks import row_slices
+from lpq._kernels.form import Form
+
+_CANDIDATES = 4096  # rows that a search looks at in one step
+
+
+class Classes(NamedTuple):
+    """The index of each row's class, and of each prototype's."""
+
+    of_rows: Array
+    of_prototypes: Array
+
+
+class Route(ABC):
+    """A way to compute one dissimilarity between the rows of X and the rows of W."""
+
+    single_rows: Form | None = None
+    """The l_p form, if the compiled loop over single rows can stand in for this route."""
+
+    @abstractmethod
+    def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
+        """The matrix of d(X[i], W[j])."""
+
+    @abstractmethod
+    def backward(
+        self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
+    ) -> tuple[Array, ...]:
+        """The gradients of Σ coefficient[i, c] · d(X[i], W[index[i, c]]) by X, W and relevances.
+
+        Without an index, there is a coefficient for every row of W. If the dissimilarity has
+        learned parameters, the gradient by those is a fourth.
+        """
+
+    def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> tuple[Array, Array]:
+        """Each row's k smallest distances, ascending, and the rows of W that they are to."""
+        return self.search(lambda part: self.pairwise(X, W[part, :], relevances), W.shape[0], k)
+
+    def winners(
+        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+    ) -> tuple[Array, Array]:
+        """`two_winners` of the distances."""
+        return two_winners(self.pairwise(X, W, relevances), classes)
+
+    def smallest(self, D: Array, k: int) -> Array:
+        """The columns of each row's k smallest entries, ascending. Of equals, the first wins."""
+        xp = array_namespace(D)
+        return xp.argmin(D, axis=1, keepdims=True) if k == 1 else xp.argsort(D, axis=1)[:, :k]
+
+    def search(
+        self, distances_to: Callable[[slice], Array], others: int, k: int
+    ) -> tuple[Array, Array]:
+        """`nearest`, from the distances to one part of that many rows at a time."""
+
+        def best(D: Array) -> tuple[Array, Array]:
+            columns = self.smallest(D, min(k, D.shape[1]))
+            return array_namespace(D).take_along_axis(D, columns, axis=1), columns
+
+        first, *parts = row_slices(others, 1, cells=max(_CANDIDATES, 4 * k))
+        distances, indices = best(distances_to(first))
+        xp = array_namespace(distances)
+        for part in parts:
+            more, columns = best(distances_to(part))
+            candidates = xp.concat([indices, columns + part.start], axis=1)
+            distances, kept = best(xp.concat([distances, more], axis=1))
+            indices = xp.take_along_axis(candidates, kept, axis=1)
+        return distances, indices
+
+
+def winner(D: Array) -> tuple[Array, Array]:
+    """Each row's least distance and its index, both as columns."""
+    xp = array_namespace(D)
+    index = xp.argmin(D, axis=1, keepdims=True)
+    return xp.take_along_axis(D, index, axis=1), index
+
+
+def two_winners(D: Array, classes: Classes) -> tuple[Array, Array]:
+    """`winner` among the prototypes of the row's class, and beside it among all the others."""
+    xp, is_right = array_namespace(D), classes.of_rows[:, None] == classes.of_prototypes
+    both = zip(winner(xp.where(is_right, D, inf)), winner(xp.where(is_right, inf, D)), strict=True)
+    distances, index = (xp.concat(pair, axis=1) for pair in both)
+    return distances, index

@@ -1,0 +1,113 @@
+"""Each CUDA kernel is held against the array API code once, on the card that is to run it."""
+
+import math
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace, device
+
+from lpq._arguments import warn
+from lpq._arrays import Array, floats_like, indices_like, to_host
+from lpq._dissimilarities.lp import Lp
+from lpq._kernels.cuda.route import TILE, CudaRoute
+from lpq._kernels.form import SMOOTHINGS, Form
+from lpq._kernels.route import Classes, Route
+from lpq._metrics.routes import ArrayRoute
+
+_ROWS, _PROTOTYPES, _FEATURES = TILE + 3, TILE + 6, 19  # past the edge of a tile and of a chunk
+
+_is_sound: dict[Hashable, bool] = {}
+
+
+class CheckedRoute(Route):
+    """The kernels, for each operation that has passed its check, and else the array API code."""
+
+    def __init__(self, fused: CudaRoute) -> None:
+        self.fused = fused
+
+    def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
+        return self._for("pairwise", X, relevances).pairwise(X, W, relevances)
+
+    def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> tuple[Array, Array]:
+        return self._for("nearest", X, relevances).nearest(X, W, relevances, k)
+
+    def winners(
+        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+    ) -> tuple[Array, Array]:
+        return self._for("winners", X, relevances).winners(X, W, relevances, classes)
+
+    def backward(
+        self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
+    ) -> tuple[Array, ...]:
+        return self._for("backward", X, relevances).backward(X, W, relevances, index, coefficient)
+
+    def _for(self, operation: str, like: Array, relevances: Array | None) -> Route:
+        kind, form = type(self.fused), _stand_in(self.fused.form)
+        is_weighted = relevances is not None
+        key = kind, operation, form, is_weighted, like.dtype, str(device(like))
+        if key not in _is_sound:
+            fault = _fault(kind(form), operation, like, is_weighted)
+            _is_sound[key] = fault is None
+            if fault is not None:
+                warn(
+                    f"lpq's CUDA kernel for {operation} with {_lp(self.fused.form)!r} in "
+                    f"{like.dtype} {fault} on {device(like)}. lpq uses its array API code instead, "
+                    "which is slower. Please report this, with the output of cupy.show_config().",
+                    RuntimeWarning,
+                )
+        return self.fused if _is_sound[key] else ArrayRoute(_lp(self.fused.form))
+
+
+def _stand_in(form: Form) -> Form:
+    """A form that takes the same branches, and under which no result leaves the float range."""
+    return form._replace(p=form.p if form.p in (1, 2, math.inf) else 1.5, alpha=20.0)
+
+
+def _lp(form: Form) -> Lp:
+    return Lp(form.p, list(SMOOTHINGS)[form.smoothing], form.alpha, form.root, form.centered)
+
+
+def _fault(fused: CudaRoute, operation: str, like: Array, is_weighted: bool) -> str | None:
+    """What is wrong with that operation, if anything."""
+    plain, tolerance = (
+        ArrayRoute(_lp(fused.form)),
+        array_namespace(like).finfo(like.dtype).eps ** 0.5,
+    )
+    for X, W, relevances, *others in _trials(operation, like, is_weighted):
+        try:
+            found = _on_host(getattr(fused, operation)(X, W, relevances, *others))
+        except Exception as error:  # whatever the compiler or the driver raises
+            return f"failed ({type(error).__name__}: {error})"
+        expected = _on_host(getattr(plain, operation)(X, W, relevances, *others))
+        if operation in ("nearest", "winners"):  # rounding may swap two that nearly tie
+            D = to_host(plain.pairwise(X, W, relevances))
+            found[1], expected[1] = np.take_along_axis(D, found[1] % len(W), axis=1), expected[0]
+        for a, b in zip(found, expected, strict=False):
+            floor = tolerance * np.abs(b).max() if operation == "backward" else 0.0
+            if not np.allclose(a, b, tolerance, floor):
+                return "gave wrong results"
+    return None
+
+
+def _trials(operation: str, like: Array, is_weighted: bool) -> Iterator[tuple[Any, ...]]:
+    """The arguments of some small calls."""
+    random = np.random.default_rng(0)
+    X, W = (random.normal(scale=0.3, size=(n, _FEATURES)) for n in (_ROWS, _PROTOTYPES))
+    X[-1], X[-2] = W[-1], W[0] + 1e-2 * X[-2]  # pairs that the quick forms must do again
+    relevances = floats_like(np.arange(_FEATURES) % 4 / 2, like) if is_weighted else None
+    common = floats_like(X, like), floats_like(W, like), relevances
+    if operation == "pairwise":
+        yield common
+    elif operation == "nearest":
+        yield from ((*common, k) for k in (1, 9, TILE + 1))
+    elif operation == "winners":
+        yield *common, Classes(*(indices_like(np.arange(len(A)) % 3, like) for A in (X, W)))
+    else:
+        index = indices_like(random.integers(_PROTOTYPES, size=(_ROWS, 2)), like)
+        yield *common, index, floats_like(random.normal(size=index.shape), like)
+
+
+def _on_host(result: Any) -> list[Any]:
+    parts = result if isinstance(result, tuple) else (result,)
+    return [to_host(part) for part in parts if part is not None]

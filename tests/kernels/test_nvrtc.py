@@ -1,0 +1,39 @@
+"""Compiling the CUDA sources as CuPy does. That takes NVRTC, but no GPU."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from lpq._kernels.cuda.programs import EVERY_PROGRAM, OPTIONS
+from tests.kernels.host import kernel_names
+
+cupy = pytest.importorskip("cupy")
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("program", EVERY_PROGRAM, ids=lambda program: "-".join(map(str, program)))
+def test_every_kernel_compiles_for_the_h100_without_a_warning(program):
+    nvrtc = cupy.cuda.nvrtc
+    compiled = nvrtc.createProgram(program.source(), program.file, [], [])
+    try:
+        nvrtc.compileProgram(compiled, (*OPTIONS, "-ftz=true", "-arch=sm_90"))
+    finally:
+        assert nvrtc.getProgramLog(compiled).strip("\0") == ""
+    assert nvrtc.getCUBIN(compiled)
+    ptx = nvrtc.getPTX(compiled).decode()
+    nvrtc.destroyProgram(compiled)
+    assert re.findall(r"\.entry (\w+)", ptx) == kernel_names(program.source()) != []
+    # One stray double would make a float32 kernel up to 64 times slower.
+    assert bool(re.search(r"(add|mul|fma)\S*\.f64", ptx)) == (program.itemsize == 8)
+
+
+def test_cupy_has_every_function_that_lpq_and_its_plugins_call():
+    import array_api_compat.cupy as xp
+
+    text = "".join(path.read_text("utf-8") for path in ROOT.glob("lpq/**/*.py"))
+    text += "".join(path.read_text("utf-8") for path in ROOT.glob("plugins/*/src/*/*.py"))
+    calls = set(re.findall(r"(?:\bxp|array_namespace\([^()]*\))\.(linalg\.)?([a-z_]\w*)", text))
+    assert len(calls) > 50
+    assert [name for inner, name in calls if not hasattr(xp.linalg if inner else xp, name)] == []

@@ -1,0 +1,80 @@
+"""Running a test that is written for NumPy on another backend, without its knowing.
+
+Each public method of an estimator moves the model and the table there, does its work, and brings
+the model and the result back.
+"""
+
+import contextvars
+import functools
+
+import numpy as np
+
+import lpq
+from lpq._arrays import on_device
+from lpq._estimators import scaled_model
+from tests.backends import on_host
+from tests.learners import CLASSIFIERS, CLUSTERERS
+
+METHODS = ["fit", "partial_fit", "predict", "predict_proba", "decision_function"]
+METHODS += ["transform", "distances", "kneighbors", "score"]
+
+_is_inside = contextvars.ContextVar("is_inside", default=False)
+
+
+def suits(test):
+    return test.path.parent.name == "estimators" and not test.get_closest_marker("numpy_only")
+
+
+def onto(backend, monkeypatch):
+    if isinstance(backend([0]), np.ndarray):  # only the route differs
+        return
+    as_matrix = scaled_model.as_matrix
+
+    def moved_matrix(table, name):
+        matrix = as_matrix(table, name)
+        return matrix if on_device(matrix) else backend.exactly(matrix)
+
+    monkeypatch.setattr(scaled_model, "as_matrix", moved_matrix)
+    methods = [(kind, name) for kind in CLASSIFIERS + CLUSTERERS for name in METHODS]
+    for kind, name, method in [(k, n, getattr(k, n)) for k, n in methods if hasattr(k, n)]:
+        monkeypatch.setattr(kind, name, _elsewhere(method, backend))
+
+
+def _moved(model, move):
+    """The model, and the one that it borrows a metric from, where `move` puts arrays."""
+    if isinstance(lender := getattr(model, "metric", None), scaled_model.ScaledModel):
+        model = model.__copy__()
+        model.metric = _moved(lender, move)
+    if not hasattr(model, "_scaling"):
+        return model.__copy__()
+    return lpq.convert(model, like=move(on_host(model._scaling.mean)))
+
+
+def _elsewhere(method, backend):
+    @functools.wraps(method)
+    def wrapper(model, *args, **kwargs):
+        if _is_inside.get():
+            return method(model, *args, **kwargs)
+        there, arguments = _moved(model, backend.exactly), model.get_params(deep=False)
+        if callable(callback := arguments.get("callback")):
+            there.callback = lambda copy: _as(False, callback, _moved(copy, np.asarray))
+        result = _as(True, method, there, *args, **kwargs)
+        if result is not there:
+            return tuple(map(_back, result)) if isinstance(result, tuple) else _back(result)
+        assert backend.holds(there._scaling.mean)
+        model.__dict__ = vars(_moved(there, np.asarray)) | arguments
+        return model
+
+    return wrapper
+
+
+def _as(is_inside, function, *args, **kwargs):
+    token = _is_inside.set(is_inside)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        _is_inside.reset(token)
+
+
+def _back(result):
+    return np.array(on_host(result)) if on_device(result) else result

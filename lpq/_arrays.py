@@ -87,9 +87,11 @@ def take_rows(array: Array, positions: Array) -> Array:
 
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array. For labels, weights and settings, never for the data."""
-    if on_device(values):
-        return np.from_dlpack(detached(values), device="cpu")
-    return np.asarray(values)
+    if is_cupy_array(values):
+        return values.get()
+    if is_torch_array(values):
+        return values.numpy(force=True)
+    return np.from_dlpack(values, device="cpu") if on_device(values) else np.asarray(values)
 
 
 def read(scalar: Array) -> float:

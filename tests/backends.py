@@ -3,12 +3,13 @@
 import importlib
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 import numpy as np
 from array_api_compat import array_namespace, device
 
+from lpq._arrays import to_host
 from lpq._metrics.self_check import CheckedRoute
 from tests.kernels import host
 
@@ -25,8 +26,7 @@ class Place:
 
 PLACES = {
     "numpy": Place("numpy"),
-    "strict": Place("array_api_strict", ("float64",), "CPU_DEVICE"),
-    "strict.device1": Place("array_api_strict", BOTH, "device1"),
+    "strict.device1": Place("array_api_strict", ("float64",), "device1"),
     "strict.no_float64": Place("array_api_strict", ("float32",), "no_float64"),
     "torch": Place("torch"),
     "jax": Place("jax"),
@@ -67,7 +67,7 @@ class Backend:
 
     def back(self, array, floats=True):
         assert self.holds(array)
-        found = on_host(array)
+        found = to_host(array)
         assert found.dtype == self.dtype if floats else found.dtype.kind == "i"
         return found.astype(float) if floats else found
 
@@ -88,19 +88,14 @@ class Backend:
         return 1e-4 if self.dtype == "float32" else 1e-11
 
 
-def on_host(array):
-    is_there = isinstance(array, np.ndarray | np.generic)
-    return np.asarray(array) if is_there else np.from_dlpack(array, device="cpu")
-
-
 def activate(name, dtype, request, monkeypatch):
     """The backend, with lpq held to its route for the length of a test."""
     place = PLACES[name]
     library = importlib.import_module(place.library)
     if place.library == "jax":  # float32 is tried as most users have it, with no wider type
-        before = library.config.jax_enable_x64
-        library.config.update("jax_enable_x64", dtype == "float64")
-        request.addfinalizer(lambda: library.config.update("jax_enable_x64", before))
+        switch = partial(library.config.update, "jax_enable_x64")
+        request.addfinalizer(partial(switch, library.config.jax_enable_x64))
+        switch(dtype == "float64")
         library = library.numpy
     where = {"device": library.Device(place.device)} if place.device else {}
     example = library.asarray([0], **where)

@@ -42,9 +42,8 @@ def pytest_configure(config):
 
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.write_line(f"backends: {', '.join(chosen(config))}")
-    for name in PLACES:
-        if name not in chosen(config):
-            terminalreporter.write_line(f"backend {name} skipped: {why_not(name) or 'not named'}")
+    for name in filter(why_not, PLACES):
+        terminalreporter.write_line(f"backend {name} skipped: {why_not(name)}")
 
 
 def pytest_generate_tests(metafunc):

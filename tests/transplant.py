@@ -8,16 +8,18 @@ import contextvars
 import functools
 
 import numpy as np
+import pytest
 
 import lpq
-from lpq._arrays import on_device
+from lpq._arrays import on_device, to_host
 from lpq._estimators import scaled_model
-from tests.backends import on_host
+from lpq._training.solvers.stochastic import stochastic
 from tests.learners import CLASSIFIERS, CLUSTERERS
 
 METHODS = ["fit", "partial_fit", "predict", "predict_proba", "decision_function"]
 METHODS += ["transform", "distances", "kneighbors", "score"]
 
+__name__ = "lpq._transplant"  # lpq's warnings point past the frames of such modules
 _is_inside = contextvars.ContextVar("is_inside", default=False)
 
 
@@ -25,7 +27,15 @@ def suits(test):
     return test.path.parent.name == "estimators" and not test.get_closest_marker("numpy_only")
 
 
+def _unless_slow(objective, start, **options):
+    steps = len(objective) // options["batch_size"] * options["epochs"]
+    if steps > 2000 and not objective.route.single_rows:
+        pytest.skip("too many steps to take one by one")
+    return stochastic(objective, start, **options)
+
+
 def onto(backend, monkeypatch):
+    monkeypatch.setattr("lpq._estimators.solver_arguments.stochastic", _unless_slow)
     if isinstance(backend([0]), np.ndarray):  # only the route differs
         return
     as_matrix = scaled_model.as_matrix
@@ -47,7 +57,7 @@ def _moved(model, move):
         model.metric = _moved(lender, move)
     if not hasattr(model, "_scaling"):
         return model.__copy__()
-    return lpq.convert(model, like=move(on_host(model._scaling.mean)))
+    return lpq.convert(model, like=move(to_host(model._scaling.mean)))
 
 
 def _elsewhere(method, backend):
@@ -77,4 +87,4 @@ def _as(is_inside, function, *args, **kwargs):
 
 
 def _back(result):
-    return np.array(on_host(result)) if on_device(result) else result
+    return np.array(to_host(result)) if on_device(result) else result

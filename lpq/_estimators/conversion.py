@@ -16,6 +16,7 @@ from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.plain import is_dissimilarity
 from lpq._estimators.labels import beside
 from lpq._estimators.scaled_model import ScaledModel
+from lpq._estimators.settings import structure_of
 from lpq._inputs import check_current_device
 
 _Model = TypeVar("_Model")
@@ -75,6 +76,8 @@ def _converted(model: Any, like: Array) -> Any:
         elif name not in _ON_HOST:
             value = mover.state(value)
         setattr(moved, name, value)
+    if vars(model).get("_structure") == structure_of(model):  # it spells out arrays in arguments
+        moved._structure = structure_of(moved)
     return moved
 
 

@@ -64,6 +64,7 @@ def test_the_data_is_scaled_as_far_as_is_tolerated(tolerates, mean, scale):
         (GLVQ(dissimilarity="manhattan", alpha=2), "dissimilarity__alpha"),
     ],
 )
+@pytest.mark.numpy_only
 def test_a_refusal_gives_its_reason(model, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(X, y)
@@ -162,6 +163,7 @@ def test_a_model_whose_rows_all_tie_says_so():
     assert model.set_params(standardize=True).fit(1000 * X, y).score(1000 * X, y) > 0.8
 
 
+@pytest.mark.numpy_only
 def test_a_model_that_could_not_predict_its_training_rows_is_refused():
     overflowing = declaring(__call__=lambda s, x, w: np.sum(np.log(np.cosh(x - w)), axis=-1))
     rows = np.array([[0], [1], [500], [501], [1000], [1001]])

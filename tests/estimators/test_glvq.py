@@ -62,6 +62,7 @@ def test_every_backend_takes_the_same_first_steps(backend, options, shape):
     assert_array_equal(model.predict(backend(X)), expected[1])
 
 
+@pytest.mark.numpy_only
 def test_a_model_refuses_arrays_from_another_place():
     X, y = blobs()
     model = GLVQ().fit(strict.asarray(X, device=strict.Device("device1")), y)

@@ -39,6 +39,7 @@ def expected_failures(estimator):
     return reasons
 
 
+@pytest.mark.numpy_only  # they bring their own devices
 # Some checks fit random labels, on which the cost may really still be falling at the end.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:prototypes_per_class is more than")

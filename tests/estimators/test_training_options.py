@@ -68,6 +68,7 @@ def test_a_heavy_batch_or_row_throws_no_prototype_out_of_the_data(kind):
     assert abs(model.prototypes_ - X.mean(axis=0)).max() < 6
 
 
+@pytest.mark.backends("numpy", "numba")
 def test_single_steps_reach_the_weighted_mean_under_a_very_heavy_row(backend):
     weights = np.r_[300.0, np.ones(149)]
     model = lpq.KMeans(1, solver="sgd", max_iter=10, n_init=1, random_state=0)

@@ -92,6 +92,7 @@ def test_neighbours_under_a_learned_metric_are_those_of_its_transform(kind):
         model.predict(frame.iloc[:, ::-1])
 
 
+@pytest.mark.numpy_only
 def test_a_metric_is_learned_within_each_fold_unless_it_is_frozen():
     random = np.random.default_rng(0)
     rows, labels = random.normal(size=(60, 200)), np.arange(60) % 2

@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from lpq import Lp
+from lpq._arrays import to_host
 from lpq._kernels.cuda import route as launches
 from lpq._kernels.cuda.route import CudaRoute
 from lpq._kernels.route import Classes
 from lpq._metrics.routes import ArrayRoute
-from tests.backends import on_host
 from tests.kernels import host
 from tests.truth import every_form
 
@@ -28,7 +28,7 @@ widths = st.sampled_from([1, 7, 8, 9, 15, 16, 17, 33])  # and of a chunk
 
 
 def kernels(backend, d):
-    """Without the check on first use, which would put the array API code in a faulty one's place."""
+    """Without the check on first use, which would replace a faulty one."""
     return (host.HostRoute if isinstance(backend([0]), np.ndarray) else CudaRoute)(d._form())
 
 
@@ -85,8 +85,8 @@ def test_a_search_is_a_stable_sort_however_it_is_split(backend, k, busy, monkeyp
     X, W = random.integers(4, size=(70, 3)), random.integers(4, size=(386, 3))  # many ties
     D = cdist(X, W, "cityblock")
     distances, indices = kernels(backend, L1).nearest(backend(X), backend(W), None, k)
-    assert_array_equal(on_host(indices), D.argsort(stable=True)[:, :k])
-    assert_array_equal(on_host(distances), np.sort(D)[:, :k])
+    assert_array_equal(to_host(indices), D.argsort(stable=True)[:, :k])
+    assert_array_equal(to_host(distances), np.sort(D)[:, :k])
 
 
 def test_the_two_winners_are_the_first_nearest_of_either_side(backend):
@@ -97,16 +97,18 @@ def test_the_two_winners_are_the_first_nearest_of_either_side(backend):
     classes = Classes(backend.exactly(labels.astype(np.int32)), backend.exactly(of_prototypes))
     _, index = kernels(backend, L1).winners(backend(X), backend(W), None, classes)
     expected = [np.where(side, D, math.inf).argmin(axis=1) for side in (is_right, ~is_right)]
-    assert_array_equal(on_host(index).T, expected)
+    assert_array_equal(to_host(index).T, expected)
 
 
-@pytest.mark.parametrize("d", [Lp(1), Lp(2), Lp(1.5), Lp(math.inf), Lp(math.inf, 'exact')], ids=repr)
+@pytest.mark.parametrize(
+    "d", [Lp(1), Lp(2), Lp(1.5), Lp(math.inf), Lp(math.inf, "exact")], ids=repr
+)
 def test_a_prototype_that_has_diverged_shows(backend, d):
     X, W = backend([[0]]), backend([[1], [math.nan], [2]])
     classes = Classes(backend.exactly([0]), backend.exactly([0, 0, 1]))
     distances, index = kernels(backend, d).winners(X, W, None, classes)
-    assert on_host(index).tolist() == [[1, 2]]
-    assert np.isnan(on_host(distances)).tolist() == [[True, False]]
+    assert to_host(index).tolist() == [[1, 2]]
+    assert np.isnan(to_host(distances)).tolist() == [[True, False]]
 
 
 LAYOUTS = {
@@ -126,7 +128,7 @@ def test_any_layout_gives_the_same_bits(backend, layout):
 
     def results(X, W, relevances, labels, coefficient):
         classes = Classes(labels[:, 0] % 2, backend.exactly(np.arange(5) % 2))
-        return map(on_host, everything(route, X, W, relevances[0], classes, labels, coefficient))
+        return map(to_host, everything(route, X, W, relevances[0], classes, labels, coefficient))
 
     arrays = X, W, relevances, labels, coefficient
     changed = results(*(LAYOUTS[layout](backend.xp, array) for array in arrays))

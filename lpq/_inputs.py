@@ -131,7 +131,9 @@ def check_same_place(
     array: Array, name: str, other: Array, other_name: str, mend: str = "move one of them"
 ) -> None:
     """Refuse two arrays of different libraries or devices."""
-    if array_namespace(array) is not array_namespace(other) or device(array) != device(other):
+    here, there = device(array), device(other)  # None while JAX differentiates
+    is_apart = here is not None and there is not None and here != there
+    if is_apart or array_namespace(array) is not array_namespace(other):
         raise ValueError(
             f"{name} is in {_place(array)}, but {other_name} is in {_place(other)}. They must use "
             f"the same namespace and device: {mend}."

@@ -21,7 +21,7 @@ from lpq._inputs import check_current_device
 
 _Model = TypeVar("_Model")
 
-_ON_HOST = ("classes_", "feature_names_in_", "_columns")
+_ON_HOST = ("classes_", "feature_names_in_", "_columns", "_recent")
 _LABELS = ("prototype_labels_", "_classes_as_given")
 
 

@@ -48,6 +48,16 @@ class MetricLearner(TrainedClassifier):
             array_namespace(profile).sum(profile, axis=-1, keepdims=True)
         )
 
+    @property
+    def feature_importances_(self) -> Array:
+        """`relevances_` by the name that `SelectFromModel` reads; of local metrics, their mean."""
+        relevances = self.relevances_
+        return (
+            relevances
+            if relevances.ndim == 1
+            else array_namespace(relevances).mean(relevances, axis=0)
+        )
+
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
         names, parts = super().get_feature_names_out(input_features), self._parts()

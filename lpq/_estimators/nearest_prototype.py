@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._blocks import SAMPLE, borrowed_threads
+from lpq._blocks import borrowed_threads
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
@@ -16,11 +16,11 @@ from lpq._estimators.prototype_model import Data
 from lpq._estimators.solver_arguments import centring
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
+from lpq._training.calibration import Calibration
 from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres
 from lpq._training.descent import descend
 from lpq._training.objective import Objective
-from lpq._training.table import Block
 
 _ITERATIONS, _TOLERANCE = 200, 1e-10  # for centres that have no closed form
 
@@ -36,7 +36,7 @@ class NearestPrototypeClassifier(PrototypeClassifier):
     ----------
     prototypes : array of shape (n_prototypes, n_features), optional
         In the units of X. They are used as they are, and `fit` learns only the scaling and the
-        sharpness of `predict_proba`.
+        calibration of `predict_proba`.
     prototype_labels : array of shape (n_prototypes,), optional
         Their labels, in any order. By default there is one for each of the sorted labels of y.
     dissimilarity, p, smoothing, alpha, standardize
@@ -111,8 +111,7 @@ class NearestPrototypeClassifier(PrototypeClassifier):
             self.prototypes_ = 1 * self._given_prototypes(self.prototypes, name, len(given))
         D, R = self._measure_sample(data.table)
         self._check_usable(D, R)
-        _, codes, weights = data.table.sample(SAMPLE)
-        self._calibrate(Block(self._scores(D, R), codes, weights * data.mean_weight))
+        self._calibration = Calibration(self._sample(data, D, R))
 
     def _centres(self, data: Data) -> Array:
         d, like = self._dissimilarity, self._scaling.mean

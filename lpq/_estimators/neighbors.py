@@ -122,7 +122,7 @@ class KNeighborsClassifier(Classifier):
         self.dissimilarity_ = self._dissimilarity._as_given()
         self.classes_, self.n_samples_fit_ = labels.classes, matrix.shape[0]
         self._classes_as_given = labelling.like(y, labels.classes, matrix)
-        self._codes, self._has_gaps = indices_like(labels.codes, matrix), has_gaps
+        self._row_codes, self._has_gaps = indices_like(labels.codes, matrix), has_gaps
         self._rows = as_dtype_of(self._scaling(matrix), self._scaling.mean)
         self._projected = self._metric.project(self._rows)
 
@@ -183,7 +183,7 @@ class KNeighborsClassifier(Classifier):
             nearest = distances[:, :1]
             shares = xp.where(distances == nearest, 1.0, nearest / nonzero_or_one(distances))
         votes = sum(
-            xpx.one_hot(xp.take(self._codes, rows), len(self.classes_), dtype=shares.dtype)
+            xpx.one_hot(xp.take(self._row_codes, rows), len(self.classes_), dtype=shares.dtype)
             * share[:, None]
             for rows, share in zip(
                 xp.unstack(indices, axis=1), xp.unstack(shares, axis=1), strict=True

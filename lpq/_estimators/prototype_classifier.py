@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, device
+from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from lpq._arguments import warn
-from lpq._arrays import Array, indices_like, read
+from lpq._arrays import Array, indices_like, read, to_host
+from lpq._blocks import SAMPLE
+from lpq._dissimilarities.plain import ranking
 from lpq._estimators.classifier import Classifier
 from lpq._estimators.labels import pick
 from lpq._estimators.prototype_model import SCALE_IT, Data, PrototypeModel
 from lpq._inputs import column_label
-from lpq._training.calibration import fit_sharpness, probabilities
+from lpq._training.calibration import Calibration, Sample
 from lpq._training.costs.glvq import relative_difference
-from lpq._training.table import Block
 
 
 class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, PrototypeModel):
@@ -24,7 +26,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
 
     prototype_labels_: Array
     _grouping: list[int] | None = None  # the order that puts each class's side by side
-    _sharpness: float
+    _calibration: Calibration
 
     def predict(self, X: Any) -> Array:
         """The label of each row's nearest prototype, in the kind of array that `y` was."""
@@ -44,7 +46,10 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> Array:
-        """A softmax of the class scores, whose sharpness was fitted on the training rows."""
+        """The probability of each class, from the class scores. The largest is that of `predict`.
+
+        They are calibrated on the training rows. Columns follow `classes_`.
+        """
         return self._from_distances("predict_proba", X, self._probabilities)
 
     def transform(self, X: Any) -> Array:
@@ -64,11 +69,27 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         return self._from_rows(X, has_gaps, filled)
 
     def _probabilities(self, D: Array, R: Array) -> Array:
-        return probabilities(self._scores(D, R), self._sharpness)
+        xp = array_namespace(D)
+        winners = xp.take(indices_like(self._codes(), D), xp.argmin(R, axis=1))
+        return self._calibration.probabilities(self._scores(D, R), winners)
 
-    def _calibrate(self, scored: Block) -> None:
-        """Fit `predict_proba` to the class scores of some training rows."""
-        self._sharpness = fit_sharpness(*scored)
+    def _codes(self) -> NDArray[Any]:
+        """The position of each prototype's label in `classes_`."""
+        codes = super()._codes()
+        return codes if self._grouping is None else codes[np.argsort(self._grouping)]
+
+    def _sample(self, data: Data, D: Array, R: Array) -> Sample:
+        """What calibration needs to know, from the result of `_measure_sample`."""
+        X, labels, weights = data.table.sample(SAMPLE)
+        parts = self._scores(D, R), labels, weights * data.mean_weight, self._remoteness(X, R)
+        return Sample(*(np.array(to_host(part)) for part in parts))
+
+    def _remoteness(self, scaled: Array, R: Array) -> Array:
+        """The distance to the nearest prototype, as it would be if the row had all its cells."""
+        xp = array_namespace(R)
+        observed = xp.sum(xp.astype(~xp.isnan(scaled), R.dtype), axis=1)
+        to_all = ranking(self._dissimilarity)[0]._for_more_features
+        return to_all(xp.min(R, axis=1), scaled.shape[1] / observed)
 
     def _embed(self, scaled: Array) -> Array:
         return self._metric.project(scaled)

@@ -126,6 +126,10 @@ class PrototypeModel(ScaledModel):
 
         return self._by_blocks(X, self._metric.width(self.prototypes_, has_gaps), of_block)[0]
 
+    def _codes(self) -> NDArray[Any]:
+        """The class of each prototype."""
+        return np.repeat(np.arange(len(self._counts)), self._counts)
+
     def _typical(self) -> Array | None:
         return typical_sizes(self._dissimilarity, self._scaling(self._moments.mean))
 

@@ -14,7 +14,6 @@ from lpq._estimators.prototype_model import Data
 from lpq._kernels.route import Route
 from lpq._training.calibration import probabilities
 from lpq._training.costs.rslvq import RSLVQCost, likeliest_sigma
-from lpq._training.table import Block
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -82,6 +81,3 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
     def _probabilities(self, D: Array, R: Array) -> Array:
         """Each class's share of the bumps, counting its nearest one only, as `predict` does."""
         return probabilities(array_namespace(D).minimum(self._log_odds(D, R), 0.0), 1.0)
-
-    def _calibrate(self, scored: Block) -> None:
-        """Training has fitted the probabilities."""

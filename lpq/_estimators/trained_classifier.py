@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count, check_flag, check_positive, is_auto, warn
-from lpq._arrays import Array, floats_like, indices_like, to_host
+from lpq._arrays import Array, floats_like, indices_like
 from lpq._blocks import SAMPLE
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
@@ -19,9 +18,9 @@ from lpq._estimators.growth import grown_counts
 from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import Run, TrainedModel
+from lpq._training.calibration import Calibration, Sample
 from lpq._training.descent import Patience
 from lpq._training.objective import Objective, Parameters
-from lpq._training.table import Block
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -136,9 +135,6 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
         trial._keep(objective, trial._descend(objective, start, data, None))
         return trial._scores(*trial._measure_sample(held.table))
 
-    def _codes(self) -> NDArray[Any]:
-        return np.repeat(np.arange(len(self._counts)), self._counts)
-
     def _labelled(self) -> tuple[Array, Array | None]:
         """What a `Labelled` cost takes: each prototype's class, and the prices of mistakes."""
         like, mistakes = self._scaling.mean, self._mistakes()
@@ -182,25 +178,22 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
 
     def _finish(self, data: Data, *, is_batch: bool, is_last: bool) -> Self:
         D, R = self._measure_sample(data.table)
-        _, labels, weights = data.table.sample(SAMPLE)
-        scored = Block(self._scores(D, R), labels, weights * data.mean_weight)
+        sample = self._sample(data, D, R)
         if is_batch and self.n_iter_ > 1:  # one batch may be a single row
-            xp, earlier = array_namespace(D), self._scored or [each[:0, ...] for each in scored]
-            joined = [xp.concat(pair) for pair in zip(earlier, scored, strict=True)]
-            scored = Block(*(each[max(each.shape[0] - SAMPLE, 0) :, ...] for each in joined))
+            pairs = zip(self._recent or [each[:0] for each in sample], sample, strict=True)
+            sample = Sample(*(np.concatenate(pair)[-SAMPLE:] for pair in pairs))
         elif is_last:
             self._check_usable(D, R)
             if not is_batch and self.max_iter:
-                self._warn_of_collapse(scored.X)
-        self._scored: Block | None = scored if is_batch else None
+                self._warn_of_collapse(sample.scores)
+        self._recent: Sample | None = sample if is_batch else None
         # After `fit`, a few new rows should not overrule what all the others said.
-        if not is_batch or self._is_streamed or scored.X.shape[0] >= 256:
-            self._calibrate(scored)
+        if not is_batch or self._is_streamed or len(sample.labels) >= 256:
+            self._calibration = Calibration(sample)
         return self
 
-    def _warn_of_collapse(self, scores: Array) -> None:
-        xp = array_namespace(scores)
-        if (wins_all := to_host(xp.all(scores > 0, axis=0))).any():
+    def _warn_of_collapse(self, scores: NDArray[Any]) -> None:
+        if (wins_all := (scores > 0).all(axis=0)).any():
             warn(
                 f"The model gives every training row the class {self.classes_[wins_all].item()!r}. "
                 "Try a learned metric, or even out the classes' sizes, weights and prices.",

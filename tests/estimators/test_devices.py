@@ -59,13 +59,13 @@ def table(rows, columns=7):
 
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize(("kind", "arguments"), VARIANTS)
-def test_no_more_than_a_number_a_row_ever_leaves_the_device(traffic, kind, arguments, gaps):
+def test_nothing_larger_than_the_class_scores_leaves_the_device(traffic, kind, arguments, gaps):
     rows, labels = table(36, 4)
     rows[::4, 1] = np.nan if gaps else 1
     rows = on_second_device(rows)  # where a NumPy function, or a second device, raises
     model = make(kind, **{"max_iter": 1, "n_clusters": 3} | arguments).fit(rows, labels)
     model.predict(rows)
-    assert max(size for _, size in traffic) <= 36
+    assert max(size for _, size in traffic) <= 36 * 3
 
 
 @pytest.mark.parametrize("name", DISSIMILARITIES)
@@ -74,7 +74,7 @@ def test_a_plugin_sees_its_rows_on_the_device(traffic, name):
     rows, d = on_second_device(rows), DISSIMILARITIES[name]
     lpq.GRLVQ(dissimilarity=d, max_iter=1).fit(rows, labels).predict_proba(rows)
     lpq.nearest(rows, rows[:5, :], d), lpq.pairwise(rows, rows[:5, :], d)
-    assert max(size for way, size in traffic if way != "nonzero") <= 36
+    assert max(size for way, size in traffic if way != "nonzero") <= 36 * 3
 
 
 @pytest.mark.parametrize("cells", [2**18, 64])

@@ -1,7 +1,7 @@
 """Prototype learning with any dissimilarity, learned relevances and learned matrices.
 
-The public API is `__all__` here, in `lpq.smooth` and in `lpq.testing`. Names with a leading
-underscore may change.
+The public API is `__all__` here, in `lpq.smooth`, `lpq.plot` and `lpq.testing`. Names with a
+leading underscore may change.
 """
 
 import importlib as _importlib
@@ -21,12 +21,17 @@ from lpq._estimators.neighbors import KNeighborsClassifier
 from lpq._estimators.quantizers import KMeans, NeuralGas, SelfOrganizingMap
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
+from lpq._inspection.comparison import compare
+from lpq._inspection.description import describe
+from lpq._inspection.explanation import explain
+from lpq._inspection.rejection import reject, rejection_curve
+from lpq._inspection.validation import validate
 from lpq._metrics.combined import Combined
 from lpq._metrics.search import nearest, pairwise
+from lpq._persistence.files import load, save
 from lpq._registry.hook import hookimpl
 from lpq._registry.names import available_dissimilarities, register
-
-__version__ = "0.1.0"
+from lpq._version import __version__ as __version__
 
 __all__ = [
     "GLVQ",
@@ -46,17 +51,25 @@ __all__ = [
     "SelfOrganizingMap",
     "SupervisedNeuralGas",
     "available_dissimilarities",
+    "compare",
     "convert",
+    "describe",
+    "explain",
     "from_function",
     "hookimpl",
+    "load",
     "nearest",
     "pairwise",
     "register",
+    "reject",
+    "rejection_curve",
+    "save",
     "smooth",
+    "validate",
 ]
 
 
 def __getattr__(name: str) -> _ModuleType:
-    if name == "testing":  # it needs an extra, so it is imported on first use
-        return _importlib.import_module("lpq.testing")
+    if name in ("plot", "testing"):  # each needs an extra, so it is imported on first use
+        return _importlib.import_module(f"lpq.{name}")
     raise AttributeError(f"module 'lpq' has no attribute {name!r}")

@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("plugi
 
 def test_only_the_listed_names_are_public():
     public = {name for name in vars(lpq) if not name.startswith("_")}
-    assert public - {"testing"} == set(lpq.__all__)
+    assert public - {"plot", "testing"} == set(lpq.__all__)
 
 
 def test_device_arrays_need_no_setting():

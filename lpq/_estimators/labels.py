@@ -91,15 +91,15 @@ def mistakes(cost_matrix: Any, classes: NDArray[Any]) -> NDArray[Any]:
     return prices * (count * (count - 1) / prices.sum())
 
 
-def warn_if_misaligned(X: Any, y: Any) -> None:
+def warn_if_misaligned(X: Any, y: Any, name: str = "y") -> None:
     """Warn of pandas objects that hold the same rows in different orders."""
     rows, labels = getattr(X, "index", None), getattr(y, "index", None)
     if not (hasattr(rows, "equals") and hasattr(labels, "equals")):
         return
     if not rows.equals(labels) and set(rows) == set(labels):  # type: ignore[union-attr, arg-type]
         warn(
-            "X and y have their indexes in different orders, and rows are paired by position. "
-            "Pass y.loc[X.index] to pair them by index."
+            f"X and {name} have their indexes in different orders, and rows are paired by "
+            f"position. Pass {name}.loc[X.index] to pair them by index."
         )
 
 
@@ -129,7 +129,7 @@ def limit_to_rows(counts: list[int], rows: list[int], classes: NDArray[Any]) -> 
     return list(map(min, counts, rows))
 
 
-def as_labels(y: Any) -> NDArray[Any]:
+def as_labels(y: Any, name: str = "y") -> NDArray[Any]:
     """Labels of one type, none of them missing, as a NumPy vector."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
@@ -138,21 +138,23 @@ def as_labels(y: Any) -> NDArray[Any]:
     labels = column_or_1d(given, warn=True)
     if labels.dtype.kind == "O":
         is_label = [isinstance(v, str | bytes | Real | np.bool_) and v == v for v in labels]
-        _refuse_missing(labels, ~np.array(is_label, dtype=bool))
+        _refuse_missing(labels, name, ~np.array(is_label, dtype=bool))
         is_text = {isinstance(value, str) for value in labels}
         if len(is_text) > 1:
-            raise TypeError("y mixes text and numbers. Convert the labels to one type.")
+            raise TypeError(f"{name} mixes text and numbers. Convert the labels to one type.")
         if True not in is_text or isinstance(y, list | tuple):
             labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
-        _refuse_missing(labels, ~np.isfinite(labels))
+        _refuse_missing(labels, name, ~np.isfinite(labels))
     return labels
 
 
-def _refuse_missing(y: NDArray[Any], missing: NDArray[Any]) -> None:
+def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any]) -> None:
     if missing.any():
         row = missing.argmax()
-        raise ValueError(f"y has {y[row]} in row {row}, which is no label. Drop or label that row.")
+        raise ValueError(
+            f"{name} has {y[row]} in row {row}, which is no label. Drop or label that row."
+        )
 
 
 def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:

@@ -112,19 +112,23 @@ class PrototypeModel(ScaledModel):
         self, X: Array, has_gaps: bool, function: Callable[[Array, Array, Array], Array]
     ) -> Array:
         """Map each scaled block with its distances and those to rank by."""
-        xp, measure = array_namespace(X), self._measure(X, X.shape[0], has_gaps)
+        measure = self._measure(X, X.shape[0], has_gaps)
 
         def of_block(block: Array, first_row: int) -> tuple[Array]:
             D, R = measure(block)
-            if not xp.all(finite := xp.isfinite(D)):
-                raise ValueError(
-                    f"Row {first_row + first_cell(~finite)[0]} of X is so far from the training "
-                    f"data that its distances are not finite, or {self._demands} is not defined "
-                    "for it. Check its values and units."
-                )
+            self._check_finite(D, first_row)
             return (function(block, D, R),)
 
         return self._by_blocks(X, self._metric.width(self.prototypes_, has_gaps), of_block)[0]
+
+    def _check_finite(self, D: Array, first_row: int) -> None:
+        xp = array_namespace(D)
+        if not xp.all(finite := xp.isfinite(D)):
+            raise ValueError(
+                f"Row {first_row + first_cell(~finite)[0]} of X is so far from the training "
+                f"data that its distances are not finite, or {self._demands} is not defined "
+                "for it. Check its values and units."
+            )
 
     def _codes(self) -> NDArray[Any]:
         """The class of each prototype."""

@@ -73,13 +73,13 @@ class Metric:
     ) -> tuple[Array, ...]:
         by_X, by_W, by_relevances, *by_own = route.backward(*seen, index, coefficient)
         by_theta = self._by_learned(X, W, by_X, by_W, by_relevances)
-        by_W = self._unproject(by_W)
+        by_W = self.unproject(by_W)
         if filled is not None:  # these cells are the prototype's, and move with it
             xp = array_namespace(X)
-            by_W = by_W + xp.sum(xp.where(filled, self._unproject(by_X), 0.0), axis=0)
+            by_W = by_W + xp.sum(xp.where(filled, self.unproject(by_X), 0.0), axis=0)
         return by_W, *by_theta, *by_own
 
-    def _unproject(self, G: Array) -> Array:
+    def unproject(self, G: Array) -> Array:
         """From gradients by projected rows to those by the rows."""
         return G
 
@@ -146,7 +146,7 @@ class Matrix(LearnedMetric):
     ) -> tuple[Array, ...]:
         return (self._by_theta(by_X, X) + self._by_theta(by_W, W),)
 
-    def _unproject(self, G: Array) -> Array:
+    def unproject(self, G: Array) -> Array:
         """GΩ."""
         return G @ self.theta
 
@@ -219,7 +219,7 @@ class SpanMatrix(Matrix):
         by_g = 2 * g * xp.sum(by_profile * self.used) + xp.sum(A * weighed)
         return self._from_factors(by_g, g * weighed + A @ (V.T @ weighed))
 
-    def _unproject(self, G: Array) -> Array:
+    def unproject(self, G: Array) -> Array:
         g, A = self._factors
         return g * G + G @ A @ self.basis.T
 

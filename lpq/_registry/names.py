@@ -3,16 +3,17 @@
 import difflib
 from collections import Counter
 from contextlib import suppress
+from inspect import isroutine
 from typing import Any
 
 import cloudpickle
 from sklearn.base import clone
 
-from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.contract import Dissimilarity, arguments_of
 from lpq._dissimilarities.plain import as_dissimilarity, is_dissimilarity
 from lpq._registry.plugins import Offer, installed
 
-_BY_HAND = "lpq.register"
+BY_HAND = "lpq.register"
 
 _registered: dict[str, Any] = {}
 _received: dict[str, bytes] = {}  # registrations of another process, which this one's override
@@ -40,7 +41,7 @@ def register(name: str, dissimilarity: Any) -> None:
     for offer in installed().offers:
         if name in (offer.name, _qualified(offer)):
             raise ValueError(f"{name!r} is taken by {offer.distribution}. Choose another name.")
-    made = _made(Offer(name, _BY_HAND, dissimilarity))
+    made = _made(Offer(name, BY_HAND, dissimilarity))
     _registered[name] = made._as_given() if is_dissimilarity(dissimilarity) else dissimilarity
 
 
@@ -59,7 +60,7 @@ def available_dissimilarities() -> dict[str, str]:
     offers = installed().offers
     counts = Counter(offer.name for offer in offers)
     listed = {(o.name if counts[o.name] == 1 else _qualified(o)): o.distribution for o in offers}
-    return dict(sorted((listed | dict.fromkeys(_received | _registered, _BY_HAND)).items()))
+    return dict(sorted((listed | dict.fromkeys(_received | _registered, BY_HAND)).items()))
 
 
 def resolve(dissimilarity: Any) -> Dissimilarity:
@@ -68,6 +69,31 @@ def resolve(dissimilarity: Any) -> Dissimilarity:
         return _made(_offer(dissimilarity))
     as_dissimilarity(dissimilarity, "dissimilarity, unless a name,")
     return as_dissimilarity(clone(dissimilarity, safe=False))
+
+
+def offer_of(given: Any) -> tuple[Offer, Any] | None:
+    """A name that makes objects of the class of this one, and such an object.
+
+    Where the class takes functions as arguments, they must be the same ones.
+    """
+    functions = {name: value for name, value in arguments_of(given).items() if isroutine(value)}
+    for offer in [*installed().offers, *map(_offer, _received | _registered)]:
+        with suppress(Exception):  # one that cannot be made is not the one
+            made = _made(offer)._as_given()
+            if type(made) is type(given) and all(
+                getattr(made, n) == f for n, f in functions.items()
+            ):
+                return offer, made
+    return None
+
+
+def example_of(name: str, distribution: str) -> Any:
+    """What that name makes, from that distribution if it is installed. None if it is unknown."""
+    offers = [offer for offer in installed().offers if offer.name == name]
+    offers.sort(key=lambda offer: offer.distribution != distribution)
+    if name in _received | _registered:
+        offers.append(_offer(name))
+    return _made(offers[0])._as_given() if offers else None
 
 
 def packed_registrations() -> dict[str, bytes]:
@@ -91,9 +117,9 @@ def _qualified(offer: Offer) -> str:
 
 def _offer(name: str) -> Offer:
     if name in _registered:
-        return Offer(name, _BY_HAND, _registered[name])
+        return Offer(name, BY_HAND, _registered[name])
     if name in _received:
-        return Offer(name, _BY_HAND, cloudpickle.loads(_received[name]))
+        return Offer(name, BY_HAND, cloudpickle.loads(_received[name]))
     offers = [offer for offer in installed().offers if name in (offer.name, _qualified(offer))]
     if not offers:
         raise ValueError(_unknown(name))

@@ -127,6 +127,7 @@ def test_l1_withstands_spikes_that_ruin_l2(learner, wine):
     assert l1 > max(0.87, l2 + 0.05)
 
 
+@pytest.mark.numpy_only
 def test_a_spiky_column_is_mixed_less_than_a_clean_one():
     random = np.random.default_rng(0)
     X, y = blobs(600, 3)

@@ -91,6 +91,7 @@ def test_frames_and_text_labels_work(learner):
         assert_allclose(model.prototypes_, expected.prototypes_, 1e-6)
 
 
+@pytest.mark.numpy_only
 def test_transform_gives_frames_and_relevances_select_features():
     X, y = load_iris(return_X_y=True, as_frame=True)
     projected = GMLVQ(n_components=2).set_output(transform="pandas").fit_transform(X, y)

@@ -1,0 +1,194 @@
+"""`describe`: a model's prototypes and relevances, as far as the data can speak for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.typing import NDArray
+
+from lpq._arguments import check_positive
+from lpq._arrays import Array, floats_like, most_precise, nonzero_or_one, to_host
+from lpq._blocks import blocks_of
+from lpq._estimators.prototype_model import PrototypeModel
+from lpq._inspection.pipelines import Chain
+from lpq._inspection.tables import Table, as_objects
+from lpq._metrics.local import Local
+from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+
+TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Description:
+    """What `describe` returns. All arrays are NumPy's. It prints as a table of the features.
+
+    Attributes
+    ----------
+    feature_names : list of n_features names
+    prototypes : array of shape (n_prototypes, n_features)
+        In the units of X, unless `units_after` names a step.
+    units_after : str or None
+        The last step of the Pipeline that cannot be undone, such as a derivative. The prototypes
+        are then in the units of its output.
+    prototype_labels : array of shape (n_prototypes,)
+        For a clusterer, the numbers of the centres.
+    prototype_z_scores : array of shape (n_prototypes, n_features)
+        The prototypes in standard deviations from the mean of the training rows.
+    relevances : array of shape (n_features,) or None
+        They sum to 1. Of local metrics it is their mean, and without a metric None. Of a matrix
+        it is the diagonal of `matrix`. Of a square one on a table with more columns than rows, it
+        is that of the part above the median eigenvalue, which is what training added.
+    eigenvalues : array of shape (rank,) or None
+        Those of Λ, the largest first. They sum to 1. None without a matrix.
+    eigenvectors : array of shape (rank, n_features) or None
+        One a row, for the scaled features.
+    """
+
+    feature_names: list[Any]
+    prototypes: NDArray[Any]
+    units_after: str | None
+    prototype_labels: NDArray[Any]
+    prototype_z_scores: NDArray[Any]
+    relevances: NDArray[Any] | None
+    eigenvalues: NDArray[Any] | None
+    eigenvectors: NDArray[Any] | None
+
+    @property
+    def matrix(self) -> NDArray[Any] | None:
+        """Λ, of shape (n_features, n_features), without the null space and at trace 1."""
+        if self.eigenvectors is None:
+            return None
+        return self.eigenvectors.T * self.eigenvalues @ self.eigenvectors
+
+    def __repr__(self) -> str:
+        table = Table(feature=as_objects(self.feature_names))
+        if self.relevances is not None:
+            table["relevance"] = self.relevances
+        for j, label in enumerate(self.prototype_labels[:8].tolist()):
+            table[f"{j}: {label}"] = self.prototypes[j]
+        if self.relevances is not None:
+            table = table.rows(np.argsort(-self.relevances, stable=True))
+        return repr(table)
+
+
+def describe(model: Any, X: Any = None, *, tolerance: float = TOLERANCE) -> Description:
+    """A model's prototypes, relevances and eigen-spectrum, in the names and units of its table.
+
+    In directions in which the rows do not vary, training leaves Ω as it started, and its
+    relevances there mean nothing. That part of Ω is left out here. The model keeps it.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        An lpq model with prototypes, or a Pipeline or a search that ends in one.
+    X : array or data frame of shape (n_rows, n_features), optional
+        The training rows. Without them, the null space is known only for a square Ω on a table
+        with more columns than rows.
+    tolerance : float, default=1e-8
+        A direction counts as null if the scaled rows' variance along it is below this share of
+        the largest.
+
+    Returns
+    -------
+    Description
+
+    Examples
+    --------
+    >>> import lpq
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> found = lpq.describe(lpq.GMLVQ().fit(X, y), X)
+    >>> found.feature_names[found.relevances.argmax()], bool(found.eigenvalues[0] > 0.5)
+    ('petal length (cm)', True)
+    """
+    if check_positive("tolerance", tolerance) >= 1:
+        raise ValueError(f"tolerance must be below 1, got {tolerance}.")
+    chain = Chain.with_prototypes(model, "describe")
+    names = chain.columns(X).kept_names
+    rows = None if X is None else chain.final._checked("predict", chain.transform(X))[0]
+    return described(chain, names, rows, tolerance)
+
+
+def described(chain: Chain, names: list[Any], rows: Any, tolerance: float) -> Description:
+    """`describe`, for a matrix of rows as the last step gets them."""
+    final = chain.final
+    W, mean, deviation = (
+        to_host(each).astype(float) for each in (final.prototypes_, *final._moments[:2])
+    )
+    z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
+    relevances = eigenvalues = eigenvectors = None
+    if isinstance(final._metric.first(), Matrix):
+        eigenvalues, eigenvectors = spectrum(final, rows, tolerance)
+        relevances = _learned_part(final._metric.first(), eigenvalues) @ eigenvectors**2
+    elif isinstance(final._metric, LearnedMetric):
+        relevances = to_host(final.feature_importances_).astype(float)
+    return Description(
+        names,
+        *chain.undone(W),
+        labels_of_prototypes(final),
+        z_scores,
+        relevances,
+        eigenvalues,
+        eigenvectors,
+    )
+
+
+def _learned_part(metric: Matrix, eigenvalues: NDArray[Any]) -> NDArray[Any]:
+    """The eigenvalues that relevances are made of. They sum to 1.
+
+    A wide square Ω stays at its start in most directions of the span too. Together those would
+    mark the features that vary on their own, whatever the labels. So only what rises above them
+    counts.
+    """
+    above = np.maximum(eigenvalues - np.median(eigenvalues), 0)
+    is_trained = above.sum() > 1e-6
+    return above / above.sum() if isinstance(metric, SpanMatrix) and is_trained else eigenvalues
+
+
+def labels_of_prototypes(model: Any) -> NDArray[Any]:
+    """In NumPy. A clusterer's are the numbers of its centres."""
+    codes = model._codes()
+    return model.classes_[codes] if hasattr(model, "classes_") else np.arange(len(codes))
+
+
+def spectrum(model: Any, rows: Any, tolerance: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Of Λ on the span of the rows. A wide Ω is never built."""
+    metric, mean = model._metric, model._scaling.mean
+    parts: list[Any] = metric.parts if isinstance(metric, Local) else [metric]
+    if rows is not None:
+        basis = _span(model, rows, tolerance)
+    elif isinstance(parts[0], SpanMatrix):
+        basis = parts[0].basis.T
+    else:
+        basis = _orthonormal(array_namespace(mean).concat([part.omega() for part in parts]), 0.0)
+    images = (to_host(part.project(basis)).astype(float) for part in parts)
+    within = sum(image @ image.T / nonzero_or_one(np.sum(image**2)) for image in images)
+    values, vectors = np.linalg.eigh(within)
+    values = np.maximum(values[::-1], 0)
+    vectors = vectors[:, ::-1].T @ to_host(basis) * to_host(model._scaling.used)
+    vectors /= nonzero_or_one(np.linalg.norm(vectors, axis=1, keepdims=True))
+    peaks = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1, keepdims=True), axis=1)
+    return values / nonzero_or_one(values.sum()), vectors * np.sign(peaks)
+
+
+def _span(model: PrototypeModel, X: Array, tolerance: float) -> Array:
+    """Orthonormal rows for the directions in which the scaled rows vary about the model's mean."""
+    xp, centre = array_namespace(X), model._scaling(model._moments.mean)
+
+    def centred(block: slice) -> Array:
+        Z = most_precise(model._scaling(X[block, :]) - centre)
+        return xp.where(xp.isnan(Z), 0.0, Z)
+
+    if X.shape[0] <= X.shape[1]:
+        basis = _orthonormal(centred(slice(0, X.shape[0])), tolerance**0.5)
+    else:
+        basis = _orthonormal(sum(Z.T @ Z for Z in map(centred, blocks_of(X))), tolerance)
+    return floats_like(basis, centre)
+
+
+def _orthonormal(A: Array, tolerance: float) -> Array:
+    xp = array_namespace(A)
+    _, strengths, directions = xp.linalg.svd(A, full_matrices=False)
+    rank = np.count_nonzero(to_host(strengths >= tolerance * strengths[0]))
+    return directions[: max(int(rank), 1), :]

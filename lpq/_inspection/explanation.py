@@ -1,0 +1,144 @@
+"""`explain`: why each row got its label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, indices_like, take_rows, to_host
+from lpq._estimators.prototype_model import PrototypeModel
+from lpq._inspection.description import labels_of_prototypes
+from lpq._inspection.pipelines import Chain
+from lpq._inspection.tables import Table, as_objects, as_text
+from lpq._kernels.route import Classes, two_winners, winner
+from lpq._metrics.attribution import parts_by_feature
+from lpq._metrics.local import Local
+from lpq._training.costs.glvq import relative_difference
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation:
+    """What `explain` returns. It prints as a table, with the two features that count most.
+
+    Attributes
+    ----------
+    feature_names : list of n_features names
+    winner, rival : arrays of shape (n_rows,)
+        Positions in `prototypes_`: of the nearest, and of the nearest of any other class.
+    label, rival_label : NumPy arrays of shape (n_rows,)
+        Their labels. `label` is the prediction.
+    winner_distance, rival_distance : arrays of shape (n_rows,)
+    margin : array of shape (n_rows,)
+        (d_rival − d_winner)/(d_rival + d_winner): 0 on a boundary, and 1 on the winner.
+    shares : array of shape (n_rows, n_features)
+        Each row adds up to its margin. A positive share speaks for the winner, and a negative one
+        for the rival.
+    """
+
+    feature_names: list[Any]
+    winner: Array
+    rival: Array
+    label: NDArray[Any]
+    rival_label: NDArray[Any]
+    winner_distance: Array
+    rival_distance: Array
+    margin: Array
+    shares: Array
+
+    def row(self, position: int) -> Table:
+        """That row's features and their shares, the largest in size first."""
+        shares = to_host(self.shares[position, :])
+        table = Table(feature=as_objects(self.feature_names), share=shares)
+        return table.rows(np.argsort(-np.abs(shares), stable=True))
+
+    def __repr__(self) -> str:
+        shares, names = to_host(self.shares), self.feature_names
+        largest = np.argsort(-np.abs(shares), axis=1, stable=True)[:, :2]
+        texts = (
+            ", ".join(f"{as_text(names[j])} {row[j]:+.2f}" for j in best)
+            for row, best in zip(shares, largest, strict=True)
+        )
+        table = Table(row=np.arange(len(shares)), label=self.label, rival=self.rival_label)
+        table.update({"margin": to_host(self.margin), "largest shares": as_objects(texts)})
+        return repr(table)
+
+
+def explain(model: Any, X: Any) -> Explanation:
+    """For each row: the winning prototype, its nearest rival, the margin and each feature's share.
+
+    A feature's share is its part of the distance to the rival, less its part of the distance to the
+    winner, over the sum of both distances. Where the dissimilarity is a sum over the features, the
+    parts are its terms. Otherwise they are integrated gradients, along the straight way from the
+    prototype to the row, so an effect of two features together is split between them.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        An lpq model with prototypes, or a Pipeline or a search that ends in one. For a clusterer
+        the rival is the second nearest centre.
+    X : array or data frame of shape (n_rows, n_features)
+        As for ``model.predict``. The shares are those of the features that reach the last step.
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> import lpq
+    >>> X, y = [[0, 0], [0, 2], [4, 0], [4, 2]], ["left", "left", "right", "right"]
+    >>> lpq.explain(lpq.NearestPrototypeClassifier().fit(X, y), [[1, 1]])
+    row  label  rival  margin  largest shares
+      0  left   right   0.800  x0 +0.80, x1 +0.00
+    """
+    chain = Chain.with_prototypes(model, "explain")
+    names, final = chain.columns(X).kept_names, chain.final
+    if final.prototypes_.shape[0] < 2:
+        raise ValueError("A model with one prototype decides nothing. Raise n_clusters.")
+    index, D, margin, shares = contests(final, chain.transform(X))
+    labels = labels_of_prototypes(final)[to_host(index)]
+    pairs = index[:, 0], index[:, 1], labels[:, 0], labels[:, 1], D[:, 0], D[:, 1]
+    return Explanation(names, *pairs, margin, shares)
+
+
+def contests(model: PrototypeModel, X: Any, codes: NDArray[Any] | None = None) -> tuple[Array, ...]:
+    """The index and the distances of two prototypes for each row, the margin, and its shares.
+
+    The first is the nearest of the class in `codes`, or else of all. The second is its rival.
+    """
+    X, has_gaps = model._checked("predict", X)
+    xp, W = array_namespace(X), model._scaling(model.prototypes_)
+    sides = np.unique(labels_of_prototypes(model), return_inverse=True)[1]
+    sides, measure = indices_like(sides, X), model._measure(X, X.shape[0], has_gaps)
+
+    def of_block(block: Array, first_row: int) -> tuple[Array, ...]:
+        D, R = measure(block)
+        model._check_finite(D, first_row)
+        if codes is None:
+            side = xp.take(sides, winner(R)[1][:, 0])
+        else:
+            side = indices_like(codes[first_row : first_row + block.shape[0]], X)
+        index = two_winners(R, Classes(side, sides))[1]
+        D = xp.take_along_axis(D, index, axis=1)
+        margin, both = relative_difference(D[:, 1], D[:, 0])
+        own, other = (_parts(model, block, W, index[:, c]) for c in (0, 1))
+        return index, D, margin, (other - own) / both[:, None]
+
+    return model._by_blocks(X, model._metric.width(W, has_gaps), of_block)
+
+
+def _parts(model: PrototypeModel, X: Array, W: Array, index: Array) -> Array:
+    """Each row's distance to the prototype at `index`, by feature."""
+    xp, d, metric = array_namespace(X), model._dissimilarity, model._metric
+    W = xp.take(W, index, axis=0)
+    if not isinstance(metric, Local):
+        return parts_by_feature(d, metric, X, W)
+    groups = np.repeat(np.arange(len(metric.sizes)), metric.sizes)[to_host(index)]
+    members = {group: np.flatnonzero(groups == group) for group in np.unique(groups)}
+    parts = [
+        parts_by_feature(d, metric.parts[group], take_rows(X, rows), take_rows(W, rows))
+        for group, rows in members.items()
+    ]
+    return take_rows(xp.concat(parts), np.argsort(np.concatenate(list(members.values()))))

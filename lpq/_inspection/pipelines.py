@@ -1,0 +1,163 @@
+"""Reaching the model at the end of pipelines and searches, and its columns in the user's terms."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    PowerTransformer,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.utils.validation import check_is_fitted
+
+from lpq._estimators.prototype_model import PrototypeModel
+from lpq._inputs import check_columns, column_names
+
+_SCALERS = (
+    MaxAbsScaler,
+    MinMaxScaler,
+    PowerTransformer,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+)
+
+
+class Columns(NamedTuple):
+    """The features that a model could have had, and the positions of those that it got."""
+
+    names: list[Any]
+    kept: NDArray[Any]
+
+    @property
+    def kept_names(self) -> list[Any]:
+        return [self.names[i] for i in self.kept]
+
+    @classmethod
+    def all_of(cls, names: list[Any]) -> Self:
+        return cls(names, np.arange(len(names)))
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The fitted steps that rows pass through, by name, and the estimator that gets them."""
+
+    steps: tuple[tuple[str, Any], ...]
+    final: Any
+
+    @classmethod
+    def of(cls, model: Any) -> "Chain":
+        if isinstance(model, FrozenEstimator):
+            return cls.of(model.estimator)
+        if isinstance(model, Pipeline):
+            rest = cls.of(model[-1])
+            return cls((*_flattened(model.steps[:-1]), *rest.steps), rest.final)
+        return (
+            cls.of(model.best_estimator_) if hasattr(model, "best_estimator_") else cls((), model)
+        )
+
+    @classmethod
+    def with_prototypes(cls, model: Any, caller: str) -> "Chain":
+        """For a fitted model that ends in one of lpq's with prototypes."""
+        if hasattr(model, "fit"):
+            check_is_fitted(model)
+        chain = cls.of(model)
+        if not isinstance(chain.final, PrototypeModel):
+            raise TypeError(
+                f"{caller} needs an lpq model with prototypes, such as GMLVQ, alone or at the end "
+                f"of a Pipeline or a search. It got {type(chain.final).__name__}."
+            )
+        return chain
+
+    def transform(self, X: Any) -> Any:
+        """The rows as the final estimator gets them."""
+        for _, step in self.steps:
+            X = step.transform(X)
+        return X
+
+    def columns(self, X: Any = None) -> Columns:
+        """Named as in X or in training, as far as the steps keep the columns apart."""
+        first = self.steps[0][1] if self.steps else self.final
+        known = getattr(first, "_columns", None) or list(getattr(first, "feature_names_in_", []))
+        check_columns(X, "X", known, "the training data")
+        widths: list[Any] = [getattr(step, "n_features_in_", None) for _, step in self.steps]
+        widths.append(self.final.n_features_in_)
+        # A step that does not say how many columns it takes is taken to keep their number.
+        widths = [next(w for w in widths[i:] if w) for i in range(len(widths))]
+        columns = Columns.all_of(column_names(X) or known or _numbered("x", widths[0]))
+        for (name, step), width in zip(self.steps, widths[1:], strict=True):
+            columns = _after(columns, name, step, width)
+        return columns
+
+    def undone(self, rows: NDArray[Any]) -> tuple[NDArray[Any], str | None]:
+        """Rows of the final estimator's columns, back through each step that acts column by column.
+
+        The second result is the name of the step that could not be undone, if there is one.
+        """
+        wide, kept = rows, np.arange(rows.shape[1])
+        for name, step in reversed(self.steps):
+            if hasattr(step, "get_support"):
+                chosen = step.get_support(indices=True)
+                kept, values = chosen[kept], wide[:, kept]
+                wide = np.full((len(rows), step.n_features_in_), np.nan)
+                wide[:, kept] = values
+            elif (earlier := _inverse(step, wide)) is None or np.isnan(earlier[:, kept]).any():
+                return wide[:, kept], name
+            else:
+                wide = earlier
+        return wide[:, kept], None
+
+
+def _flattened(steps: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    found = []
+    for name, step in steps:
+        if isinstance(step, Pipeline):
+            found += _flattened(step.steps)
+        elif hasattr(step, "transform"):  # not "passthrough", nor a sampler that acts in fit alone
+            found.append((name, step))
+    return found
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{i}" for i in range(count)]
+
+
+def _after(columns: Columns, name: str, step: Any, width: int) -> Columns:
+    if hasattr(step, "get_support"):
+        return columns._replace(kept=columns.kept[step.get_support()])
+    if not hasattr(step, "get_feature_names_out"):
+        return columns if width == len(columns.kept) else Columns.all_of(_numbered(name, width))
+    given = list(getattr(step, "feature_names_in_", map(str, columns.kept_names)))
+    names = list(step.get_feature_names_out(given))
+    if names == given:
+        return columns
+    places = dict(zip(given, columns.kept, strict=True))
+    if all(each in places for each in names):
+        return columns._replace(kept=np.array([places[each] for each in names]))
+    return Columns.all_of(names)
+
+
+def _inverse(step: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
+    """None unless the step keeps its columns and can be undone."""
+    if getattr(step, "n_features_in_", rows.shape[1]) != rows.shape[1]:
+        return None
+    if isinstance(step, SimpleImputer | KNNImputer):
+        return rows
+    if isinstance(step, FunctionTransformer):  # without an inverse_func it would claim the identity
+        inverse, options = step.inverse_func, step.inv_kw_args or {}
+        return None if inverse is None else np.asarray(inverse(rows, **options), dtype=float)
+    if not isinstance(step, _SCALERS):
+        return None
+    unnamed = copy.copy(step)  # with names, it would warn that these rows have none
+    vars(unnamed).pop("feature_names_in_", None)
+    return unnamed.inverse_transform(rows.copy())

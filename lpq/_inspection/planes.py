@@ -1,0 +1,55 @@
+"""The plane in which a model tells its classes apart best."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import nonzero_or_one
+from lpq._dissimilarities.plain import ranking
+from lpq._inspection.description import TOLERANCE, spectrum
+from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+
+_FAINT = 1e-3  # the weight of what is to count only where nothing else does
+
+
+class Plane(NamedTuple):
+    """In the space of the scaled features."""
+
+    origin: NDArray[Any]
+    onto: NDArray[Any]  # (features, 2)
+    back: NDArray[Any]  # (2, features)
+    titles: list[str]
+
+    def coordinates(self, scaled: NDArray[Any]) -> NDArray[Any]:
+        return np.nan_to_num(scaled - self.origin) @ self.onto
+
+    def points(self, coordinates: NDArray[Any]) -> NDArray[Any]:
+        return self.origin + coordinates @ self.back
+
+
+def discriminative_plane(model: Any, rows: NDArray[Any]) -> Plane:
+    """Through the prototypes' mean, for a NumPy model and a matrix of rows as it gets them.
+
+    For one matrix, it is that of Λ's two leading eigenvectors, if they stand out. Otherwise it is
+    the one along which the prototypes differ most under the metric, and next to that the rows.
+    """
+    W, metric = model._scaling(model.prototypes_), model._metric
+    origin, axes, stretch = W.mean(axis=0), None, np.ones(W.shape[1])
+    if isinstance(metric, Matrix):
+        values, axes = spectrum(model, rows, TOLERANCE)
+        stretch = np.sqrt(np.maximum(values, _FAINT**2))
+        if not isinstance(metric, SpanMatrix) and np.count_nonzero(values > _FAINT**2) > 1:
+            titles = [f"eigenvector {i + 1} of Λ ({values[i]:.0%})" for i in (0, 1)]
+            return Plane(origin, axes[:2].T * stretch[:2], axes[:2] / stretch[:2, None], titles)
+    elif isinstance(metric, LearnedMetric):
+        stretch = ranking(model._dissimilarity)[0]._stretch(model.feature_importances_)
+    offsets = np.nan_to_num(model._scaling(rows) - origin)
+    both = np.r_[W - origin, _FAINT * offsets / len(offsets) ** 0.5]
+    both = both if axes is None else both @ axes.T
+    vectors = np.linalg.svd(both * stretch, full_matrices=False)[2][:2]
+    vectors = np.pad(vectors, [(0, 2 - len(vectors)), (0, 0)])  # there may be but one feature
+    onto, back = vectors * stretch, vectors * (stretch > 0) / nonzero_or_one(stretch)
+    if axes is not None:
+        onto, back = onto @ axes, back @ axes
+    return Plane(origin, onto.T, back, ["direction 1", "direction 2"])

@@ -1,0 +1,133 @@
+"""The reject option: leaving a row unlabelled rather than guessing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_consistent_length
+
+from lpq._arguments import check_positive
+from lpq._arrays import to_host
+from lpq._estimators.labels import as_labels
+from lpq._inspection.pipelines import Chain
+from lpq._inspection.tables import Table
+from lpq._training.calibration import LEVELS
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rejection:
+    """What `reject` returns: NumPy arrays of shape (n_rows,).
+
+    Attributes
+    ----------
+    label
+        The prediction, for rejected rows too.
+    probability
+        Of that label.
+    remoteness
+        The row's distance to its nearest prototype, over the limit that `coverage` sets.
+    ambiguous, far, accepted : boolean
+        A row is accepted if it is neither ambiguous nor far.
+    """
+
+    label: NDArray[Any]
+    probability: NDArray[Any]
+    remoteness: NDArray[Any]
+    ambiguous: NDArray[Any]
+    far: NDArray[Any]
+
+    @property
+    def accepted(self) -> NDArray[Any]:
+        return ~(self.ambiguous | self.far)
+
+    def __repr__(self) -> str:
+        verdict = np.select([self.far, self.ambiguous], ["far", "ambiguous"], "accepted")
+        table = Table(row=np.arange(len(verdict)), label=self.label, probability=self.probability)
+        return repr(Table(table, remoteness=self.remoteness, verdict=verdict))
+
+
+def reject(
+    model: Any, X: Any, *, min_probability: float = 0.8, coverage: float | None = 0.99
+) -> Rejection:
+    """Predict, and say which rows are ambiguous and which are far from every prototype.
+
+    Parameters
+    ----------
+    model : fitted classifier
+        One of lpq's with prototypes, or a Pipeline or a search that ends in one.
+    X : array or data frame of shape (n_rows, n_features)
+    min_probability : float, default=0.8
+        A row is ambiguous if its label is less probable than this. 0 rejects none.
+    coverage : float or None, default=0.99
+        A row is far if its nearest prototype is further off than it was for this share of the
+        training rows. That is under the learned metric, which does not see what it ignores. None
+        rejects none.
+
+    Returns
+    -------
+    Rejection
+
+    Examples
+    --------
+    >>> import lpq
+    >>> from sklearn.datasets import load_iris
+    >>> model = lpq.GMLVQ().fit(*load_iris(return_X_y=True))
+    >>> rows = [[5.0, 3.4, 1.5, 0.2], [50, 34, 15, 2]]  # the second is in millimetres
+    >>> lpq.reject(model, rows).far.tolist()
+    [False, True]
+    """
+    _check_share("min_probability", min_probability)
+    share = 1.0 if coverage is None else _check_share("coverage", coverage)
+    chain = Chain.with_prototypes(model, "reject")
+    final, rows = chain.final, chain.transform(X)
+    if not hasattr(final, "classes_"):
+        raise TypeError(
+            f"reject needs a classifier, got {type(final).__name__}. Use its distances."
+        )
+    P = to_host(final.predict_proba(rows))
+    measured = final._from_rows(
+        *final._checked("predict", rows), lambda x, _, R: final._remoteness(x, R)
+    )
+    limit = np.interp(share, LEVELS, final._calibration.fit.quantiles)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        remoteness = np.where(to_host(measured) > 0, to_host(measured) / limit, 0.0)
+    far = (remoteness > 1 + 1e-6) & (coverage is not None)
+    best = P.max(axis=1)
+    return Rejection(
+        final.classes_[P.argmax(axis=1)], best, remoteness, best < min_probability, far
+    )
+
+
+def rejection_curve(model: Any, X: Any, y: Any) -> Table:
+    """The accuracy on the rows that are left, as more and more of the least sure are rejected.
+
+    Parameters
+    ----------
+    model : fitted classifier with `predict_proba`
+    X, y
+        Rows that it was not trained on. `validate` gives this curve from its folds.
+
+    Returns
+    -------
+    dict of arrays
+        For each "min_probability" that `reject` could be given, the share that is "rejected" and
+        the "accuracy" on the rest.
+    """
+    labels, P = as_labels(y), to_host(model.predict_proba(X))
+    check_consistent_length(labels, P)
+    return curve_of(P.max(axis=1), to_host(model.predict(X)) == labels)
+
+
+def curve_of(certainty: NDArray[Any], is_right: NDArray[Any]) -> Table:
+    order = np.argsort(certainty, stable=True)
+    thresholds, rejected = np.unique(certainty[order], return_index=True)
+    right_from = np.cumsum(is_right[order][::-1])[::-1]
+    accuracy = right_from[rejected] / (len(order) - rejected)
+    return Table(min_probability=thresholds, rejected=rejected / len(order), accuracy=accuracy)
+
+
+def _check_share(name: str, value: Any) -> float:
+    if (share := check_positive(name, value, zero=True)) > 1:
+        raise ValueError(f"{name} is a share from 0 to 1, got {value!r}. For 95 % give 0.95.")
+    return share

@@ -1,0 +1,79 @@
+"""What the models of several runs say of each feature, laid side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from lpq._inspection.pipelines import Columns
+from lpq._inspection.runs import Reading
+
+
+class Features:
+    """All the features that any run could have had, in their order."""
+
+    def __init__(self, every: Sequence[Columns]) -> None:
+        keys = dict.fromkeys(key for columns in every for key in _keys(columns.names))
+        self._places = {key: place for place, key in enumerate(keys)}
+        self.names = [name for name, _ in keys]
+
+    def spread_out(self, columns: Columns, values: NDArray[Any], elsewhere: float) -> NDArray[Any]:
+        """Values for one run's kept columns, as values for all features."""
+        places = np.array([self._places[key] for key in _keys(columns.names)])[columns.kept]
+        wide = np.full((*values.shape[:-1], len(self.names)), elsewhere)
+        wide[..., places] = values
+        return wide
+
+
+def mean_and_spread(runs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The mean and the standard deviation over the runs that have a number, or NaN."""
+    known = np.ma.masked_invalid(np.array(runs, dtype=float))
+    return np.ma.filled(known.mean(axis=0), np.nan), np.ma.filled(known.std(axis=0), np.nan)
+
+
+def matched_prototypes(
+    readings: Sequence[Reading], features: Features
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The commonest list of labels, and each run's prototypes and z-scores in the order of that.
+
+    Within a class the order is arbitrary, so they are paired off with those of one run.
+    """
+    lists = [tuple(each.description.prototype_labels.tolist()) for each in readings]
+    reference = lists.index(Counter(lists).most_common(1)[0][0])
+    labels = readings[reference].description.prototype_labels
+    both = [
+        features.spread_out(columns, np.stack([d.prototypes, d.prototype_z_scores]), np.nan)
+        for columns, d, _ in readings
+    ]
+    matched = []
+    for reading, found in zip(readings, both, strict=True):
+        ordered = np.full_like(both[reference], np.nan)
+        for label in np.unique(labels):
+            places = np.flatnonzero(labels == label)
+            own = found[:, reading.description.prototype_labels == label]
+            gaps = np.nansum((both[reference][1, places, None] - own[1]) ** 2, axis=-1)
+            theirs, ours = linear_sum_assignment(gaps)
+            ordered[:, places[theirs]] = own[:, ours]
+        matched.append(ordered)
+    return labels, matched
+
+
+def padded(runs: Sequence[NDArray[Any]], mode: Any) -> list[NDArray[Any]]:
+    """As long as the longest along the first axis, by that mode of `numpy.pad`."""
+    longest = max(map(len, runs))
+    return [
+        np.pad(run, [(0, longest - len(run))] + [(0, 0)] * (run.ndim - 1), mode) for run in runs
+    ]
+
+
+def _keys(names: list[Any]) -> list[tuple[Any, int]]:
+    """Two columns may have one name."""
+    seen: Counter[Any] = Counter()
+    keys = []
+    for name in names:
+        keys.append((name, seen[name]))
+        seen[name] += 1
+    return keys

@@ -1,0 +1,46 @@
+"""Results that have rows and columns."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SHOWN = 20
+
+
+class Table(dict[Any, NDArray[Any]]):
+    """Columns by title. It prints as a table, and ``pandas.DataFrame(table)`` takes it."""
+
+    def __repr__(self) -> str:
+        rows = len(next(iter(self.values())))
+        columns = [_aligned(title, column[:_SHOWN]) for title, column in self.items()]
+        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+        return "\n".join(lines + [f"... and {rows - _SHOWN} more rows"] * (rows > _SHOWN))
+
+    __str__ = __repr__
+
+    def rows(self, index: Any) -> "Table":
+        """The rows that a slice, a mask or a list of positions picks."""
+        return Table({title: column[index] for title, column in self.items()})
+
+
+def as_objects(values: Iterable[Any]) -> NDArray[Any]:
+    """A vector of these very objects, even if they are tuples."""
+    return np.fromiter(values, dtype=object)
+
+
+def as_text(name: Any) -> str:
+    """A wavelength needs no more than seven digits."""
+    return f"{name:.7g}" if isinstance(name, float) else str(name)
+
+
+def _aligned(title: Any, column: NDArray[Any]) -> list[str]:
+    cells = [as_text(value) for value in column.tolist()]
+    if column.dtype.kind == "f":
+        is_near_one = 0.01 <= (np.abs(column[np.isfinite(column)]).max(initial=0) or 1) < 10
+        style = ".3f" if is_near_one else ".4g"
+        cells = ["" if np.isnan(value) else format(value, style) for value in column]
+    width = max(map(len, [str(title), *cells]))
+    pad = str.rjust if column.dtype.kind in "fiu" else str.ljust
+    return [pad(cell, width) for cell in [str(title), *cells]]

@@ -1,0 +1,74 @@
+"""`validate`: how well a model does on rows that it has not seen, and which findings hold."""
+
+from typing import Any
+
+from sklearn.utils import check_random_state
+
+from lpq._arguments import check_count, warn
+from lpq._inspection.report import Validation
+from lpq._inspection.runs import run
+from lpq._inspection.significance import p_values
+from lpq._inspection.study import Study, check_classifier, in_parallel
+
+
+def validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    permutations: int = 0,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    verbose: bool = True,
+) -> Validation:
+    """Cross-validate a classifier, and average what its models say over the runs.
+
+    Parameters
+    ----------
+    model : classifier
+        Any of scikit-learn's kind, a Pipeline, or a search such as GridSearchCV. Each run fits a
+        clone, so scaling, selection and tuning see that run's training rows only.
+    X : array or data frame of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+    cv : int, splitter or list of (train, test), optional
+        As in scikit-learn. By default five stratified folds, shuffled three times; fewer folds if a
+        class has fewer rows.
+    groups : array of shape (n_rows,), optional
+        Rows of one group, such as the repeats of a specimen, stay on one side of each fold.
+    permutations : int, default=0
+        How often to fit on shuffled labels, for a p-value of each feature that allows for their
+        number. The least p-value is 1/(permutations + 1), so take 99 or more.
+    n_jobs : int, optional
+        How many fits run at once; -1 for all cores.
+    random_state : int or RandomState, default=0
+        Seeds the default folds and the shuffles. The model has its own.
+    verbose : bool, default=True
+        Show a progress bar.
+
+    Returns
+    -------
+    Validation
+
+    Examples
+    --------
+    >>> import lpq
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = lpq.validate(lpq.GRLVQ(), X, y, cv=3, verbose=False)
+    >>> result.accuracy > 0.9, result.findings()["feature"][0]
+    (True, 'petal length (cm)')
+    """
+    check_classifier(model, "model")
+    if 0 < check_count("permutations", permutations, least=0) < 19:
+        warn(f"With permutations={permutations} no p-value can reach 0.05. Take 99 or more.")
+    study, random = Study.of(X, y, groups), check_random_state(random_state)
+    jobs = [(model, study, fold, True) for fold in study.folds(cv, random)]
+    runs = list(in_parallel(run, jobs, "Validating", n_jobs, verbose))
+    if not permutations:
+        return Validation(study.classes, runs)
+    if any(each.reading is None for each in runs):
+        raise ValueError("permutations needs an lpq model with prototypes. Leave it out.")
+    tested = p_values(model, study, permutations, random, n_jobs, verbose)
+    return Validation(study.classes, runs, tested)

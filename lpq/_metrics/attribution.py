@@ -1,0 +1,51 @@
+"""Splitting a dissimilarity among the features.
+
+A feature's part is its difference times the mean slope of d along the straight way from w to x: the
+Aumann–Shapley value, or integrated gradient. For a sum over the features that is just its term.
+"""
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from lpq._arrays import Array, nonzero_or_one
+from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.lp import Lp
+from lpq._dissimilarities.plain import ranking
+from lpq._metrics.metrics import Metric
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+
+
+def parts_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Array:
+    """For pairs of rows, numbers that add up to d(x, w) − d(w, w). A missing cell gets 0."""
+    xp, relevances = array_namespace(X), metric.relevances()
+    X = xp.where(xp.isnan(X), W, X)
+    x, w = metric.project(X), metric.project(W)
+    # A function of a simpler dissimilarity is split in that one's proportions.
+    simple = d if isinstance(d, Lp) else ranking(d)[0]
+    if isinstance(simple, Lp) and simple.p < 2:
+        slopes = _of_terms(simple.with_params(root=False), x, w, relevances)
+    elif isinstance(simple, Lp) and simple.exact() is None:  # along the way, its slopes only grow
+        slopes = _slopes(simple.with_params(root=True), x, w, relevances)
+    elif simple.separable:
+        slopes = _of_terms(simple, x, w, relevances)
+    else:
+        way = zip(((1 + _NODES) / 2).tolist(), _WEIGHTS.tolist(), strict=True)
+        slopes = sum(g * _slopes(simple, w + t * (x - w), w, relevances) for t, g in way)
+    parts = (X - W) * metric.unproject(slopes)
+    whole = _value(d, x, w, relevances) - _value(d, w, w, relevances)
+    return parts / nonzero_or_one(xp.sum(parts, axis=1, keepdims=True)) * whole[:, None]
+
+
+def _value(d: Dissimilarity, x: Array, w: Array, relevances: Array | None) -> Array:
+    return d(x, w) if relevances is None else d.weighted(x, w, relevances)
+
+
+def _slopes(d: Dissimilarity, x: Array, w: Array, relevances: Array | None) -> Array:
+    return (d.gradient(x, w) if relevances is None else d.weighted_gradient(x, w, relevances))[0]
+
+
+def _of_terms(d: Dissimilarity, x: Array, w: Array, relevances: Array | None) -> Array:
+    """The mean slopes of a sum over the features, which need no integral."""
+    rises = d(x[..., None], w[..., None]) - d(w[..., None], w[..., None])
+    return (1.0 if relevances is None else relevances) * rises / nonzero_or_one(x - w)

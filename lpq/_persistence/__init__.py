@@ -1,0 +1,1 @@
+"""`save` and `load`, and the file format that docs/format.md describes."""

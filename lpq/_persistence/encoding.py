@@ -1,0 +1,122 @@
+"""From a model to JSON values and arrays. `decoding` is the way back."""
+
+import dataclasses
+import datetime
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import on_device, to_host
+from lpq._dissimilarities.contract import arguments_of
+from lpq._dissimilarities.plain import Plain, is_dissimilarity
+from lpq._estimators.settings import structure_of
+from lpq._metrics.combined import Combined
+from lpq._persistence.layout import ESTIMATORS, PARTS, STATE
+from lpq._registry.names import offer_of
+from lpq._training.calibration import Calibration
+
+_PART_NAMES = {kind: name for name, kind in PARTS.items()}
+_SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "set"}
+_USE_JOBLIB = "joblib.dump saves it, for the same versions of the libraries"
+
+
+class Encoder:
+    """Call it on a value, with the name that an error is to use. It collects the arrays."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, NDArray[Any]] = {}
+        self._members: dict[int, str] = {}
+
+    def __call__(self, value: Any, name: str) -> Any:
+        value = value.item() if isinstance(value, np.generic) else value
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if isinstance(value, float):
+            return value if math.isfinite(value) else {"type": "float", "value": repr(value)}
+        if isinstance(value, list):
+            return [self(item, name) for item in value]
+        kind, fields = self._object(value, name)
+        return {"type": kind, **fields}
+
+    def estimator(self, model: Any) -> dict[str, Any]:
+        kind = type(model).__name__
+        if type(model) not in ESTIMATORS.values():
+            raise TypeError(f"save takes one of lpq's own estimators, got {kind}. {_USE_JOBLIB}.")
+        arguments = model.get_params(deep=False)
+        state = {key: vars(model)[name] for key, name in STATE.items() if name in vars(model)}
+        if lost := vars(model).keys() - {*arguments, *STATE.values(), "dissimilarity_"}:
+            raise ValueError(
+                f"The file has no place for the attribute {min(lost)!r} of this {kind}. Delete it, "
+                f"or note that {_USE_JOBLIB}."
+            )
+        if state.get("fitted_with") == structure_of(model):  # this text may differ by version
+            state["fitted_with"] = None
+        return {"class": kind, "arguments": self._each(arguments), "state": self._each(state)}
+
+    def _each(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self(value, name) for name, value in values.items()}
+
+    def _object(self, value: Any, name: str) -> tuple[str, dict[str, Any]]:
+        value = value.fit if isinstance(value, Calibration) else value
+        if part := _PART_NAMES.get(type(value)):
+            return part, self._each({field: getattr(value, field) for field in _fields(value)})
+        if isinstance(value, np.ndarray) or on_device(value):
+            return self._array(to_host(value), name)
+        if is_dissimilarity(value):
+            return self._dissimilarity(value.wrapped if isinstance(value, Plain) else value)
+        if hasattr(value, "fit"):
+            return "estimator", self.estimator(value)
+        if isinstance(value, dict):
+            return "dict", {"items": self([list(pair) for pair in value.items()], name)}
+        if type(value) in _SEQUENCES:
+            return _SEQUENCES[type(value)], {"items": self(list(value), name)}
+        if isinstance(value, slice | range):
+            return type(value).__name__, {
+                "items": self([value.start, value.stop, value.step], name)
+            }
+        if isinstance(value, bytes):
+            return "bytes", {"value": value.hex()}
+        if isinstance(value, datetime.date):
+            is_time = isinstance(value, datetime.datetime)
+            return "datetime" if is_time else "date", {"value": value.isoformat()}
+        if isinstance(value, np.random.RandomState):
+            return "random_state", {"value": self(value.get_state(legacy=False), name)}
+        if hasattr(value, "iloc"):  # pandas, whose labels may carry the meaning
+            axes = [list(axis) for axis in value.axes]
+            return "pandas", {"values": self(value.to_numpy(), name), "axes": self(axes, name)}
+        if hasattr(value, "__array__"):
+            return self._array(np.asarray(value), name)
+        mend = "Use a plain number, text, list or array for it"
+        if callable(value):
+            mend = f"A file holds no code. Put it back to its default with set_params({name}=...)"
+        raise ValueError(f"{name}={value!r} cannot be saved. {mend}.")
+
+    def _array(self, array: NDArray[Any], name: str) -> tuple[str, dict[str, Any]]:
+        if array.dtype.hasobject:
+            return "objects", {"shape": array.shape, "items": self(array.ravel().tolist(), name)}
+        member = self._members.setdefault(id(array), f"arrays/{len(self.arrays)}.npy")
+        self.arrays[member] = array
+        return "array", {"member": member}
+
+    def _dissimilarity(self, d: Any) -> tuple[str, dict[str, Any]]:
+        arguments = arguments_of(d)
+        if type(d) is Combined:
+            return "combined", {"arguments": self._each(arguments)}
+        if (found := offer_of(d)) is None:
+            raise ValueError(
+                f"The dissimilarity {type(d).__name__} has no name, and a file holds no code. Call "
+                "lpq.register('a_name', it) before save and before load, or make it a plugin."
+            )
+        offer, example = found
+        # A function among the arguments can only come from the registry, along with the class.
+        own = {n: v for n, v in arguments.items() if not (callable(v) and v is getattr(example, n))}
+        where = {"name": offer.name, "distribution": offer.distribution, "class": type(d).__name__}
+        return "dissimilarity", {**where, "arguments": self._each(own)}
+
+
+def _fields(part: Any) -> list[str]:
+    if dataclasses.is_dataclass(part):
+        return [field.name for field in dataclasses.fields(part)]
+    return list(getattr(part, "_fields", ()))

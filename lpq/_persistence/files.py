@@ -1,0 +1,110 @@
+"""`save` and `load`."""
+
+import math
+import os
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arguments import check_positive
+from lpq._arrays import on_device, to_host
+from lpq._estimators.conversion import convert
+from lpq._metrics.routes import ArrayRoute
+from lpq._persistence import archive
+from lpq._persistence.archive import Refusal
+from lpq._persistence.decoding import decoded
+from lpq._persistence.encoding import Encoder
+from lpq._persistence.layout import FORMAT, MIGRATIONS, VERSION
+from lpq._version import __version__
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model to one file of arrays and JSON, which every later lpq can read.
+
+    The file holds no code and is tied to no device. It replaces an earlier one only once it is
+    whole and has been read back.
+
+    Parameters
+    ----------
+    model : lpq estimator
+        A dissimilarity of your own must be a plugin, or have a name from `register`. A function as
+        `callback` or `schedule` is refused. For a Pipeline, use joblib.
+    path : str or path
+        By custom it ends in ".lpq".
+
+    Examples
+    --------
+    >>> import lpq, tempfile
+    >>> model = lpq.GLVQ().fit([[0, 0], [1, 0], [5, 5], [6, 5]], ["low", "low", "high", "high"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lpq.save(model, f"{folder}/model.lpq")
+    ...     lpq.load(f"{folder}/model.lpq").predict([[1, 1]]).tolist()
+    ['low']
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"save takes the model first and then a path, got {path!r} for the path.")
+    if hasattr(model, "_scaling") and on_device(model._scaling.mean):
+        model = convert(model, like=to_host(model._scaling.mean))
+    encode = Encoder()
+    document = {"format": FORMAT, "version": VERSION, "written_by": f"lpq {__version__}"}
+    document["model"] = {"type": "estimator", **encode.estimator(model)}
+    with archive.replacing(Path(path)) as file:
+        archive.write(file, document, encode.arrays)
+        if not np.array_equal(_probe(_read(file, math.inf)), _probe(model), equal_nan=True):
+            raise ValueError(
+                f"{model.dissimilarity_!r} gives other values when it is rebuilt from its "
+                "arguments, so the model was not saved. Keep all its state in those arguments."
+            )
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
+    """The model in a file from `save`, for NumPy arrays. `convert` takes it elsewhere.
+
+    No code is run or imported on the file's word: a dissimilarity is looked up among the installed
+    and the registered ones.
+
+    Parameters
+    ----------
+    path : str or path
+    max_bytes : int, default=2**30
+        A file whose arrays and text are larger than this when unpacked is refused unread.
+    """
+    check_positive("max_bytes", max_bytes, infinity=True)
+    with Path(path).open("rb") as file:
+        try:
+            model = _read(file, max_bytes)
+            _probe(model)
+        except Refusal as refusal:
+            raise ValueError(f"{path} cannot be loaded. {refusal}") from None
+        except Exception as error:  # damage can show anywhere, as anything
+            raise ValueError(
+                f"{path} is not a whole file from lpq.save ({type(error).__name__}: {error}). "
+                "If it was cut short or damaged, copy it again. A pickle takes joblib.load."
+            ) from error
+    return model
+
+
+def _read(file: IO[bytes], max_bytes: float) -> Any:
+    with archive.reading(file, max_bytes) as (document, arrays):
+        if document["format"] != FORMAT or document["model"]["type"] != "estimator":
+            raise ValueError("it holds no lpq model")
+        if (version := document["version"]) > VERSION:
+            raise Refusal(
+                f"It has format version {version}, and lpq {__version__} reads up to version "
+                f"{VERSION}. Upgrade lpq."
+            )
+        for older in range(version, VERSION):
+            document = MIGRATIONS[older](document)
+        return decoded(document["model"], arrays)
+
+
+def _probe(model: Any) -> NDArray[Any]:
+    """A few distances that depend on the prototypes, scaling, metric and dissimilarity."""
+    if not any(name.endswith("_") for name in vars(model)):
+        return np.empty(0)
+    W = model._rows[:4] if hasattr(model, "_rows") else model._scaling(model.prototypes_)
+    with np.errstate(all="ignore"):
+        X = (W[:2] + W[-1]) / 1.9
+        return model._metric.forward(ArrayRoute(model._dissimilarity), X, W).distances

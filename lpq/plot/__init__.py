@@ -1,0 +1,42 @@
+"""Pictures of models, validations and dissimilarities, with matplotlib.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. A `source` is a fitted model,
+a Pipeline or a search that ends in one, or the result of `lpq.describe` or `lpq.validate`.
+
+>>> import lpq
+>>> from sklearn.datasets import load_iris
+>>> X, y = load_iris(return_X_y=True, as_frame=True)
+>>> ax = lpq.plot.relevances(lpq.GMLVQ().fit(X, y), X)
+>>> ax.get_yticklabels()[0].get_text()
+'petal length (cm)'
+"""
+
+from importlib.util import find_spec as _find_spec
+
+if not _find_spec("matplotlib"):
+    raise ModuleNotFoundError(
+        "lpq.plot needs matplotlib. Install lpq with its extra 'plot': in a clone, "
+        "pip install '.[plot]'."
+    )
+
+from lpq.plot._features import eigenvalues, matrix, prototypes, relevances, shares
+from lpq.plot._maps import decision_regions, distance_map, projection
+from lpq.plot._performance import confusion_matrix, learning_curves, rejection_curve, roc
+from lpq.plot._shapes import smooth_functions, unit_circles
+
+__all__ = [
+    "confusion_matrix",
+    "decision_regions",
+    "distance_map",
+    "eigenvalues",
+    "learning_curves",
+    "matrix",
+    "projection",
+    "prototypes",
+    "rejection_curve",
+    "relevances",
+    "roc",
+    "shares",
+    "smooth_functions",
+    "unit_circles",
+]

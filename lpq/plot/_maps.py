@@ -1,0 +1,154 @@
+"""Pictures of rows and prototypes in a plane, and of a self-organizing map."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+from sklearn.utils import check_consistent_length
+
+from lpq._arrays import take_rows, to_host
+from lpq._blocks import SAMPLE, row_slices, sample_positions
+from lpq._estimators.conversion import convert
+from lpq._estimators.labels import as_labels
+from lpq._inspection.description import labels_of_prototypes
+from lpq._inspection.pipelines import Chain
+from lpq._inspection.planes import Plane, discriminative_plane
+from lpq._training.coordinates import lifted
+from lpq.plot import _style as style
+
+_GRID = 200
+
+
+def projection(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The rows and the prototypes in the plane that tells the classes apart best.
+
+    For a matrix that is the plane of Λ's two leading eigenvectors. For a wide square one, and for
+    any other model, it is the one along which the prototypes differ most under the metric. Training
+    rows look better apart than new ones will.
+
+    Parameters
+    ----------
+    model : fitted model, or a Pipeline or a search that ends in one
+    X : array or data frame
+        At most 4096 of its rows are drawn.
+    y : array, optional
+        The labels to colour by; by default the predictions.
+    """
+    scene = _Scene(model, X, y, "projection")
+    return scene.draw(style.axes(ax, 6.4, 5), discriminative_plane(scene.model, scene.rows))
+
+
+def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """`projection`, on a background of what the model predicts.
+
+    A model of two features is drawn along those. With more, the background is a slice through the
+    prototypes' mean, so a row that lies far off the plane may get another label than its ground.
+    """
+    scene, ax = _Scene(model, X, y, "decision_regions"), style.axes(ax, 6.4, 5)
+    final, scaling = scene.model, scene.model._scaling
+    if final.n_features_in_ == 2:
+        names = [style.text(name) for name in scene.chain.columns(X).kept_names]
+        plane = Plane(
+            -scaling.mean / scaling.scale, np.diag(scaling.scale), np.diag(1 / scaling.scale), names
+        )
+    else:
+        plane = discriminative_plane(final, scene.rows)
+    limits = scene.draw(ax, plane).axis()
+    across, up = np.meshgrid(np.linspace(*limits[:2], _GRID), np.linspace(*limits[2:], _GRID))
+    grid = np.c_[across.ravel(), up.ravel()]
+    measure = final._measure(grid, len(grid), False)
+    with np.errstate(all="ignore"):
+        points = (plane.points(grid[rows]) for rows in row_slices(len(grid), final.n_features_in_))
+        winners = [measure(lifted(part, final._typical()))[1].argmin(axis=1) for part in points]
+    regions = scene.prototype_codes[np.concatenate(winners)].reshape(across.shape)
+    shades = ListedColormap([style.colour(code) for code in range(regions.max() + 1)])
+    ground: dict[str, Any] = {"origin": "lower", "extent": limits, "aspect": "auto", "zorder": 0}
+    ax.imshow(
+        regions,
+        shades,
+        vmin=-0.5,
+        vmax=shades.N - 0.5,
+        alpha=0.18,
+        interpolation="nearest",
+        **ground,
+    )
+    for code in np.unique(regions) if np.ptp(regions) else ():
+        ax.contour(across, up, regions == code, [0.5], colors=style.GREY, linewidths=0.6)
+    return ax
+
+
+def distance_map(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A self-organizing map's grid, shaded by each centre's mean distance to its neighbours.
+
+    Light ridges lie between clusters. With X, a dot's area is the number of rows at its centre.
+    """
+    chain = Chain.with_prototypes(model, "distance_map")
+    if not hasattr(chain.final, "grid_"):
+        raise TypeError(
+            f"distance_map needs a SelfOrganizingMap, got {type(chain.final).__name__}."
+        )
+    som, ax = convert(chain.final, like=np.zeros(1)), style.axes(ax, 6, 5)
+    W, grid = som._scaling(som.prototypes_), som.grid_
+    D = som._measure(W, len(W), False)(W)[0] ** (1 / som._dissimilarity.growth)
+    is_next = np.abs(grid[:, None] - grid).sum(axis=-1) == 1
+    means = (D * is_next).sum(axis=1) / np.maximum(is_next.sum(axis=1), 1)
+    label = "mean distance to the neighbours"
+    style.heat_map(ax, means.reshape(grid[-1] + 1), label, cmap=style.UNSIGNED, aspect="equal")
+    if X is not None:
+        hits = np.bincount(to_host(chain.final.predict(chain.transform(X))), minlength=len(W))
+        areas = (170 / (grid.max() + 1)) ** 2 * hits / hits.max()
+        ax.scatter(grid[:, 1], grid[:, 0], areas, "white", edgecolors="black", linewidths=0.5)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="column", ylabel="row")
+    return ax
+
+
+class _Scene:
+    """A model in NumPy, and some rows as it gets them, with their classes."""
+
+    def __init__(self, model: Any, X: Any, y: Any, caller: str) -> None:
+        self.chain = Chain.with_prototypes(model, caller)
+        final, rows = self.chain.final, self.chain.transform(X)
+        labels = to_host(final.predict(rows)) if y is None else as_labels(y)
+        matrix = final._checked("predict", rows)[0]
+        check_consistent_length(labels, np.empty(matrix.shape[0]))
+        shown = sample_positions(len(labels), SAMPLE)
+        self.model, self.rows = convert(final, like=np.zeros(1)), to_host(take_rows(matrix, shown))
+        has_classes, own = hasattr(final, "classes_"), labels_of_prototypes(final)
+        if has_classes and not np.isin(labels, own).any():
+            raise ValueError(f"y has none of the model's classes, {final.classes_.tolist()}.")
+        # A clusterer's centres have nothing to do with given labels.
+        self.is_matched = has_classes or y is None
+        self.classes = np.unique(np.r_[own, labels] if self.is_matched else labels)
+        self.codes = np.searchsorted(self.classes, labels[shown])
+        self.prototype_codes = np.searchsorted(self.classes, own) if self.is_matched else own
+
+    def draw(self, ax: Axes, plane: Plane) -> Axes:
+        scaling, is_crowded = self.model._scaling, len(self.classes) > len(style.COLOURS)
+        rows, centres = (plane.coordinates(scaling(A)) for A in (self.rows, self.model.prototypes_))
+        size, handles = float(np.clip(6000 / len(rows), 4, 22)), []
+        for code, label in enumerate(self.classes.tolist()):
+            look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}
+            _dots(ax, rows[self.codes == code], s=size, alpha=0.55, lw=0, **look)
+            handles.append(Line2D([], [], linestyle="", **look))
+            own = centres[self.prototype_codes == code] if self.is_matched else centres[:0]
+            _dots(ax, own, s=20 if is_crowded else 170, edgecolors="black", zorder=4, **look)
+            for place in own if is_crowded else ():
+                box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": look["color"]}
+                tag: dict[str, Any] = {"bbox": box, "ha": "center", "va": "center", "zorder": 5}
+                ax.annotate(style.text(label), place, size="x-small", **tag, **style.LITERAL)
+        if not self.is_matched:
+            _dots(ax, centres, s=90, color="white", edgecolors="black", zorder=4)
+        style.legend(ax, handles, self.classes.tolist())
+        ax.set_xlabel(plane.titles[0], **style.LITERAL)
+        ax.set_ylabel(plane.titles[1], **style.LITERAL)
+        return ax
+
+
+def _dots(ax: Axes, points: NDArray[Any], **look: Any) -> None:
+    ax.scatter(points[:, 0], points[:, 1], **look)

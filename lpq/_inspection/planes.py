@@ -39,7 +39,8 @@ def discriminative_plane(model: Any, rows: NDArray[Any]) -> Plane:
     if isinstance(metric, Matrix):
         values, axes = spectrum(model, rows, TOLERANCE)
         stretch = np.sqrt(np.maximum(values, _FAINT**2))
-        if not isinstance(metric, SpanMatrix) and np.count_nonzero(values > _FAINT**2) > 1:
+        stand_out = np.count_nonzero(values > _FAINT**2) > 1 and values[:2].sum() > 0.5
+        if stand_out and not isinstance(metric, SpanMatrix):
             titles = [f"eigenvector {i + 1} of Λ ({values[i]:.0%})" for i in (0, 1)]
             return Plane(origin, axes[:2].T * stretch[:2], axes[:2] / stretch[:2, None], titles)
     elif isinstance(metric, LearnedMetric):

@@ -38,8 +38,9 @@ def as_text(name: Any) -> str:
 def _aligned(title: Any, column: NDArray[Any]) -> list[str]:
     cells = [as_text(value) for value in column.tolist()]
     if column.dtype.kind == "f":
-        is_near_one = 0.01 <= (np.abs(column[np.isfinite(column)]).max(initial=0) or 1) < 10
-        style = ".3f" if is_near_one else ".4g"
+        largest = np.abs(column[np.isfinite(column)]).max(initial=0) or 1
+        # Shares keep their points in line. Measurements may differ in size from row to row.
+        style = f".{max(1 - int(np.log10(largest) // 1), 3)}f" if 1e-5 < largest < 10 else ".4g"
         cells = ["" if np.isnan(value) else format(value, style) for value in column]
     width = max(map(len, [str(title), *cells]))
     pad = str.rjust if column.dtype.kind in "fiu" else str.ljust

@@ -26,9 +26,9 @@ _GRID = 200
 def projection(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """The rows and the prototypes in the plane that tells the classes apart best.
 
-    For a matrix that is the plane of Λ's two leading eigenvectors. For a wide square one, and for
-    any other model, it is the one along which the prototypes differ most under the metric. Training
-    rows look better apart than new ones will.
+    That is the plane of Λ's two leading eigenvectors, if they hold over half of it. Otherwise it is
+    the one along which the prototypes differ most under the metric. Training rows look better apart
+    than new ones will.
 
     Parameters
     ----------

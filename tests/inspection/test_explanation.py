@@ -1,0 +1,97 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.integrate import quad_vec
+
+import lpq
+from tests.estimators.test_combinations import DISSIMILARITIES, NO_MATRIX, X, y
+from tests.learners import TRAINED, make
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def differences(model, found, rows):
+    """Scaled, from the winner and from the rival; and the sum of the two distances."""
+    z = [(rows - model.prototypes_[index]) / model.scale_ for index in (found.winner, found.rival)]
+    return *z, (found.winner_distance + found.rival_distance)[:, None]
+
+
+def test_a_hand_worked_decision():
+    given = {"prototypes": [[9, 9], [0, 0], [4, 1], [1, 1]], "prototype_labels": list("baba")}
+    model = lpq.NearestPrototypeClassifier(p=1, **given).fit([[0, 0], [4, 1]], ["a", "b"])
+    found = lpq.explain(model, [[0, -1]])  # the second nearest, (1, 1), is no rival
+    assert (found.winner, found.rival, found.label, found.rival_label) == (1, 2, "a", "b")
+    assert (found.winner_distance, found.rival_distance) == (1, 6)
+    assert_allclose(found.shares, [[4 / 7, 1 / 7]])
+    assert found.row(0)["feature"].tolist() == ["x0", "x1"]
+
+
+@pytest.mark.parametrize("p", [0.5, 1, 2, 3])
+def test_under_relevances_a_share_is_the_difference_of_two_terms(p):
+    model = lpq.GRLVQ(p=p, smoothing="exact", solver="adam", max_iter=9, random_state=0).fit(X, y)
+    found = lpq.explain(model, X)
+    own, rival, both = differences(model, found, X)
+    expected = 4 * model.relevances_ * (abs(rival) ** p - abs(own) ** p) / both
+    assert_allclose(found.shares, expected, atol=1e-12)
+
+
+def test_under_a_matrix_a_pair_of_features_splits_its_term_evenly():
+    model = lpq.GMLVQ(regularization=0, max_iter=5).fit(X, y)
+    found, quadratic = lpq.explain(model, X), model.omega_.T @ model.omega_
+    own, rival, both = differences(model, found, X)
+    expected = (rival * (rival @ quadratic) - own * (own @ quadratic)) / both
+    assert_allclose(found.shares, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("d", [lpq.Lp(1, alpha=3), lpq.Lp(math.inf, alpha=3), "cosine"], ids=str)
+def test_other_shares_are_integrated_gradients(d):
+    model = lpq.GMLVQ(dissimilarity=d, regularization=0, max_iter=3).fit(X, y)
+    found, omega = lpq.explain(model, X[:1]), model.omega_
+    x, *pair = (
+        np.r_[X[:1], model.prototypes_[[*found.winner, *found.rival]]] - model.mean_
+    ) / model.scale_
+
+    def parts(w):
+        def slope(t):
+            return model.dissimilarity_.gradient(omega @ (w + t * (x - w)), omega @ w)[0] @ omega
+
+        return (x - w) * quad_vec(slope, 0, 1)[0]
+
+    both = found.winner_distance + found.rival_distance
+    assert_allclose(found.shares[0], (parts(pair[1]) - parts(pair[0])) / both, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", DISSIMILARITIES)
+def test_shares_add_up_to_the_margin_of_the_prediction(name):
+    metric = "relevances" if name in NO_MATRIX else "matrix"
+    for kind in lpq.GLVQ, lpq.LGMLVQ:
+        arguments = {"metric": metric, "prototypes_per_class": 2, "max_iter": 2}
+        model = make(kind, dissimilarity=DISSIMILARITIES[name], **arguments).fit(X, y)
+        found = lpq.explain(model, X)
+        assert_array_equal(found.label, model.predict(X))
+        assert_allclose(found.margin, model.decision_function(X).max(axis=1))
+        assert_allclose(found.shares.sum(axis=1), found.margin, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", [*TRAINED, lpq.KMeans])
+def test_a_missing_cell_has_no_share_on_any_backend(arrays, kind):
+    rows = arrays.rounded(X)
+    rows[::2, 1] = np.nan
+    model = make(kind, max_iter=1, n_clusters=3).fit(X, y)
+    found = lpq.explain(lpq.convert(model, like=arrays(rows)), arrays(rows))
+    shares = arrays.back(found.shares)
+    assert_array_equal(shares[:, 1] == 0, np.isnan(rows[:, 1]))
+    assert_allclose(shares.sum(axis=1), arrays.back(found.margin), atol=10 * arrays.rtol)
+
+
+def test_what_has_no_prototypes_is_refused():
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    with pytest.raises(TypeError, match=r"explain needs an lpq model.*KNeighborsClassifier"):
+        lpq.explain(lpq.KNeighborsClassifier().fit(X, y), X)
+    with pytest.raises(ValueError, match="not fitted"):
+        lpq.explain(lpq.GLVQ(), X)
+    with pytest.raises(ValueError, match="column 'b' where"):
+        lpq.explain(lpq.GLVQ().fit(frame, y), frame[list("bacd")])

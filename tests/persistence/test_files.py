@@ -1,0 +1,259 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import lpq
+from lpq._persistence import archive
+from lpq._persistence.layout import ESTIMATORS, PARTS, STATE
+from lpq._registry import names
+from tests.estimators.test_combinations import DISSIMILARITIES, X, y
+from tests.learners import CLASSIFIERS, CLUSTERERS
+from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted
+from tests.samples import Cauchy, Wide
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+VERSION_1 = Path(__file__).with_name("version1")
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setattr(names, "_registered", {})
+    monkeypatch.setattr(names, "_received", {})
+    return tmp_path / "model.lpq"
+
+
+def reloaded(model, path):
+    lpq.save(model, path)
+    return lpq.load(path)
+
+
+def rewrite(path, member, change):
+    with zipfile.ZipFile(path) as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    members[member] = change(members[member])
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+        for name, content in members.items():
+            new.writestr(name, content)
+
+
+@pytest.mark.parametrize("number", range(len(RECIPES)))
+def test_a_loaded_model_is_the_same_to_the_bit_and_goes_on_alike(path, number):
+    model = fitted(number)
+    twin = reloaded(model, path)
+    assert (type(twin), vars(twin).keys()) == (type(model), vars(model).keys())
+    assert list(twin.feature_names_in_) == list(FRAME)
+    assert_array_equal(twin.predict(FRAME), model.predict(FRAME), strict=True)
+    lpq.save(twin, again := path.with_name("again.lpq"))
+    assert again.read_bytes() == path.read_bytes()
+    assert_array_equal(answers(twin), answers(model))
+
+
+@pytest.mark.parametrize("file", sorted(VERSION_1.glob("*.lpq")), ids=lambda file: file.stem)
+def test_files_of_version_1_open_whole(file):
+    with np.load(VERSION_1 / "answers.npz") as expected:
+        assert_allclose(answers(lpq.load(file)), expected[file.stem], 1e-5, 1e-6)
+
+
+def test_the_files_of_version_1_hold_every_kind_of_thing():
+    text = "".join(zipfile.Path(file, "model.json").read_text() for file in VERSION_1.glob("*.lpq"))
+    assert set(ESTIMATORS.values()) == {*CLASSIFIERS, *CLUSTERERS}
+    assert [name for name in [*ESTIMATORS, *PARTS, *STATE] if f'"{name}"' not in text] == []
+
+
+@pytest.mark.parametrize("name", sorted(set(DISSIMILARITIES) - {"plain object", "learned width"}))
+def test_every_installed_dissimilarity_is_saved(path, name):
+    model = lpq.GRLVQ(dissimilarity=DISSIMILARITIES[name], max_iter=1).fit(X, y)
+    assert_array_equal(reloaded(model, path).distances(X), model.distances(X))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([True, False]),
+        np.array([2**62 + 1, -1]),
+        np.array([3, 200], np.uint8),
+        np.array([1.0, 2.0], np.float32),
+        np.array(["01", "1"], object),
+        np.array(["é\ud800", "$_\n"]),
+        np.array(["2024-01-01", "2025-01-01"], "datetime64[D]"),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [950.5, 900, 3, -1],
+        pd.date_range("2020", periods=4),
+        pd.MultiIndex.from_product([[1, 2], [3, 4]]),
+    ],
+    ids=["numbers", "dates", "tuples"],
+)
+def test_labels_and_names_keep_their_types(path, labels, columns):
+    frame = pd.DataFrame(X, columns=columns)
+    model = lpq.GLVQ(max_iter=0).fit(frame, labels[y % 2])
+    twin = reloaded(model, path)
+    assert_array_equal(twin.predict(frame), model.predict(frame), strict=True)
+    assert lpq.describe(twin).feature_names == list(columns)
+    with pytest.raises(ValueError, match="same order"):
+        twin.predict(frame.iloc[:, ::-1])
+
+
+def test_a_model_from_any_device_predicts_on_numpy(arrays, path):
+    model = lpq.GMLVQ(max_iter=2).fit(arrays(X), arrays.exactly(y.astype(np.int32)))
+    twin, rows = reloaded(model, path), X.astype(arrays.dtype)
+    assert twin.prototypes_.dtype == arrays.dtype
+    assert_array_equal(twin.predict(rows), y)
+    assert_allclose(twin.predict_proba(rows), arrays.back(model.predict_proba(arrays(X))), 1e-4)
+
+
+def test_settings_survive(path):
+    assert reloaded(lpq.GMLVQ(p=1, tol=0), path).get_params() == lpq.GMLVQ(p=1, tol=0).get_params()
+    model = lpq.GMLVQ(max_iter=1).set_output(transform="pandas").fit(FRAME, y)
+    assert list(reloaded(model, path).transform(FRAME)) == list(model.get_feature_names_out())
+    with pytest.raises(ValueError, match="fitted with n_components=None"):
+        reloaded(model.set_params(n_components=2), path).partial_fit(FRAME, y)
+
+
+@pytest.mark.parametrize("kind", [Cauchy, Wide])
+def test_a_dissimilarity_of_ones_own_goes_by_its_registered_name(path, kind):
+    model = lpq.GLVQ(dissimilarity=kind(3.0), max_iter=2).fit(X, y)
+    with pytest.raises(ValueError, match=rf"{kind.__name__} has no name.*lpq\.register"):
+        lpq.save(model, path)
+    lpq.register("mine", kind)
+    assert_array_equal(reloaded(model, path).distances(X), model.distances(X))
+    lpq.register("mine", lpq.Lp)
+    with pytest.raises(ValueError, match=r"'mine', a \w+, which is a Lp here\. Call lpq\.register"):
+        lpq.load(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*numerically")
+def test_a_function_is_saved_only_as_part_of_a_registered_dissimilarity(path):
+    def make(power):
+        return lpq.from_function(lambda x, w: np.sum((x - w) ** power, axis=-1))
+
+    lpq.register("other", make(2))
+    model = lpq.GLVQ(dissimilarity=make(4), max_iter=0).fit(X, y)
+    with pytest.raises(ValueError, match="has no name"):
+        lpq.save(model, path)
+    lpq.register("mine", model.dissimilarity)
+    assert_array_equal(reloaded(model, path).distances(X), model.distances(X))
+
+
+def test_what_a_file_would_lose_is_refused_and_the_old_file_stays(path):
+    class Secretive(Wide):
+        factor = 1
+
+        def __call__(self, x, w):
+            return self.factor * super().__call__(x, w)
+
+    class Mine(lpq.GLVQ):
+        pass
+
+    lpq.register("secretive", Secretive)
+    hiding, noted = lpq.GLVQ(dissimilarity="secretive", max_iter=0).fit(X, y), lpq.GLVQ()
+    hiding.dissimilarity_.factor, noted.note = 2, "batch 7"
+    path.write_text("old")
+    for model, message in [
+        (hiding, "gives other values when it is rebuilt"),
+        (noted, "no place for the attribute 'note'"),
+        (lpq.GLVQ(callback=print), r"set_params\(callback="),
+        (Mine(), "lpq's own estimators, got Mine"),
+        (make_pipeline(lpq.GLVQ()), "got Pipeline. joblib"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            lpq.save(model, path)
+    assert [(file.name, file.read_text()) for file in path.parent.iterdir()] == [(path.name, "old")]
+
+
+def test_an_interrupted_save_leaves_the_old_file(path, monkeypatch):
+    def interrupted(file, *_):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    path.write_text("old")
+    monkeypatch.setattr(archive, "write", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        lpq.save(lpq.GLVQ(), path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_a_cut_or_damaged_file_is_refused_or_unharmed(path):
+    model = lpq.GMLVQ(max_iter=1).fit(X, y)
+    lpq.save(model, path)
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    for length in 0, 3, 100, len(whole) // 2, len(whole) - 1:
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match=r"not a whole file from lpq\.save"):
+            lpq.load(path)
+    for place in random.integers(len(whole), size=300):
+        path.write_bytes(
+            whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
+        )
+        try:
+            twin = lpq.load(path)
+        except ValueError:
+            continue
+        assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
+
+
+def npy(array, **header):
+    buffer = io.BytesIO()
+    if header:
+        np.lib.format.write_array_header_1_0(buffer, header)
+    else:
+        np.save(buffer, array)
+    return lambda _: buffer.getvalue()
+
+
+def replaced(old, new):
+    return lambda text: text.replace(old.encode(), new.encode())
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "message"),
+    [
+        ("model.json", replaced('"version": 1', '"version": 2'), "version 2.*Upgrade lpq"),
+        ("model.json", replaced('"format": "lpq"', '"format": "other"'), "holds no lpq model"),
+        ("model.json", replaced('"GLVQ"', '"os.system"'), "not a whole file"),
+        ("model.json", replaced('"n_iter"', '"predict"'), "not a whole file"),
+        (
+            "model.json",
+            replaced('"name": "kl"', '"name": "this"'),
+            "'this'.*Install lpq-divergences",
+        ),
+        ("model.json", lambda _: b"[" * 10**6, "not a whole file"),
+        ("arrays/0.npy", npy(np.array([print])), "not a whole file"),
+        ("arrays/0.npy", npy(None, descr="<f8", fortran_order=False, shape=(10**12,)), "header"),
+        ("arrays/0.npy", lambda _: bytes(10**7), r"more than max_bytes=5,000,000"),
+    ],
+)
+def test_a_foreign_file_is_named_as_such(path, member, change, message):
+    lpq.save(lpq.GLVQ(dissimilarity="kl", max_iter=0).fit(X, y), path)
+    rewrite(path, member, change)
+    with pytest.raises(ValueError, match=message):
+        lpq.load(path, max_bytes=5_000_000)
+
+
+def test_numpy_and_json_can_read_a_file(path):
+    lpq.save(model := lpq.GLVQ().fit(X, y), path)
+    with np.load(path) as members:
+        state = json.loads(members["model.json"])["model"]["state"]
+        assert_array_equal(members[state["prototypes"]["member"]], model.prototypes_)
+
+
+def test_joblib_keeps_a_whole_pipeline_and_is_no_lpq_file(path):
+    pipeline = make_pipeline(FunctionTransformer(np.log), lpq.GMLVQ(max_iter=2)).fit(FRAME, LABELS)
+    joblib.dump(pipeline, path)
+    assert_array_equal(joblib.load(path).predict_proba(FRAME), pipeline.predict_proba(FRAME))
+    with pytest.raises(ValueError, match=r"A pickle takes joblib\.load"):
+        lpq.load(path)

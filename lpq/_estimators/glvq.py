@@ -139,7 +139,7 @@ class GRLVQ(MarginLearner, RelevanceLearner):
 
     Attributes
     ----------
-    relevances_ : array of shape (n_features,)
+    relevances_, feature_importances_ : array of shape (n_features,)
         λ, scaled to sum 1. The other attributes are those of `GLVQ`.
 
     Examples
@@ -189,8 +189,9 @@ class GMLVQ(MarginLearner, MatrixLearner):
         Ω. Its non-zero rows have a mean squared length of 1.
     lambda_ : array of shape (n_features, n_features)
         Λ = ΩᵀΩ, scaled to trace 1. It defines the dissimilarity for p = 2 only.
-    relevances_ : array of shape (n_features,)
-        The diagonal of Λ. The other attributes are those of `GLVQ`.
+    relevances_, feature_importances_ : array of shape (n_features,)
+        The diagonal of Λ. `describe` gives it without the part that no data supports. The other
+        attributes are those of `GLVQ`.
 
     Examples
     --------

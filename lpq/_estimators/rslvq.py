@@ -5,7 +5,7 @@ from typing import Any
 
 from array_api_compat import array_namespace
 
-from lpq._arguments import check_positive, is_auto
+from lpq._arguments import check_flag, check_positive, is_auto
 from lpq._arrays import Array
 from lpq._blocks import SAMPLE
 from lpq._estimators import settings
@@ -30,14 +30,17 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
         training labels most likely.
     metric : {"relevances", "matrix"}, optional
         What to learn about the features, with the arguments and attributes of `GRLVQ` or `GMLVQ`.
+    calibrate : bool, default=False
+        Whether `predict_proba` is calibrated, as that of `GLVQ` is. By default it is the model's
+        own: each class's share of the bumps, counting its nearest one only. That is far too sure
+        where classes are nearly separable.
     **others
         As in `GLVQ`, without `activation` and `beta`.
 
     Attributes
     ----------
     sigma_ : float
-        The other attributes are those of `GLVQ`. `predict_proba` gives each class's share of the
-        bumps, counting its nearest one only.
+        The other attributes are those of `GLVQ`.
 
     Examples
     --------
@@ -49,11 +52,13 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
 
     sigma: float | str = "auto"
     metric: str | None = None
+    calibrate: bool = False
 
     def _learns(self) -> str | None:
         return settings.optional_metric(self.metric, ("relevances", "matrix"))
 
     def _cost(self, data: Data, W: Array, route: Route, resumes: bool) -> RSLVQCost:
+        check_flag("calibrate", self.calibrate)
         if not is_auto(self.sigma):
             self.sigma_ = check_positive("sigma, unless it is 'auto',", self.sigma)
         elif not resumes:
@@ -79,5 +84,6 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
         return (self._rivals(own) - own) / (2 * self.sigma_**2) + xp.where(is_tied, scores, 0.0)
 
     def _probabilities(self, D: Array, R: Array) -> Array:
-        """Each class's share of the bumps, counting its nearest one only, as `predict` does."""
+        if self.calibrate:
+            return super()._probabilities(D, R)
         return probabilities(array_namespace(D).minimum(self._log_odds(D, R), 0.0), 1.0)

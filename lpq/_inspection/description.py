@@ -183,7 +183,9 @@ def _span(model: PrototypeModel, X: Array, tolerance: float) -> Array:
     if X.shape[0] <= X.shape[1]:
         basis = _orthonormal(centred(slice(0, X.shape[0])), tolerance**0.5)
     else:
-        basis = _orthonormal(sum(Z.T @ Z for Z in map(centred, blocks_of(X))), tolerance)
+        scatter: Array = sum(Z.T @ Z for Z in map(centred, blocks_of(X)))
+        rounding = 10 * float(xp.finfo(scatter.dtype).eps)  # it counts on a device without float64
+        basis = _orthonormal(scatter, max(tolerance, rounding))
     return floats_like(basis, centre)
 
 

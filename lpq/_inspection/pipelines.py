@@ -21,6 +21,7 @@ from sklearn.preprocessing import (
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._estimators.prototype_model import PrototypeModel
+from lpq._estimators.scaled_model import ScaledModel
 from lpq._inputs import check_columns, column_names
 
 _SCALERS = (
@@ -88,7 +89,9 @@ class Chain:
     def columns(self, X: Any = None) -> Columns:
         """Named as in X or in training, as far as the steps keep the columns apart."""
         first = self.steps[0][1] if self.steps else self.final
-        known = getattr(first, "_columns", None) or list(getattr(first, "feature_names_in_", []))
+        known = list(getattr(first, "feature_names_in_", []))
+        if isinstance(first, ScaledModel):  # it also keeps names that are not text
+            known = first._columns or known
         check_columns(X, "X", known, "the training data")
         widths: list[Any] = [getattr(step, "n_features_in_", None) for _, step in self.steps]
         widths.append(self.final.n_features_in_)

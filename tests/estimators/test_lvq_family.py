@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
 
 import lpq
 from tests.learners import make
@@ -74,6 +75,15 @@ def test_rslvqs_probabilities_are_the_shares_of_the_bumps():
     expected = softmax(-model.distances(X) / (2 * model.sigma_**2), axis=1)
     assert_allclose(model.predict_proba(X), expected, atol=1e-12)
     assert_array_equal(model.decision_function(X).argmax(axis=1), model.predict(X))
+
+
+def test_rslvq_calibrates_on_request():
+    rows, labels = np.random.default_rng(0).normal(size=(240, 30)), np.arange(240) % 2
+    rows[:, 0] += 2 * labels
+    model = lpq.RSLVQ().fit(rows[:40], labels[:40])
+    own = log_loss(labels[40:], model.predict_proba(rows[40:]))
+    model.set_params(calibrate=True)
+    assert log_loss(labels[40:], model.predict_proba(rows[40:])) < min(own / 2, 0.8)
 
 
 def test_rslvqs_default_sigma_is_the_spread_of_round_classes():

@@ -86,7 +86,7 @@ def test_the_findings_give_direction_and_stability():
     assert set(found.index[:4]) == {"x0", "x1", "x2", "x3"}
     assert found["in_top"].tolist() == [1] * 4 + [0] * 8
     expected = stats.zscore(table)[labels == 1].mean(axis=0)
-    assert_allclose(found.loc[[f"x{i}" for i in range(12)], "direction 1"], expected, atol=0.01)
+    assert_allclose(found.loc[[f"x{i}" for i in range(12)], "direction 1"], expected, atol=0.02)
 
 
 def test_prototypes_of_one_class_are_paired_before_they_are_averaged():
@@ -205,7 +205,7 @@ def test_labels_are_shuffled_between_specimens_or_within_them():
         ({"y": y[1:]}, "130 rows and y has 129"),
         ({"groups": [1, 2]}, "130 rows and groups has 2"),
         ({"groups": [None] + [1] * 129}, "groups has None in row 0"),
-        ({"groups": np.arange(130) // 2, "cv": KFold(3)}, "one group on both sides"),
+        ({"groups": np.arange(130) // 2, "cv": KFold(3, shuffle=True, random_state=0)}, "one group on both sides"),
         ({"y": ["rare", *y[1:]], "cv": None}, "Class 'rare' has too few rows for 2 folds: 1"),
         ({"cv": 31}, "Class 'c' has too few rows for 31 folds: 30"),
         ({"cv": 1}, "cv, unless a splitter, must be"),

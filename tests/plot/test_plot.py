@@ -59,7 +59,8 @@ def test_every_picture_draws_on_the_given_axes_and_keeps_names_as_text(shape):
         (plot.confusion_matrix, [result], "c"),
         (plot.rejection_curve, [result], ""),
     ]:
-        assert draw(*arguments, ax=(ax := blank())) is ax
+        ax = blank()
+        assert draw(*arguments, ax=ax) is ax
         ax.figure.draw_without_rendering()
         texts = " ".join(text.get_text() for text in ax.findobj(Text))
         assert set(re.findall(r"_\$([fc])\^\d+\^\$", texts)) >= set(named), draw.__name__

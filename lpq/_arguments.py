@@ -12,6 +12,8 @@ import numpy as np
 
 def check_positive(name: str, value: Any, *, zero: bool = False, infinity: bool = False) -> float:
     """Return `value` as a float if it is a positive number, or an allowed 0 or infinity."""
+    if type(value) is float and 0 < value < math.inf:  # a step of training checks α and β
+        return value
     wanted = "a number of at least 0" if zero else "a positive number"
     message = f"{name} must be {wanted}{' or math.inf' if infinity else ''}, got {value!r}."
     if isinstance(value, bool) or not isinstance(value, Real):

@@ -3,16 +3,15 @@
 import sys
 from typing import Any, TypeAlias
 
+import array_api_compat.numpy
 import array_api_extra as xpx
 import numpy as np
 import psutil
 from array_api_compat import (
-    array_namespace,
     device,
     is_array_api_obj,
     is_cupy_array,
     is_jax_array,
-    is_numpy_array,
     is_torch_array,
 )
 from numpy.typing import NDArray
@@ -23,16 +22,25 @@ Array: TypeAlias = Any
 _HOST_MEMORY = (1, 3)  # DLPack's numbers for plain and for pinned memory
 
 
+def array_namespace(array: Array, *others: Array) -> Any:
+    """array-api-compat's. Its look-up takes as long as two operations on a small NumPy array."""
+    if type(array) is np.ndarray and not others:
+        return array_api_compat.numpy
+    return array_api_compat.array_namespace(array, *others)
+
+
 def on_device(values: Any) -> bool:
     """Whether `values` is an array of another library than NumPy."""
-    return is_array_api_obj(values) and not is_numpy_array(values)
+    return not isinstance(values, np.ndarray | np.generic) and is_array_api_obj(values)
 
 
 def is_on_accelerator(array: Array) -> bool:
     """Whether its memory is not the host's."""
+    if not on_device(array):
+        return False
     if is_jax_array(array):  # one that is being differentiated says nothing of its memory
         return sys.modules["jax"].default_backend() != "cpu"
-    return on_device(array) and array.__dlpack_device__()[0] not in _HOST_MEMORY
+    return array.__dlpack_device__()[0] not in _HOST_MEMORY
 
 
 def memory_of(array: Array) -> int:
@@ -96,7 +104,7 @@ def to_host(values: Any) -> NDArray[Any]:
 
 def read(scalar: Array) -> float:
     """Bring one number to the host. Each call waits for the device."""
-    return float(detached(scalar))
+    return float(detached(scalar) if on_device(scalar) else scalar)
 
 
 def holds(condition: Array) -> bool:

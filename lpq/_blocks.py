@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_numpy_array, is_writeable_array
+from array_api_compat import device, is_numpy_array, is_writeable_array
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from lpq._arrays import Array, is_on_accelerator, on_device
+from lpq._arrays import Array, array_namespace, is_on_accelerator, on_device
 
 BLOCK_CELLS = 2**18
 """Cells in a block: few enough for a core's cache, enough to hide the cost of calling NumPy."""

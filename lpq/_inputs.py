@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_cupy_array, is_jax_array, is_numpy_array
+from array_api_compat import device, is_cupy_array, is_jax_array, is_numpy_array
 from sklearn.utils import check_array
 
-from lpq._arrays import Array, as_float, floats_like, on_device, read, to_host
+from lpq._arrays import Array, array_namespace, as_float, floats_like, on_device, read, to_host
 from lpq._blocks import blocks_of
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]

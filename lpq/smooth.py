@@ -18,11 +18,10 @@ array([1.    , 0.    , 0.0231])
 import math
 from typing import TypeAlias
 
-from array_api_compat import array_namespace
 from scipy.special import lambertw
 
 from lpq._arguments import check_count, check_positive
-from lpq._arrays import Array, as_float
+from lpq._arrays import Array, array_namespace, as_float
 
 __all__ = [
     "plus",

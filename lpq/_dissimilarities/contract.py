@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import Any, Self, TypeAlias, TypeVar
 
-from array_api_compat import array_namespace
 from sklearn.base import BaseEstimator
 
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.form import Form
 
 Link: TypeAlias = Callable[[Array], Array]
@@ -58,7 +57,7 @@ class Dissimilarity(ABC, BaseEstimator):
     Examples
     --------
     >>> import lpq
-    >>> from array_api_compat import array_namespace
+    >>> from lpq._arrays import array_namespace
     >>> class Cauchy(lpq.Dissimilarity):
     ...     def __call__(self, x, w):
     ...         xp = array_namespace(x, w)

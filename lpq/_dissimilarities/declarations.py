@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
 from lpq._arguments import check_count, check_option, check_positive
-from lpq._arrays import Array, read
+from lpq._arrays import Array, array_namespace, read
 from lpq._blocks import blocks_of
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._inputs import all_finite, column_label, first_cell, refuse_cells

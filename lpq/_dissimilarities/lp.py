@@ -2,11 +2,9 @@
 
 import math
 
-from array_api_compat import array_namespace
-
 from lpq import smooth
 from lpq._arguments import check_flag, check_option, check_positive
-from lpq._arrays import Array, as_float, nonzero_or_one
+from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one
 from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.form import EXACT, QUASI, SMOOTHINGS, Form
 
@@ -201,13 +199,20 @@ def _value(form: Form, z: Array, relevances: Array | None) -> Array:
         return _maximum(form, _magnitude(form, _weigh(z, relevances)))
     if form.root:
         return _rooted_sum(form.p, _magnitude(form, z), relevances)
-    terms = z * z if form.p == 2 else _magnitude(form, z) ** form.p
-    return array_namespace(z).sum(_weigh(terms, relevances), axis=-1)
+    xp = array_namespace(z)
+    if form.p == 2:
+        return xp.vecdot(_weigh(z, relevances), z)
+    return xp.sum(_weigh(_magnitude(form, z) ** form.p, relevances), axis=-1)
 
 
-def _derivatives(form: Form, z: Array, relevances: Array | None) -> tuple[Array, Array]:
-    """The derivatives of `_value` by z and by the relevances (eq. 4 to 6)."""
+def _derivatives(form: Form, z: Array, relevances: Array | None) -> tuple[Array, Array | None]:
+    """The derivatives of `_value` by z and by any relevances (eq. 4 to 6)."""
     xp, p = array_namespace(z), form.p
+    if p in (1, 2) and not form.root:  # what follows below, in a fraction of the passes
+        slope = 2 * z if p == 2 else _magnitude_derivative(form, z)
+        if relevances is None:
+            return slope, None
+        return relevances * slope, z * z if p == 2 else _magnitude(form, z)
     if p == math.inf:
         weighed = _weigh(z, relevances)
         outer = _maximum_derivative(form, _magnitude(form, weighed))

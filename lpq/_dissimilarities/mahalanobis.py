@@ -3,11 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arguments import check_flag
-from lpq._arrays import Array, as_float, floats_like, most_precise, nonzero_or_one, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_float,
+    floats_like,
+    most_precise,
+    nonzero_or_one,
+    to_host,
+)
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 

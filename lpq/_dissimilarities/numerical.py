@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
 from lpq._arguments import check_flag, check_option
-from lpq._arrays import Array, most_precise, nonzero_or_one
+from lpq._arrays import Array, array_namespace, most_precise, nonzero_or_one
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import DOMAINS
 

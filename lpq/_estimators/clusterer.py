@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, floats_like, read
+from lpq._arrays import Array, array_namespace, floats_like, read
 from lpq._dissimilarities.lp import Lp
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings

@@ -7,10 +7,18 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_array_api_obj
+from array_api_compat import device, is_array_api_obj
 from sklearn.utils.validation import check_is_fitted
 
-from lpq._arrays import Array, as_float, floats_like, indices_like, on_device, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_float,
+    floats_like,
+    indices_like,
+    on_device,
+    to_host,
+)
 from lpq._dissimilarities.contract import arguments_of, rebuilt
 from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.plain import is_dissimilarity

@@ -4,13 +4,13 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from lpq._arguments import check_count, check_option, check_positive, warn
-from lpq._arrays import Array, nonzero_or_one, on_device, to_host
+from lpq._arrays import Array, array_namespace, nonzero_or_one, on_device, to_host
 
 
 class Labels(NamedTuple):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import warn
-from lpq._arrays import Array, read
+from lpq._arrays import Array, array_namespace, read
 from lpq._estimators import settings
 from lpq._estimators.metric_learner import RelevanceLearner
 from lpq._estimators.prototype_model import Data

@@ -5,12 +5,21 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from array_api_compat import array_namespace, is_cupy_array
+from array_api_compat import is_cupy_array
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count, check_positive, is_auto, warn
-from lpq._arrays import Array, detached, floats_like, memory_of, nonzero_or_one, read, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    detached,
+    floats_like,
+    memory_of,
+    nonzero_or_one,
+    read,
+    to_host,
+)
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import settings

@@ -8,12 +8,11 @@ from typing import Any, Self
 
 import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from lpq._arguments import check_count, check_option
-from lpq._arrays import Array, as_dtype_of, indices_like, nonzero_or_one
+from lpq._arrays import Array, array_namespace, as_dtype_of, indices_like, nonzero_or_one
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import labels as labelling

@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from lpq._arguments import warn
-from lpq._arrays import Array, indices_like, read, to_host
+from lpq._arrays import Array, array_namespace, indices_like, read, to_host
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.classifier import Classifier

@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Self
 
 import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arguments import check_option
-from lpq._arrays import Array, detached, floats_like, to_host
+from lpq._arrays import Array, array_namespace, detached, floats_like, to_host
 from lpq._blocks import SAMPLE, sample_positions
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.scaled_model import ScaledModel

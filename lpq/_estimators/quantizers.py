@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import check_count, is_auto, warn
-from lpq._arrays import Array, as_dtype_of, indices_like, to_host
+from lpq._arrays import Array, array_namespace, as_dtype_of, indices_like, to_host
 from lpq._estimators import settings
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.prototype_model import Data

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from array_api_compat import array_namespace
-
 from lpq._arguments import check_flag, check_positive, is_auto
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._blocks import SAMPLE
 from lpq._estimators import settings
 from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner

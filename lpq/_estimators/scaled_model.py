@@ -5,10 +5,9 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
-from array_api_compat import array_namespace
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lpq._arrays import Array, detached, floats_like, indices_like, take_rows
+from lpq._arrays import Array, array_namespace, detached, floats_like, indices_like, take_rows
 from lpq._blocks import blocks_of, stack_blocks
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Demands, skips_gaps

@@ -8,12 +8,11 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count, check_flag, check_positive, warn
-from lpq._arrays import Array, as_dtype_of, floats_like, to_host
+from lpq._arrays import Array, array_namespace, as_dtype_of, floats_like, to_host
 from lpq._blocks import borrowed_threads
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.plain import ranking

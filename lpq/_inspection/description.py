@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arguments import check_positive
-from lpq._arrays import Array, floats_like, most_precise, nonzero_or_one, to_host
+from lpq._arrays import Array, array_namespace, floats_like, most_precise, nonzero_or_one, to_host
 from lpq._blocks import blocks_of
 from lpq._estimators.prototype_model import PrototypeModel
 from lpq._inspection.pipelines import Chain

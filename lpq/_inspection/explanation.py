@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, indices_like, take_rows, to_host
+from lpq._arrays import Array, array_namespace, indices_like, take_rows, to_host
 from lpq._estimators.prototype_model import PrototypeModel
 from lpq._inspection.description import labels_of_prototypes
 from lpq._inspection.pipelines import Chain

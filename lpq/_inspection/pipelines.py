@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -152,6 +151,8 @@ def _after(columns: Columns, name: str, step: Any, width: int) -> Columns:
 
 def _inverse(step: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
     """None unless the step keeps its columns and can be undone."""
+    from sklearn.impute import KNNImputer, SimpleImputer  # a sixth of the time of `import lpq`
+
     if getattr(step, "n_features_in_", rows.shape[1]) != rows.shape[1]:
         return None
     if isinstance(step, SimpleImputer | KNNImputer):

@@ -1,19 +1,27 @@
 """The fused route on NumPy: which kernel serves which form, and what each needs prepared."""
 
 import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._kernels import pairs, selection, tiles
+from lpq._blocks import BLOCK_CELLS, row_slices
+from lpq._kernels import pairs, quasi, selection, tiles
 from lpq._kernels.form import EXACT, QUASI, Form
-from lpq._kernels.route import Route
+from lpq._kernels.route import Classes, Route
 from lpq._kernels.simd import BYTES
 
 # The tiled quasi l_1 is a difference of two sums. Below this mean of α·term too much of them
 # cancels, and the pair is computed again.
 _CANCELLED = 0.2
 _GROUP = 256  # prototypes to a table of exponentials: the fewer, the narrower their range
+_ROOTED = 0.5, 8  # below these p a root magnifies rounding, and above them sums leave the range
+_MOST_KEPT = 64  # the kernels insert in O(k)
+_MOST_NUMBERED = 2**24  # float32 holds these numbers exactly
+_SPARE = 4  # candidates beyond k that a screening keeps
+
+_Found = tuple[Array, Array]
 
 
 class NumbaRoute(Route):
@@ -21,73 +29,197 @@ class NumbaRoute(Route):
 
     def __init__(self, form: Form) -> None:
         self.form = self.single_rows = form
+        is_smooth_maximum = form.p == math.inf and form.smoothing != EXACT
+        is_tame = not form.root or _ROOTED[0] <= form.p <= _ROOTED[1]
+        self._has_tiles = is_tame and not is_smooth_maximum
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        if len(X) < BYTES // X.itemsize <= len(W):
+        if len(X) < _lanes(X) <= len(W):
             return self.pairwise(W, X, relevances).T  # l_p is symmetric, and this fills the lanes
-        form, X, W, weights = self.form, _frozen(X), _frozen(W), _weights(relevances, X)
-        if form.smoothing == QUASI and form.p == 1 and form.centered and relevances is None:
-            groups = (W[first : first + _GROUP] for first in range(0, len(W), _GROUP))
-            D = np.concatenate([_quasi_l1(form.alpha, X, group) for group in groups], axis=1)
-            wanted = np.less(D, _CANCELLED * X.shape[1] / form.alpha)
-        elif form.smoothing == EXACT and form.p in (1, 2, math.inf):
-            D = np.empty((len(X), len(W)), X.dtype)
-            tiles.exact(form.p, X, _frozen(_padded(W)), weights, D)
-            if not form.root:
-                return D
-            info = np.finfo(X.dtype)
-            wanted = np.less(D, info.tiny / info.eps) | np.isinf(D)  # squares out of range
-            np.sqrt(D, out=D)
+        X, W, D = _frozen(X), _frozen(W), np.empty((len(X), len(W)), X.dtype)
+        if self._has_tiles:
+            square = tiles.empty(_lanes(X), 1, X)
+            for offset, results in self._tiled(X, W, relevances):
+                selection.unpack(results, offset, square, D)
+            wanted = self._finish(D, X, relevances)
         else:
-            D, wanted = np.empty((len(X), len(W)), X.dtype), np.ones((len(X), len(W)), bool)
-        if wanted.any():
-            pairs.fill_distances(form, X, W, weights, wanted, D)
+            wanted = np.ones(D.shape, bool)
+        if wanted is not None and wanted.any():
+            pairs.fill_distances(self.form, X, W, _weights(relevances, X), wanted, D)
         return D
+
+    def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
+        def plainly(rows: Array) -> _Found:
+            return Route.nearest(self, X[rows], W, relevances, k)
+
+        if k > _MOST_KEPT or not self._can_select(X, W):
+            return plainly(slice(None))
+        X, W = _frozen(X), _frozen(W)
+        is_large = X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE)
+        if self.form.p == 2 and relevances is None and is_large:
+            found = _screened(X, W, k, lambda rows: self._smallest_sums(X[rows], W, None, k))
+        else:
+            found = self._smallest_sums(X, W, relevances, k)
+        return self._verified(found, X, W, relevances, plainly)
+
+    def winners(self, X: Array, W: Array, relevances: Array | None, classes: Classes) -> _Found:
+        def plainly(rows: Array) -> _Found:
+            own = classes._replace(of_rows=classes.of_rows[rows])
+            return Route.winners(self, X[rows], W, relevances, own)
+
+        if not self._can_select(X, W):
+            return plainly(slice(None))
+        X, W, kept = _frozen(X), _frozen(W), _Kept(2, X)
+        of_rows, of_prototypes = (labels.astype(X.dtype) for labels in classes)
+        for offset, results in self._tiled(X, W, relevances):
+            selection.keep_winners(results, offset, of_rows[None], of_prototypes, *kept.arrays)
+        return self._verified(kept.by_rows(), X, W, relevances, plainly)
 
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, Array, Array]:
         if index is None:
             index = np.broadcast_to(np.arange(len(W)), coefficient.shape)
-        by_X, by_W = np.zeros(X.shape, X.dtype), np.zeros(W.shape, X.dtype)
+        form, by_X, by_W = self.form, np.zeros(X.shape, X.dtype), np.zeros(W.shape, X.dtype)
         by_relevances = np.zeros((1, X.shape[1]), X.dtype)
         inputs = _frozen(X), _frozen(W), _weights(relevances, X), _frozen(index)
-        pairs.add_gradients(self.form, *inputs, _frozen(coefficient), by_X, by_W, by_relevances)
+        arrays = *inputs, _frozen(coefficient), by_X, by_W, by_relevances
+        if form.p in (1, 2) and not form.root:
+            pairs.add_plain_gradients(form, relevances is not None, *arrays)
+        else:
+            pairs.add_gradients(form, *arrays)
         return by_X, by_W, by_relevances[0]
 
     def smallest(self, D: Array, k: int) -> Array:
-        if k > 64:  # the kernel inserts in O(k)
+        if not 1 < k <= _MOST_KEPT:
             return super().smallest(D, k)
         index = np.empty((len(D), k), np.intp)
         selection.fill_smallest(_frozen(D), index)
         return index
 
+    def _can_select(self, X: Array, W: Array) -> bool:
+        return self._has_tiles and len(X) >= _lanes(X) and len(W) <= _MOST_NUMBERED
+
+    def _shares_exponentials(self, X: Array, relevances: Array | None) -> bool:
+        form, fits = self.form, relevances is None and X.shape[1] <= quasi.MOST_FEATURES
+        return fits and form.smoothing == QUASI and form.p == 1 and form.centered
+
+    def _tiled(self, X: Array, W: Array, relevances: Array | None) -> Iterator[tuple[int, Array]]:
+        """For one group of prototypes after another: its first, and its sums without the root."""
+        form, n, weights = self.form, X.shape[1], _weights(relevances, X)
+        is_quasi = self._shares_exponentials(X, relevances)
+        groups = _groups(X, W, _GROUP if is_quasi else BLOCK_CELLS)
+        tile, room = tiles.empty(n + _lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
+        table = np.empty((groups[0].stop + 2, n), X.dtype) if is_quasi else None
+        for group in groups:
+            w, results = W[group], room[: group.stop - group.start]
+            if is_quasi:
+                quasi.l1(form.alpha, X, w, tile, table, results)
+            elif form.smoothing == EXACT and form.p in (1, 2, math.inf):
+                tiles.exact(form.p, X, w, weights, relevances is not None, tile, results)
+            else:
+                tiles.any_sum(form, X, w, weights, tile, results)
+            yield group.start, results
+
+    def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
+        kept, shifts = _Kept(k, X), np.zeros(len(W), X.dtype)
+        for offset, results in self._tiled(_frozen(X), W, relevances):
+            selection.keep_smallest(results, offset, len(X), shifts, *kept.arrays)
+        return kept.by_rows()
+
+    def _finish(self, D: Array, X: Array, relevances: Array | None) -> Array | None:
+        """Turn sums into distances. Return which have cancelled or left the range, if any can."""
+        if self._shares_exponentials(X, relevances):
+            return np.less(D, _CANCELLED * X.shape[1] / self.form.alpha)
+        if not self.form.root:
+            return None
+        info = np.finfo(X.dtype)
+        is_doubtful = np.less(D, info.tiny / info.eps) | np.isinf(D)
+        with np.errstate(over="ignore", under="ignore"):
+            D **= 1 / self.form.p
+        return is_doubtful
+
+    def _verified(
+        self,
+        found: _Found,
+        X: Array,
+        W: Array,
+        relevances: Array | None,
+        plainly: Callable[[Array], _Found],
+    ) -> _Found:
+        """Distances from the chosen sums. A row with a doubtful one is done again."""
+        (D, index), is_unfilled = found, np.isinf(found[0])
+        is_doubtful = self._finish(D, X, relevances)
+        if is_doubtful is not None and self.form.root and is_doubtful.any():
+            rows, places = np.nonzero(is_doubtful)
+            for part in row_slices(len(rows), X.shape[1]):  # in a table's own search, every row
+                cells = rows[part], places[part]
+                is_equal = (X[cells[0]] == W[index[cells]]).all(axis=1)
+                D[cells], is_doubtful[cells] = 0, ~is_equal
+        is_doubtful = is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
+        if is_doubtful.any():
+            rows = np.flatnonzero(is_doubtful.any(axis=1))
+            D[rows], index[rows] = plainly(rows)
+        return D, index
+
+
+class _Kept:
+    """The `best` and the `places` of `selection`, with nothing found yet."""
+
+    def __init__(self, k: int, X: Array) -> None:
+        both, self.rows = tiles.empty(2 * k, len(X), X), len(X)
+        both[:k], both[k:] = math.inf, 0
+        self.arrays = both[:k], both[k:]
+
+    def by_rows(self) -> _Found:
+        best, places = (array[:, : self.rows].T for array in self.arrays)
+        return best, places.astype(np.intp)
+
+
+def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], _Found]) -> _Found:
+    """The k smallest sums of squares, from candidates that ‖w‖² − 2x·w picks in half the time.
+
+    That difference can cancel. A row is searched `directly` unless the error bound of the products
+    shows that no prototype beyond its candidates can be among the k.
+    """
+    kept, info, groups = _Kept(k + _SPARE, X), np.finfo(X.dtype), _groups(X, W)
+    room = tiles.empty(groups[0].stop, len(X), X)
+    with np.errstate(all="ignore"):
+        doubled = -2 * X[np.minimum(np.arange(room.shape[1]), len(X) - 1)]
+        longest = 0.0
+        for group in groups:
+            results = np.matmul(W[group], doubled.T, out=room[: group.stop - group.start])
+            squares = np.vecdot(W[group], W[group])
+            longest = max(longest, squares.max() ** 0.5)
+            selection.keep_smallest(results, group.start, len(X), squares, *kept.arrays)
+        rough, index = kept.by_rows()
+        error = (X.shape[1] + 2) * info.eps * (np.vecdot(X, X) ** 0.5 + longest) ** 2
+        is_sure = rough[:, -1] - rough[:, k - 1] > error + info.tiny / info.eps
+    index, exact = np.sort(index.copy(), axis=1), np.empty(index.shape, X.dtype)
+    pairs.fill_squares(X, W, index, exact)
+    order = np.argsort(exact, axis=1, stable=True)[:, :k]
+    D, index = (np.take_along_axis(array, order, axis=1) for array in (exact, index))
+    if len(rows := np.flatnonzero(~is_sure)):
+        D[rows], index[rows] = directly(rows)
+    return D, index
+
+
+def _groups(X: Array, W: Array, most: int = BLOCK_CELLS) -> list[slice]:
+    """Of prototypes, whose results stay in the cache."""
+    return row_slices(len(W), 1, min(BLOCK_CELLS // 2 // len(X), most))
+
+
+def _lanes(X: Array) -> int:
+    return BYTES // X.itemsize
+
 
 def _frozen(array: Array) -> Array:
     """A read-only C-ordered view or copy: Numba compiles anew for each layout and flag."""
-    view = np.require(array, requirements=["C", "A"]).view()
-    view.flags.writeable = False
+    view = np.asarray(array, order="C")
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view
 
 
 def _weights(relevances: Array | None, X: Array) -> Array:
     return _frozen(np.ones((1, X.shape[1]), X.dtype) if relevances is None else relevances[None])
-
-
-def _padded(W: Array) -> Array:
-    spare = -len(W) % 4
-    return np.concatenate([W, *[W[-1:]] * spare]) if spare else W
-
-
-def _quasi_l1(alpha: float, X: Array, W: Array) -> Array:
-    info, D = np.finfo(X.dtype), np.empty((len(X), len(W)), X.dtype)
-    limit = -math.log(info.tiny) - 1
-    W = _padded(W)
-    low, high = W.min(axis=0), W.max(axis=0)
-    middle = low / 2 + high / 2
-    # Clipping a row's exponent is harmless if every prototype is then still a factor eps away.
-    wide = high - middle > (limit + math.log(info.eps)) / alpha
-    rising = np.exp(alpha * np.where(wide, 0, W - middle))
-    table = np.stack([W, rising, 1 / rising], axis=-1)
-    tiles.quasi_l1(alpha, X, table, middle, wide, limit, D)
-    return D

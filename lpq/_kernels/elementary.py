@@ -11,6 +11,7 @@ from lpq._kernels.simd import (
     minimum,
     multiply_add,
     rint,
+    sqrt,
     two_to,
     where,
 )
@@ -103,6 +104,10 @@ def power(x: Lanes, p: float) -> Lanes:
         return x
     if p == 2:
         return x * x
+    if p == 1.5:
+        return x * sqrt(x)
+    if p == 0.5:
+        return sqrt(x)
     if p == 0:
         return where(x > 0.0, 1.0, x)
     limit = 170.0 if is_single(x) else 1400.0  # beyond all floats, within two steps of `_scaled`

@@ -39,7 +39,8 @@ def _difference(X: Array, row: int, W: Array, j: int, relevances: Array, i: int)
 
 
 @inlined
-def _magnitude(form: Form, z: Lanes) -> Lanes:
+def magnitude(form: Form, z: Lanes) -> Lanes:
+    """|z|, or what stands in for it."""
     size = abs(z)
     if form.smoothing == EXACT:
         return size
@@ -71,7 +72,7 @@ def _fill_sizes(
     top = splat(X, 0.0)
     for i in range(0, X.shape[1], lane_count(X)):
         z, weight = _difference(X, row, W, j, relevances, i)
-        size = _magnitude(form, weight * z if form.p == math.inf else z)
+        size = magnitude(form, weight * z if form.p == math.inf else z)
         store(sizes, 0, i, size)
         top = maximum(top, size)
     return largest(top)
@@ -213,3 +214,42 @@ def add_gradients(
                 add_gradient(
                     form, X, row, W, j, relevances, sizes, factor, by_X, by_W, by_relevances
                 )
+
+
+@kernel
+def add_plain_gradients(
+    form: Form,
+    is_weighted: bool,
+    X: Array,
+    W: Array,
+    relevances: Array,
+    index: Array,
+    coefficient: Array,
+    by_X: Array,
+    by_W: Array,
+    by_relevances: Array,
+) -> None:
+    """`add_gradients` in one pass, for p = 1 or 2 without a root. Only weights need the terms."""
+    for row in range(len(X)):
+        for c in range(index.shape[1]):
+            j, factor = index[row, c], coefficient[row, c]
+            for i in range(0, X.shape[1] if factor != 0 else 0, lane_count(X)):
+                z, weight = _difference(X, row, W, j, relevances, i)
+                by_z = weight * (z + z if form.p == 2 else _magnitude_derivative(form, z)) * factor
+                store(by_X, row, i, load(by_X, row, i) + by_z)
+                store(by_W, j, i, load(by_W, j, i) - by_z)
+                if is_weighted:
+                    term = z * z if form.p == 2 else magnitude(form, z)
+                    store(by_relevances, 0, i, load(by_relevances, 0, i) + term * factor)
+
+
+@kernel
+def fill_squares(X: Array, W: Array, index: Array, D: Array) -> None:
+    """Set D[row, c] to ‖X[row] − W[index[row, c]]‖²."""
+    for row in range(len(X)):
+        for c in range(index.shape[1]):
+            squares = splat(X, 0.0)
+            for i in range(0, X.shape[1], lane_count(X)):
+                z = load(X, row, i) - load(W, index[row, c], i)
+                squares = multiply_add(z, z, squares)
+            D[row, c] = total(squares)

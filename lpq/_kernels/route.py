@@ -5,9 +5,7 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._blocks import row_slices
 from lpq._kernels.form import Form
 
@@ -86,6 +84,6 @@ def winner(D: Array) -> tuple[Array, Array]:
 def two_winners(D: Array, classes: Classes) -> tuple[Array, Array]:
     """`winner` among the prototypes of the row's class, and beside it among all the others."""
     xp, is_right = array_namespace(D), classes.of_rows[:, None] == classes.of_prototypes
-    both = zip(winner(xp.where(is_right, D, inf)), winner(xp.where(is_right, inf, D)), strict=True)
-    distances, index = (xp.concat(pair, axis=1) for pair in both)
+    both = winner(xp.concat([xp.where(is_right, D, inf), xp.where(is_right, inf, D)]))
+    distances, index = (xp.reshape(column, (2, -1)).T for column in both)
     return distances, index

@@ -140,6 +140,20 @@ def rint(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    return x(x), _lower_lanewise(_llvm("sqrt"))
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(mask.width))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), lower
+
+
+@intrinsic
 def is_single(_: Any, x: Any) -> Any:
     """Whether x holds float32: a constant, so the other branch is compiled away."""
     return types.boolean(x), lambda *_: ir.IntType(1)(x.dtype == types.float32)
@@ -155,11 +169,11 @@ def _bit_layout(x: _Vector) -> tuple[Any, Any, Any]:
 @intrinsic
 def two_to(_: Any, k: Any) -> Any:
     """2^k, for whole numbers k whose power is a normal float."""
-    integers, mantissa, bias = _bit_layout(k)
+    integers, length, bias = _bit_layout(k)
 
     def emit(b: Any, x: Any) -> Any:
         whole = b.sext(b.fptosi(x, ir.VectorType(_INT32, k.width)), integers)
-        return b.bitcast(b.shl(b.add(whole, bias), mantissa), x.type)
+        return b.bitcast(b.shl(b.add(whole, bias), length), x.type)
 
     return k(k), _lower_lanewise(emit)
 
@@ -167,13 +181,50 @@ def two_to(_: Any, k: Any) -> Any:
 @intrinsic
 def exponent(_: Any, x: Any) -> Any:
     """⌊log2 x⌋, for positive normal x."""
-    integers, mantissa, bias = _bit_layout(x)
+    integers, length, bias = _bit_layout(x)
 
     def emit(b: Any, v: Any) -> Any:
-        whole = b.sub(b.lshr(b.bitcast(v, integers), mantissa), bias)
+        whole = b.sub(b.lshr(b.bitcast(v, integers), length), bias)
         return b.sitofp(b.trunc(whole, ir.VectorType(_INT32, x.width)), v.type)
 
     return x(x), _lower_lanewise(emit)
+
+
+@intrinsic
+def mantissa(_: Any, x: Any) -> Any:
+    """x over 2^⌊log2 x⌋, for positive normal x."""
+    integers, length, bias = _bit_layout(x)
+
+    def emit(b: Any, v: Any) -> Any:
+        fraction = b.and_(b.bitcast(v, integers), b.not_(b.shl(b.not_(integers(None)), length)))
+        return b.bitcast(b.or_(fraction, b.shl(bias, length)), v.type)
+
+    return x(x), _lower_lanewise(emit)
+
+
+@intrinsic
+def tally(_: Any, so_far: Any, x: Any) -> Any:
+    """Add x's `exponent` in two instructions. A tally starts at 0, and only `tallied` reads it."""
+    integers, length, _bias = _bit_layout(x)
+
+    def emit(b: Any, bits: Any, v: Any) -> Any:
+        biased = b.lshr(b.bitcast(v, integers), length)
+        return b.bitcast(b.add(b.bitcast(bits, integers), biased), v.type)
+
+    return x(x, x), _lower_lanewise(emit)
+
+
+@intrinsic
+def tallied(_: Any, bits: Any, count: Any) -> Any:
+    """The sum of the `count` exponents in a `tally`."""
+    integers, _length, bias = _bit_layout(bits)
+
+    def lower(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        counts = _broadcast(b, b.trunc(values[1], integers.element), bits.width)
+        whole = b.sub(b.bitcast(values[0], integers), b.mul(counts, bias))
+        return b.sitofp(b.trunc(whole, ir.VectorType(_INT32, bits.width)), values[0].type)
+
+    return bits(bits, types.intp), lower
 
 
 def _lower_reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -266,40 +317,34 @@ def store(_: Any, array: Any, row: Any, column: Any, x: Any) -> Any:
     return types.void(array, types.intp, types.intp, x), lower
 
 
-def _row_pointer(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    vectors = builder.bitcast(data, context.get_value_type(_vector_of(kind)).as_pointer())
-    return builder.gep(vectors, [row])
-
-
 @intrinsic
-def get(_: Any, tile: Any, row: Any) -> Any:
-    """A row of a tile: a matrix that is exactly one vector wide."""
+def get(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`load`, where a whole vector lies within the row."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, tile, *values), align=1)
+        return builder.load(_locate(context, builder, matrix, *values)[0], align=1)
 
-    return _vector_of(tile)(tile, types.intp), lower
+    return _vector_of(matrix)(matrix, types.intp, types.intp), lower
 
 
 @intrinsic
-def put(_: Any, tile: Any, row: Any, x: Any) -> Any:
-    """Set a row of a tile."""
+def put(_: Any, matrix: Any, row: Any, column: Any, x: Any) -> Any:
+    """`store`, where a whole vector lies within the row."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row_pointer(context, builder, tile, *values[:2]), align=1)
+        builder.store(values[3], _locate(context, builder, matrix, *values[:3])[0], align=1)
 
-    return types.void(tile, types.intp, x), lower
+    return types.void(matrix, types.intp, types.intp, x), lower
 
 
 @intrinsic
 def transpose(_: Any, tile: Any, row: Any) -> Any:
-    """Transpose, in place, the square of a tile that begins at `row`."""
+    """Transpose, in place, the square that begins at `row` of a matrix one vector wide."""
     width = _vector_of(tile).width
     half = width // 2
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first = _row_pointer(context, builder, tile, *values)
+        first = _locate(context, builder, tile, *values, values[1].type(0))[0]
         pointers = [builder.gep(first, [_INT32(i)]) for i in range(width)]
         rows = [builder.load(pointer, align=1) for pointer in pointers]
         zips = [

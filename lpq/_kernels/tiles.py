@@ -1,7 +1,8 @@
-"""The commonest forms at full speed: exact l_1, l_2 and l_∞, and centred quasi l_1.
+"""Sums over the features, and exact l_∞, at full speed.
 
-A tile holds as many rows of X as a vector has lanes, transposed, so that each lane is a row. It
-meets four prototypes at a time. No sum crosses lanes, so narrow tables are as fast as wide ones.
+A tile holds as many rows of X as a vector has lanes, transposed, so that each lane is a row. No sum
+crosses lanes, so narrow tables are as fast as wide ones. Each kernel fills `results` with the
+transpose of the distances, whose rows are whole vectors long. `selection` takes it from there.
 """
 
 import math
@@ -10,7 +11,9 @@ import numpy as np
 
 from lpq._arrays import Array
 from lpq._kernels.compilation import inlined, kernel
-from lpq._kernels.elementary import exp, log1p
+from lpq._kernels.elementary import power
+from lpq._kernels.form import Form
+from lpq._kernels.pairs import magnitude
 from lpq._kernels.simd import (
     BYTES,
     Lanes,
@@ -18,139 +21,97 @@ from lpq._kernels.simd import (
     lane_count,
     load,
     maximum,
-    minimum,
     multiply_add,
     put,
     splat,
-    store,
     transpose,
 )
 
-_FACTORS_PER_LOG = 96  # each is at most 2, so their product is within the range of log1p
+
+def empty(rows: int, columns: int, like: Array) -> Array:
+    """A matrix for the kernels, with room for that many columns.
+
+    It is aligned to cache lines, and an odd number of vectors wide so that a column is spread over
+    the cache.
+    """
+    lanes = BYTES // like.itemsize
+    width = (-(-columns // lanes) | 1) * lanes
+    room = np.empty(rows * width + lanes, like.dtype)
+    start = -room.ctypes.data % BYTES // like.itemsize
+    return room[start : start + rows * width].reshape(rows, width)
 
 
 @inlined
-def _empty_tile(X: Array, rows: int) -> Array:
-    """Room for at least `rows` vectors, in whole squares, aligned to cache lines."""
-    lanes = lane_count(X)
-    size = -(-rows // lanes) * lanes * lanes
-    room = np.empty(size + lanes, X.dtype)
-    start = -np.intp(room.ctypes.data) % BYTES // room.itemsize
-    return room[start : start + size].reshape(size // lanes, lanes)
-
-
-@inlined
-def _pack(X: Array, first: int, tile: Array) -> None:
+def pack(X: Array, first: int, tile: Array) -> None:
     """Transpose the rows from `first` on into the tile. The last row fills any spare lanes."""
     for i in range(0, X.shape[1], lane_count(X)):
         for lane in range(lane_count(X)):
-            put(tile, i + lane, load(X, min(first + lane, len(X) - 1), i))
+            put(tile, i + lane, 0, load(X, min(first + lane, len(X) - 1), i))
         transpose(tile, i)
 
 
 @inlined
-def _unpack(results: Array, first: int, D: Array) -> None:
-    """Transpose a tile of results into the rows of D from `first` on."""
-    for j in range(0, D.shape[1], lane_count(D)):
-        transpose(results, j)
-        for lane in range(min(lane_count(D), len(D) - first)):
-            store(D, first + lane, j, get(results, j + lane))
+def four_from(j: int, W: Array) -> tuple[int, int, int, int]:
+    """The prototypes that a tile meets at once. The last of all fills any spare places."""
+    last = len(W) - 1
+    return j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
 
 
 @inlined
-def _add_exact(p: float, so_far: Lanes, z: Lanes, weight: float) -> Lanes:
+def _add_exact(p: float, is_weighted: bool, so_far: Lanes, z: Lanes, weight: float) -> Lanes:
     if p == 1:
         return multiply_add(abs(z), weight, so_far)
     if p == 2:
-        return multiply_add(z * weight, z, so_far)
+        return multiply_add(z * weight if is_weighted else z, z, so_far)
     return maximum(abs(z) * weight, so_far)
 
 
 @inlined
-def _sweep_exact(p: float, tile: Array, W: Array, relevances: Array, results: Array) -> None:
-    for j in range(0, len(W), 4):
+def _sweep_exact(
+    p: float, is_weighted: bool, tile: Array, W: Array, weights: Array, results: Array, first: int
+) -> None:
+    for start in range(0, len(W), 4):
+        j, k, m, n = four_from(start, W)
         a = b = c = d = splat(W, 0.0)
         for i in range(W.shape[1]):
-            x, weight = get(tile, i), relevances[0, i]
-            a = _add_exact(p, a, x - W[j, i], weight)
-            b = _add_exact(p, b, x - W[j + 1, i], weight)
-            c = _add_exact(p, c, x - W[j + 2, i], weight)
-            d = _add_exact(p, d, x - W[j + 3, i], weight)
-        put(results, j, a)
-        put(results, j + 1, b)
-        put(results, j + 2, c)
-        put(results, j + 3, d)
+            x, weight = get(tile, i, 0), weights[0, i]
+            a = _add_exact(p, is_weighted, a, x - W[j, i], weight)
+            b = _add_exact(p, is_weighted, b, x - W[k, i], weight)
+            c = _add_exact(p, is_weighted, c, x - W[m, i], weight)
+            d = _add_exact(p, is_weighted, d, x - W[n, i], weight)
+        put(results, j, first, a)
+        put(results, k, first, b)
+        put(results, m, first, c)
+        put(results, n, first, d)
 
 
 @kernel
-def exact(p: float, X: Array, W: Array, relevances: Array, D: Array) -> None:
-    """Fill D with the unrooted exact l_p, for p = 1, 2 or ∞. W is padded to 4k rows."""
-    tile, results = _empty_tile(X, X.shape[1]), _empty_tile(X, len(W))
-    for first in range(0, len(X), lane_count(X)):
-        _pack(X, first, tile)
-        # A constant p in each call gives three inner loops without a branch.
-        if p == 1:
-            _sweep_exact(1.0, tile, W, relevances, results)
-        elif p == 2:
-            _sweep_exact(2.0, tile, W, relevances, results)
-        else:
-            _sweep_exact(math.inf, tile, W, relevances, results)
-        _unpack(results, first, D)
-
-
-@inlined
-def _add_quasi(
-    alpha: float, x: tuple[Lanes, ...], table: Array, j: int, i: int, is_wide: bool, so_far: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Add |z| to a sum, and multiply a product by 1 + e^{−α|z|}."""
-    size = abs(x[0] - table[j, i, 0])
-    if is_wide:
-        factor = exp(maximum(size * -alpha, -40.0)) + 1.0
-    else:
-        factor = multiply_add(minimum(x[1], table[j, i, 1]), minimum(x[2], table[j, i, 2]), 1.0)
-    return so_far[0] + size, so_far[1] * factor
-
-
-@inlined
-def _close_quasi(alpha: float, count: int, so_far: Lanes, results: Array, j: int) -> None:
-    logs = log1p(so_far[1] - 1.0) - count * math.log(2)
-    put(results, j, get(results, j) + multiply_add(logs, 2 / alpha, so_far[0]))
-
-
-@kernel
-def quasi_l1(
-    alpha: float, X: Array, table: Array, middle: Array, wide: Array, limit: float, D: Array
+def exact(
+    p: float, X: Array, W: Array, weights: Array, is_weighted: bool, tile: Array, results: Array
 ) -> None:
-    """Fill D with Σ |z_i| + (2/α) log Π (1 + e^{−α|z_i|})/2, the centred quasi l_1.
-
-    Since e^{−α|a − b|} = min(e^{αa}, e^{αb}) · min(e^{−αa}, e^{−αb}), exponentials are taken per
-    row and per prototype, not per pair. `table` holds w, e^{α(w − middle)} and its inverse for each
-    cell of the padded W. The exponents of X are clipped at ±`limit`. In `wide` columns the
-    prototypes lie too far apart for that, and each pair gets its own exponential.
-    """
-    n = X.shape[1]
-    tile, up, down = _empty_tile(X, n), _empty_tile(X, n), _empty_tile(X, n)
-    results = _empty_tile(X, len(table))
+    """The unrooted exact l_p, for p = 1, 2 or ∞."""
     for first in range(0, len(X), lane_count(X)):
-        _pack(X, first, tile)
-        for i in range(n):
-            rising = exp(minimum(maximum((get(tile, i) - middle[i]) * alpha, -limit), limit))
-            put(up, i, rising)
-            put(down, i, 1.0 / rising)
-        for j in range(len(table)):
-            put(results, j, splat(X, 0.0))
-        for start in range(0, n, _FACTORS_PER_LOG):
-            count = min(_FACTORS_PER_LOG, n - start)
-            for j in range(0, len(table), 4):
-                a = b = c = d = splat(X, 0.0), splat(X, 1.0)
-                for i in range(np.uintp(start), np.uintp(start + count)):
-                    x, is_wide = (get(tile, i), get(up, i), get(down, i)), wide[i]
-                    a = _add_quasi(alpha, x, table, j, i, is_wide, a)
-                    b = _add_quasi(alpha, x, table, j + 1, i, is_wide, b)
-                    c = _add_quasi(alpha, x, table, j + 2, i, is_wide, c)
-                    d = _add_quasi(alpha, x, table, j + 3, i, is_wide, d)
-                _close_quasi(alpha, count, a, results, j)
-                _close_quasi(alpha, count, b, results, j + 1)
-                _close_quasi(alpha, count, c, results, j + 2)
-                _close_quasi(alpha, count, d, results, j + 3)
-        _unpack(results, first, D)
+        pack(X, first, tile)
+        # Constants in each call give inner loops without a branch.
+        if p == 1:
+            _sweep_exact(1.0, True, tile, W, weights, results, first)
+        elif p != 2:
+            _sweep_exact(math.inf, True, tile, W, weights, results, first)
+        elif is_weighted:
+            _sweep_exact(2.0, True, tile, W, weights, results, first)
+        else:
+            _sweep_exact(2.0, False, tile, W, weights, results, first)
+
+
+@kernel
+def any_sum(form: Form, X: Array, W: Array, weights: Array, tile: Array, results: Array) -> None:
+    """Any form of finite p, without its root."""
+    for first in range(0, len(X), lane_count(X)):
+        pack(X, first, tile)
+        for j in range(len(W)):
+            so_far = splat(W, 0.0)
+            for i in range(W.shape[1]):
+                if weights[0, i] > 0:
+                    term = power(magnitude(form, get(tile, i, 0) - W[j, i]), form.p)
+                    so_far = multiply_add(term, weights[0, i], so_far)
+            put(results, j, first, so_far)

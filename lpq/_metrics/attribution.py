@@ -5,9 +5,8 @@ Aumann–Shapley value, or integrated gradient. For a sum over the features that
 """
 
 import numpy as np
-from array_api_compat import array_namespace
 
-from lpq._arrays import Array, nonzero_or_one
+from lpq._arrays import Array, array_namespace, nonzero_or_one
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.plain import ranking

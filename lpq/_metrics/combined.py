@@ -6,10 +6,9 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 
 from lpq._arguments import check_flag, check_positive, is_auto
-from lpq._arrays import Array, as_float, indices_like, read
+from lpq._arrays import Array, array_namespace, as_float, indices_like, read
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import DOMAINS, allowed
 from lpq._dissimilarities.plain import adapted

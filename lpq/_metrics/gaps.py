@@ -2,9 +2,7 @@
 
 import math
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array, nonzero_or_one
+from lpq._arrays import Array, array_namespace, nonzero_or_one
 from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._metrics.metrics import Metric

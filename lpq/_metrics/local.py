@@ -5,9 +5,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, side_by_side

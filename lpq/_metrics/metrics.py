@@ -11,9 +11,8 @@ from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import array_api_extra as xpx
-from array_api_compat import array_namespace
 
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Classes, Route, two_winners
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, skipping_gaps
 

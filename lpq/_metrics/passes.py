@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._metrics.routes import for_every_prototype
 
 PARTS_A_BLOCK = 8

@@ -1,11 +1,12 @@
 """The operations on a block of rows, in array API code."""
 
+import math
 from dataclasses import dataclass
 
 import array_api_extra as xpx
-from array_api_compat import array_namespace
+from array_api_compat import device
 
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.route import Route
@@ -41,7 +42,9 @@ class ArrayRoute(Route):
             parts = row_slices(W.shape[0], W.shape[1], cells, least=1)
             return xp.concat([tile(x, W[None, part, :]) for part in parts], axis=1)
 
-        strips = row_slices(X.shape[0], W.shape[0] * W.shape[1], cells, least=1)
+        if X.shape[0] * math.prod(W.shape) <= cells:
+            return tile(X[:, None, :], W[None, :, :])
+        strips = row_slices(X.shape[0], math.prod(W.shape), cells, least=1)
         return xp.concat([strip(X[rows, None, :]) for rows in strips])
 
     def backward(
@@ -52,6 +55,8 @@ class ArrayRoute(Route):
             return self._backward(X[rows, :], W, relevances, winners, coefficient[rows, :])
 
         strips = row_slices(X.shape[0], coefficient.shape[1] * X.shape[1], block_cells(X), least=1)
+        if len(strips) == 1:
+            return self._backward(X, W, relevances, index, coefficient)
         by_rows: list[Array] = []
         totals: list[Array] = []
         for by_X, *others in map(of_rows, strips):
@@ -64,21 +69,23 @@ class ArrayRoute(Route):
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, ...]:
         xp, n, d = array_namespace(X), X.shape[1], self.dissimilarity
-        x, w, factor = X[:, None, :], W[None, :, :], coefficient[..., None]
+        # With the rows in the middle, each operation runs over long stretches of memory.
+        coefficient = coefficient.T
+        x, w, factor = X[None, :, :], W[:, None, :], coefficient[..., None]
         if index is not None:
-            flat = xp.reshape(index, (-1,))
-            w = xp.reshape(xp.take(W, flat, axis=0), (*index.shape, n))
+            flat = xp.reshape(index.T, (-1,))
+            w = xp.reshape(xp.take(W, flat, axis=0), (*coefficient.shape, n))
         if relevances is None:
             (by_x, by_w), by_relevances = d.gradient(x, w), None
         else:
             by_x, by_w, by_each = d.weighted_gradient(x, w, relevances)
-            by_relevances = xp.sum(factor * by_each, axis=(0, 1))
+            by_relevances = xp.reshape(coefficient, (-1,)) @ xp.reshape(by_each, (-1, n))
         if index is None:
-            by_W = xp.sum(factor * by_w, axis=0)
+            by_W = (factor.mT @ by_w)[:, 0, :]
         else:  # the standard has no scatter-add; a product with one-hot rows does the same
-            chosen = xpx.one_hot(flat, W.shape[0], dtype=X.dtype)
-            by_W = chosen.T @ xp.reshape(factor * by_w, (-1, n))
-        gradients = xp.sum(factor * by_x, axis=1), by_W, by_relevances
+            chosen = xp.arange(W.shape[0], device=device(X))[:, None] == flat
+            by_W = xp.where(chosen, xp.reshape(factor, (1, -1)), 0.0) @ xp.reshape(by_w, (-1, n))
+        gradients = xp.sum(factor * by_x, axis=0), by_W, by_relevances
         if not d.learned:
             return gradients
         if relevances is None:

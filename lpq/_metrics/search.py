@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any
 
 import array_api_extra as xpx
-from array_api_compat import array_namespace
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, take_rows
+from lpq._arrays import Array, array_namespace, take_rows
 from lpq._blocks import SAMPLE, block_cells, blocks_of, row_slices, sample_positions, stack_blocks
 from lpq._dissimilarities.contract import overrides
 from lpq._dissimilarities.declarations import Demands

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
 from lpq._arguments import warn
-from lpq._arrays import Array, floats_like, indices_like, to_host
+from lpq._arrays import Array, array_namespace, floats_like, indices_like, to_host
 from lpq._dissimilarities.lp import Lp
 from lpq._kernels.cuda.route import TILE, CudaRoute
 from lpq._kernels.form import SMOOTHINGS, Form

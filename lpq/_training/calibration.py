@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from lpq import smooth
-from lpq._arrays import Array, floats_like, read
+from lpq._arrays import Array, array_namespace, floats_like, read
 
 LEVELS = np.linspace(0, 1, 201)
 """The shares of the training rows for which a distance is kept."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array, holds, nonzero_or_one
+from lpq._arrays import Array, array_namespace, holds, nonzero_or_one
 
 
 def group_sums(X: Array, members: Array, has_gaps: bool) -> tuple[Array, Array]:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from array_api_compat import array_namespace
 from scipy.special import expit, logit
 
-from lpq._arrays import Array, floats_like, nonzero_or_one, to_host
+from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import columns_where
 from lpq._kernels.route import Route

@@ -6,10 +6,18 @@ from typing import Any, TypeAlias
 
 import array_api_extra as xpx
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, floats_like, indices_like, nonzero_or_one, read, take_rows, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    nonzero_or_one,
+    read,
+    take_rows,
+    to_host,
+)
 from lpq._blocks import SAMPLE
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import Matrix, SpanMatrix

@@ -1,16 +1,14 @@
 """Where dissimilarity, metric, cost and data meet: the function that a solver minimises."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric, Metric
-from lpq._metrics.passes import add
 from lpq._training.coordinates import Coordinates, OwnParameters
 from lpq._training.costs import Cost
 from lpq._training.penalties import Penalty
@@ -26,9 +24,12 @@ of the dissimilarity's own parameters. The last two may be absent.
 
 def norm(array: Array) -> Array:
     """The Euclidean length of an array of any shape."""
-    xp = array_namespace(array)
-    flat = xp.reshape(array, (-1,))
-    return xp.sqrt(flat @ flat)
+    return _inner(array, array) ** 0.5
+
+
+def _inner(a: Array, b: Array) -> Array:
+    xp = array_namespace(a)
+    return xp.reshape(a, (-1,)) @ xp.reshape(b, (-1,))
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,12 @@ class Objective:
         if not isinstance(self.metric, LearnedMetric):
             return parameters
         V, theta, *own = parameters
-        return V, theta * (norm(self.metric.theta) / norm(theta)), *own
+        return V, theta * (self._length / norm(theta)), *own
+
+    @cached_property
+    def _length(self) -> Array:
+        assert isinstance(self.metric, LearnedMetric)
+        return norm(self.metric.theta)
 
     def metric_at(self, parameters: Parameters) -> Metric:
         if not isinstance(self.metric, LearnedMetric):
@@ -88,26 +94,25 @@ class Objective:
         if self.own is not None:
             dissimilarity, slopes = self.own.at(parameters[-1])
             route = self.own.route_of(dissimilarity)
-        share = 1 / len(self)  # the weights have mean 1
+        share, cost, has_gaps = 1 / len(self), self.cost, self.table.has_gaps  # weights have mean 1
 
-        def of_block(block: Block) -> tuple[Array, ...]:
-            job, weights = (route, block.X, prototypes, self.table.has_gaps), share * block.weights
-            if (classes := self.cost.contest(block.labels)) is None:
+        def of_block(block: Block) -> tuple[Array, ...]:  # it may be sent off, so without `self`
+            job, weights = (route, block.X, prototypes, has_gaps), share * block.weights
+            if (classes := cost.contest(block.labels)) is None:
                 D, backward = metric.forward(*job)
-                total, index, coefficient = self.cost(D, block.labels, weights)
+                total, index, coefficient = cost(D, block.labels, weights)
             else:  # a kernel can find the two winners without the matrix of distances
                 (D, backward), winners = metric.winners(*job, classes)
-                total, index, coefficient = self.cost.of_winners(D, winners, weights)
+                total, index, coefficient = cost.of_winners(D, winners, weights)
             return (total, *backward(index, coefficient)) if with_gradient else (total,)
 
-        width = metric.width(prototypes, self.table.has_gaps)
-        value, *gradient = reduce(add, self.table.map(of_block, width))
+        value, *gradient = self.table.total(of_block, metric.width(prototypes, has_gaps))
         if isinstance(metric, LearnedMetric):
             penalties = [penalty(metric) for penalty in self.penalties]
             value = sum((part for part, _ in penalties), value)
             if with_gradient:
                 by_theta = sum((part for _, part in penalties), gradient[1])
-                gradient[1] = _through_normalisation(by_theta, metric.theta, parameters[1])
+                gradient[1] = self._through_normalisation(by_theta, parameters[1])
         if with_gradient:
             gradient[0] = self.coordinates.backward(parameters[0], gradient[0])
             if self.free is not None:
@@ -116,9 +121,7 @@ class Objective:
                 gradient[-1] = slopes * gradient[-1]
         return value, tuple(gradient)
 
-
-def _through_normalisation(gradient: Array, normalised: Array, raw: Array) -> Array:
-    """The chain rule for raw ↦ normalised: what points along `theta` drops out."""
-    length = norm(normalised)
-    along = array_namespace(raw).sum(gradient * normalised) / length**2
-    return (gradient - along * normalised) * (length / norm(raw))
+    def _through_normalisation(self, gradient: Array, raw: Array) -> Array:
+        """The chain rule for `normalised`: what points along `theta` drops out."""
+        square = _inner(raw, raw)
+        return (gradient - _inner(gradient, raw) / square * raw) * (self._length / square**0.5)

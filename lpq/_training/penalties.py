@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array, nonzero_or_one
+from lpq._arrays import Array, array_namespace, nonzero_or_one
 from lpq._kernels.recipe import SPARSITY_ROUNDING
 from lpq._metrics.metrics import LearnedMetric
 

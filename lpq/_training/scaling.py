@@ -6,9 +6,8 @@ from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
-from array_api_compat import array_namespace
 
-from lpq._arrays import Array, nonzero_or_one, take_rows
+from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
 from lpq._training.table import Block, Table
 
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import reduce
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, indices_like, nonzero_or_one, take_rows, to_host
+from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, take_rows, to_host
 from lpq._blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
+from lpq._metrics.passes import add
 from lpq._training.centroids import group_means
 
 _Result = TypeVar("_Result")
+
+Sums: TypeAlias = tuple[Array, ...]
+Join: TypeAlias = Callable[[Sums, Sums], Sums]
 
 
 class Block(NamedTuple):
@@ -78,6 +82,10 @@ class Table:
             positions = indices_like(self.rows[rows], self.data.X)  # one transfer for all three
             X, labels, weights = (take_rows(array, positions) for array in self.data)
         return Block(X if self.scale is None else self.scale(X), labels, weights)
+
+    def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
+        """The function's results for all blocks, joined in order."""
+        return reduce(join, self.map(function, width))
 
     def map(self, function: Callable[[Block], _Result], width: int = 1) -> Iterator[_Result]:
         """The function's result for each block, in order. `width` is its scratch cells a row."""

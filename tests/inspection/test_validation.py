@@ -205,7 +205,10 @@ def test_labels_are_shuffled_between_specimens_or_within_them():
         ({"y": y[1:]}, "130 rows and y has 129"),
         ({"groups": [1, 2]}, "130 rows and groups has 2"),
         ({"groups": [None] + [1] * 129}, "groups has None in row 0"),
-        ({"groups": np.arange(130) // 2, "cv": KFold(3, shuffle=True, random_state=0)}, "one group on both sides"),
+        (
+            {"groups": np.arange(130) // 2, "cv": KFold(3, shuffle=True, random_state=0)},
+            "one group on both sides",
+        ),
         ({"y": ["rare", *y[1:]], "cv": None}, "Class 'rare' has too few rows for 2 folds: 1"),
         ({"cv": 31}, "Class 'c' has too few rows for 31 folds: 30"),
         ({"cv": 1}, "cv, unless a splitter, must be"),

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 
 from lpq import Lp
 from lpq._kernels.cpu import NumbaRoute
+from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.routes import ArrayRoute
 from tests.processes import run
 from tests.truth import every_form
@@ -44,14 +46,77 @@ def test_kernels_give_what_the_array_code_gives(p, smoothing, dtype, shape, spre
             assert_allclose(found, expected, 0, 20 * TOLERANCE[dtype] * np.abs(expected).max())
 
 
+SEARCHED = [Lp(1, "exact"), Lp(1), Lp(2), Lp(2, root=True), Lp(1.5, "exact", root=True)]
+SEARCHED += [Lp(math.inf, "exact"), Lp(1, "soft")]
+
+
+@pytest.mark.parametrize("d", SEARCHED, ids=str)
 @pytest.mark.parametrize("dtype", TOLERANCE)
+@given(
+    shape=st.tuples(lengths, st.sampled_from([2, 5, 17, 300]), lengths),
+    spread=st.sampled_from([1e-25, 1e-3, 1, 1e18]),
+    k=st.sampled_from([1, 2, 10]),
+    weighted=st.booleans(),
+    seed=st.integers(0, 999),
+)
+def test_searches_pick_what_a_sort_of_the_distances_does(
+    d, dtype, shape, spread, k, weighted, seed
+):
+    (rows, count, n), random, route = shape, np.random.default_rng(seed), NumbaRoute(d._form())
+    X, W = (spread * random.standard_normal((size, n), dtype) for size in (rows + 15, count))
+    X[0], k = W[-1], min(k, count)
+    relevances = (random.integers(1, 5, size=n) / 2).astype(dtype) if weighted else None
+    classes = Classes(random.integers(2, size=len(X)), np.arange(count) % 2)
+    D = route.pairwise(X, W, relevances)
+    for (found, index), expected in [
+        (route.nearest(X, W, relevances, k), np.sort(D)[:, :k]),
+        (route.winners(X, W, relevances, classes), two_winners(D, classes)[0]),
+    ]:
+        assert_allclose(found, expected, TOLERANCE[dtype])
+        is_finite = np.isfinite(found)
+        at_index = np.take_along_axis(D, index, axis=1)
+        assert_allclose(at_index[is_finite], found[is_finite], TOLERANCE[dtype])
+        assert np.diff(np.sort(index)).all(where=is_finite[:, 1:])
+
+
+@pytest.mark.parametrize("p", [1, 2, math.inf])
+@pytest.mark.parametrize(("features", "offset"), [(3, 0), (40, 0), (40, 3000)])
+def test_of_equal_distances_the_first_wins_across_groups_and_screening(p, features, offset):
+    table = np.random.default_rng(0).integers(2, size=(2500, features)).astype("f") + offset
+    X, W = table[:300], np.r_[table[100:], table[:200]]
+    route, D = NumbaRoute(Lp(p, "exact", root=True)._form()), cdist(X, W, "minkowski", p=p)
+    assert_array_equal(route.nearest(X, W, None, 7)[1], D.argsort(stable=True)[:, :7])
+    classes = Classes(np.arange(300) % 3, np.arange(len(W)) % 3)
+    assert_array_equal(route.winners(X, W, None, classes)[1], two_winners(D, classes)[1])
+
+
+@pytest.mark.parametrize("offset", [0, 30, 300])
+def test_screening_for_l2_loses_no_neighbour_to_cancellation(offset):
+    X, W = np.split(np.random.default_rng(0).standard_normal((1100, 50), "f") + offset, [100])
+    found = NumbaRoute(Lp(2)._form()).nearest(X, W, None, 3)[0]
+    assert_allclose(found, np.sort(cdist(X, W, "sqeuclidean"))[:, :3], 1e-6)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_smooth_l1_keeps_its_digits_over_many_features_far_from_their_middle(dtype):
+    random = np.random.default_rng(0)
+    W = np.array([[3.0], [-3.0]]) + random.normal(0, 0.1, (2, 5003))
+    W[:, 7] *= 100  # a wide column
+    X = W[0] + np.geomspace(0.01, 30, 40)[:, None] * random.normal(size=(40, 5003))
+    X, W = X.astype(dtype), W.astype(dtype)
+    expected = Lp(1)(X[:, None].astype(float), W.astype(float))
+    assert_allclose(NumbaRoute(Lp(1)._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])
+
+
+@pytest.mark.parametrize(("dtype", "steps"), [(np.float32, 1), (np.float64, 4)])
 @pytest.mark.parametrize("alpha", [1, 20, 500])
-def test_smooth_l1_is_right_on_both_sides_of_the_range_of_its_exponentials(dtype, alpha):
-    edge = -math.log(np.finfo(dtype).tiny) / alpha
-    steps = np.arange(-40, 40, 0.25) / alpha
+def test_smooth_l1_is_right_on_both_sides_of_the_range_of_its_exponentials(dtype, steps, alpha):
+    edge = -math.log(np.finfo(dtype).tiny) / alpha / steps
+    ways = np.arange(-40, 40, 0.25) / alpha
     for reach in edge * np.array([0.5, 0.78, 0.82, 0.94, 0.96, 0.99, 1.01, 3]):
-        W = np.array([[-reach], [reach]], dtype)
-        X = np.concatenate([steps - reach, steps + reach, [-1e30, 1e30]]).astype(dtype)[:, None]
+        W = np.array([[-reach], [reach]], dtype).repeat(9, axis=1)
+        X = np.concatenate([ways - reach, ways + reach, [-1e30, 1e30]]).astype(dtype)
+        X = X[:, None].repeat(9, axis=1)
         d = Lp(1, alpha=alpha)
         expected = d(X[:, None].astype(float), W.astype(float))
         assert_allclose(NumbaRoute(d._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])

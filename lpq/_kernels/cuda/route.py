@@ -5,10 +5,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, as_dtype_of
+from lpq._arrays import Array, array_namespace, as_dtype_of
 from lpq._blocks import DEVICE_BLOCK_CELLS
 from lpq._kernels.cuda import programs
 from lpq._kernels.cuda.programs import Program

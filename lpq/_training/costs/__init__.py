@@ -4,9 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.recipe import RANKED_FROM, Recipe
 from lpq._kernels.route import Classes, winner
 

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from math import inf
 
-from array_api_compat import array_namespace
-
 from lpq import smooth
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.recipe import MARGIN, Recipe
 from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.routes import for_every_prototype
@@ -84,7 +82,7 @@ class GLVQCost(Labelled, Cooperative):
 
     def of_winners(self, D: Array, index: Array, weights: Array) -> Verdict:
         xp, (value, *slopes) = array_namespace(D), self._margin(D[:, 0], D[:, 1])
-        return Verdict(xp.sum(weights * value), index, xp.stack(slopes, axis=1) * weights[:, None])
+        return Verdict(weights @ value, index, (xp.stack(slopes) * weights).T)
 
     def _margin(self, right: Array, wrong: Array) -> tuple[Array, Array, Array]:
         """f(μ), and its derivatives by d⁺ and d⁻."""

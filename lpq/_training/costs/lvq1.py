@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array
+from lpq._arrays import Array, array_namespace
 from lpq._kernels.recipe import WINNER, Recipe
 from lpq._training.costs import Labelled, Verdict, nearest
 

@@ -7,9 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array, read
+from lpq._arrays import Array, array_namespace, read
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._kernels.recipe import GRID, RANK, Recipe
 from lpq._training.coordinates import Coordinates

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from array_api_compat import array_namespace
-
-from lpq._arrays import Array, nonzero_or_one, read
+from lpq._arrays import Array, array_namespace, nonzero_or_one, read
 from lpq._kernels.recipe import LIKELIHOOD, Recipe
 from lpq._training.calibration import fit_sharpness
 from lpq._training.centroids import group_medians

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
-from array_api_compat import array_namespace
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import warn
-from lpq._arrays import Array, nonzero_or_one, read
+from lpq._arrays import Array, array_namespace, nonzero_or_one, read
 from lpq._training.objective import Objective, Parameters, norm
 from lpq._training.solvers import Steps
 

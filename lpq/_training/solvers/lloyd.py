@@ -5,9 +5,9 @@ from functools import reduce
 from itertools import count
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import device
 
-from lpq._arrays import Array, nonzero_or_one, read, take_rows, to_host
+from lpq._arrays import Array, array_namespace, nonzero_or_one, read, take_rows, to_host
 from lpq._blocks import SAMPLE, block_cells, row_slices
 from lpq._metrics.passes import add
 from lpq._metrics.routes import for_every_prototype

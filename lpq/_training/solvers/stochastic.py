@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import Array, on_device, read
+from lpq._arrays import Array, array_namespace, on_device, read
 from lpq._training.objective import Objective, Parameters
 from lpq._training.solvers import Steps
 from lpq._training.solvers.compiled import can_compile, compiled_epoch

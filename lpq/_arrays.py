@@ -11,6 +11,7 @@ from array_api_compat import (
     device,
     is_array_api_obj,
     is_cupy_array,
+    is_dask_array,
     is_jax_array,
     is_torch_array,
 )
@@ -36,7 +37,7 @@ def on_device(values: Any) -> bool:
 
 def is_on_accelerator(array: Array) -> bool:
     """Whether its memory is not the host's."""
-    if not on_device(array):
+    if not on_device(array) or is_dask_array(array):
         return False
     if is_jax_array(array):  # one that is being differentiated says nothing of its memory
         return sys.modules["jax"].default_backend() != "cpu"
@@ -95,6 +96,8 @@ def take_rows(array: Array, positions: Array) -> Array:
 
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array. For labels, weights and settings, never for the data."""
+    if is_dask_array(values):
+        return to_host(values.compute())
     if is_cupy_array(values):
         return values.get()
     if is_torch_array(values):

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -102,8 +102,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=borrowed_threads.unlock)
 
 
+_is_alone = ContextVar("is_alone", default=False)
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For a task of a scheduler that has a thread for each core already."""
+    token = _is_alone.set(True)
+    try:
+        with borrowed_threads():
+            yield
+    finally:
+        _is_alone.reset(token)
+
+
 def _is_threaded(slices: Sequence[slice], like: Array) -> bool:
-    return len(slices) > 1 and is_numpy_array(like)  # other libraries have threads of their own
+    # Other libraries have threads of their own.
+    return len(slices) > 1 and is_numpy_array(like) and not _is_alone.get()
 
 
 def map_blocks(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from array_api_compat import device, is_cupy_array, is_jax_array, is_numpy_array
+from array_api_compat import device, is_cupy_array, is_dask_array, is_jax_array, is_numpy_array
 from sklearn.utils import check_array
 
 from lpq._arrays import Array, array_namespace, as_float, floats_like, on_device, read, to_host
@@ -34,6 +34,14 @@ def as_matrix(table: Any, name: str) -> Array:
             "Reshape a single row to (1, -1)."
         )
     return matrix
+
+
+def refuse_dask(table: Any, who: str) -> None:
+    if is_dask_array(table):
+        raise TypeError(
+            f"{who} does not take a Dask array. Give it rows that fit in memory, such as "
+            "X[:100_000].compute()."
+        )
 
 
 def as_finite_matrix(table: Any, name: str, check: CellCheck | None = None) -> Array:

@@ -120,14 +120,15 @@ class Demands:
                 f" of {name} has {value:.4g} in row {first_row + row}. {mend}, or use 'lp'."
             )
 
-    def check_table(self, X: Array, columns: list[Any] | None) -> bool:
+    def check_table(self, X: Array, columns: list[Any] | None, first_row: int = 0) -> bool:
         """`check_rows` for a learner's X, which may have missing cells. Return whether it has."""
         xp, has_gaps = array_namespace(X), False
         for rows in blocks_of(X):
-            self.check_rows(block := X[rows, :], "X", columns, rows.start)
+            start = first_row + rows.start
+            self.check_rows(block := X[rows, :], "X", columns, start)
             if all_finite(block):
                 continue
-            has_gaps, missing, where = True, xp.isnan(block), ("X", columns, rows.start)
+            has_gaps, missing, where = True, xp.isnan(block), ("X", columns, start)
             mend = "Clip such values, or drop their rows."
             refuse_cells(xp.isinf(block), "infinity", *where, mend)
             mend = (
@@ -137,6 +138,6 @@ class Demands:
             can_skip = columns_where(self.dissimilarity, skips_gaps, block)
             refuse_cells(missing & ~can_skip, "NaN", *where, mend)
             if xp.any(is_empty := xp.all(missing, axis=1, keepdims=True)):
-                row = rows.start + first_cell(is_empty)[0]
+                row = start + first_cell(is_empty)[0]
                 raise ValueError(f"Row {row} of X is NaN in every column. Drop that row.")
         return has_gaps

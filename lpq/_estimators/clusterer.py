@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+import array_api_extra as xpx
 import numpy as np
+from array_api_compat import is_dask_array
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,9 +14,11 @@ from lpq._arrays import Array, array_namespace, floats_like, read
 from lpq._dissimilarities.lp import Lp
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
+from lpq._estimators.lazy import lazy_on_dask, to_send
 from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import TrainedModel
 from lpq._training.initialisation import random_rows, spread_rows
+from lpq._training.table import Block
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,10 +43,12 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """Make one stochastic pass over a batch, as `GLVQ.partial_fit` does. "auto" is "sgd"."""
         return self._partial_fit(X, None, sample_weight, None)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The index of each row's nearest centre."""
         return self._from_distances("predict", X, lambda _, R: array_namespace(R).argmin(R, axis=1))
 
+    @lazy_on_dask
     def transform(self, X: Any) -> Array:
         """The `distances` to the centres. Under `p` they are rooted, as in scikit-learn."""
         check_is_fitted(self)
@@ -52,10 +58,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The negative of `inertia_` on these rows."""
-        errors = self._from_distances("score", X, lambda D, _: array_namespace(D).min(D, axis=1))
-        return -read(
-            floats_like(labelling.row_weights(sample_weight, errors.shape[0]), errors) @ errors
-        )
+        errors = self._errors(X)
+        errors = errors.compute() if is_dask_array(errors) else errors
+        weights = labelling.row_weights(sample_weight, errors.shape[0])
+        return -read(floats_like(weights, errors) @ errors)
+
+    @lazy_on_dask
+    def _errors(self, X: Any) -> Array:
+        return self._from_distances("score", X, lambda D, _: array_namespace(D).min(D, axis=1))
 
     @property
     def cluster_centers_(self) -> Array:
@@ -89,17 +99,32 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return (0.1, 0.1) if solver in ("adam", "sgd") else super()._auto_rates(solver)
 
     def _finish(self, data: Data, *, is_batch: bool, is_last: bool) -> Self:
-        X, has_gaps, weights = data.whole
-        xp = array_namespace(X)
-        measure = self._measure(X, X.shape[0], has_gaps)
+        self._assign(data)
+        return self
 
-        def of_block(block: Array, first_row: int) -> tuple[Array, Array]:
-            D, R = measure(block)
-            self._check_usable(D, R)
+    def _assign(self, data: Data) -> int:
+        """Set `labels_` and `inertia_`. Return how many centres have rows."""
+        table, model, count = data.table, to_send(self), self.prototypes_.shape[0]
+        xp, width = (
+            array_namespace(table.like),
+            self._metric.width(self.prototypes_, table.has_gaps),
+        )
+        measure = model._measure(table.like, len(table), table.has_gaps)
+
+        def of_rows(scaled: Array, first_row: int) -> tuple[Array, Array]:
+            D, R = measure(scaled)
+            model._check_usable(D, R)
             return xp.argmin(R, axis=1), xp.min(D, axis=1)
 
-        self.labels_, errors = self._by_blocks(
-            X, self._metric.width(self.prototypes_, has_gaps), of_block
-        )
-        self.inertia_ = read(floats_like(weights, errors) @ errors)
-        return self
+        def sums(block: Block) -> tuple[Array, Array]:
+            labels, errors = of_rows(block.X, 0)
+            members = xpx.one_hot(labels, count, dtype=errors.dtype)
+            return block.weights @ errors, xp.sum(members, axis=0)
+
+        if data.weights is None:  # a Dask array, whose labels stay lazy
+            error, sizes = table.total(sums, width)
+            self.labels_, self.inertia_ = self.predict(data.X), read(error) * self._weight_unit
+            return int(read(xp.count_nonzero(sizes)))
+        self.labels_, errors = self._by_blocks(data.X, width, of_rows)
+        self.inertia_ = read(floats_like(data.weights, errors) @ errors)
+        return xp.unique_values(self.labels_).shape[0]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, to_host
 from lpq._blocks import SAMPLE, sample_positions
 from lpq._estimators.prototype_model import Data
+from lpq._training.table import Table, in_memory
 
 Trial: TypeAlias = Callable[[list[int], Data, Data, int], Array]
 """From counts, rows to train on, held-out rows and iterations to the held-out class scores."""
@@ -25,8 +26,9 @@ def grown_counts(data: Data, trial: Trial, mistakes: NDArray[Any] | None) -> lis
     Only classes that are still confused grow. A round without gain may be chance, so growth
     ends after two, or after one that is worse by a standard error. Each starts anew from k-means.
     """
-    rows = np.bincount(data.codes)
-    limits, folds = np.clip(rows // _ROWS_A_PROTOTYPE, 1, _MOST), _folds(data, len(rows))
+    table = in_memory(data.table)
+    rows = np.bincount(table.codes)
+    limits, folds = np.clip(rows // _ROWS_A_PROTOTYPE, 1, _MOST), _folds(data, table, len(rows))
     prices = 1 - np.eye(len(rows)) if mistakes is None else mistakes
 
     def errors_of(counts: NDArray[Any]) -> NDArray[Any]:
@@ -34,8 +36,8 @@ def grown_counts(data: Data, trial: Trial, mistakes: NDArray[Any] | None) -> lis
         errors = np.zeros_like(prices)
         for kept, held in folds:
             predicted = to_host(trial(counts.tolist(), kept, held, _ITERATIONS)).argmax(axis=1)
-            weights = to_host(held.table.sample(SAMPLE).weights)
-            np.add.at(errors, (held.codes, predicted), weights)
+            _, truth, weights = held.table.sample(SAMPLE)
+            np.add.at(errors, (to_host(truth), predicted), to_host(weights))
         return errors * prices
 
     best = counts = np.ones_like(rows)
@@ -52,16 +54,16 @@ def grown_counts(data: Data, trial: Trial, mistakes: NDArray[Any] | None) -> lis
     return best.tolist()
 
 
-def _folds(data: Data, classes: int) -> list[tuple[Data, Data]]:
+def _folds(data: Data, table: Table, classes: int) -> list[tuple[Data, Data]]:
     """Rows to train on and rows to hold out, by class. The more rows, the fewer folds it takes."""
-    rows, found = len(data.codes), []
+    rows, found = len(table), []
     parts = 6 if rows < 500 else 3
     fold = np.full(rows, -1)  # the row of a class of one is never held out
     for code in range(classes):
-        if len(members := data.random.permutation(data.members(code))) > 1:
+        if len(members := data.random.permutation(table.members(code))) > 1:
             fold[members] = np.arange(len(members)) % parts
     for number in range(1 if rows > 2 * SAMPLE else min(parts, fold.max() + 1)):
         held = np.flatnonzero(fold == number)
         held = held[sample_positions(len(held), SAMPLE)]
-        found.append((data.subset(np.flatnonzero(fold != number)), data.subset(held)))
+        found.append(data.split(held, np.flatnonzero(fold != number)))
     return found

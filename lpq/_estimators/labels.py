@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from lpq._arguments import check_count, check_option, check_positive, warn
 from lpq._arrays import Array, array_namespace, nonzero_or_one, on_device, to_host
+from lpq._blocks import row_slices
 
 
 class Labels(NamedTuple):
@@ -27,15 +28,18 @@ def encode(
 ) -> Labels:
     """Check labels and weights. Unless `classes` are given, one without weight counts as absent."""
     y = as_labels(y)
+    # Text takes many bytes a row, so y is never copied whole.
+    parts = [np.unique(y[block]) for block in row_slices(len(y), 1)]
+    present = np.unique(np.concatenate([y[:0], *parts]))
     if classes is None:
-        check_classification_targets(y)
+        check_classification_targets(y if len(parts) < 2 else np.tile(present, 2))
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(y)} labels. Give one label a row.")
-    weights = row_weights(sample_weight, rows)
+    codes, weights = np.searchsorted(present, y), row_weights(sample_weight, rows)
     if class_weight is not None:
-        weights = weights * _class_weights(class_weight, y, weights, classes)
-    kept = np.flatnonzero(weights)
-    found = np.unique(y[kept])
+        totals = np.bincount(codes, weights)
+        weights = weights * _class_weights(class_weight, present, totals, classes)[codes]
+    found = present[np.bincount(codes, weights) > 0]
     if len(found if classes is None else classes) < 2 or not len(found):
         what = f"only one class, {found.tolist()[0]!r}" if len(found) else "no class"
         among = "" if weights.all() else " whose weight is not zero"
@@ -47,7 +51,8 @@ def encode(
             f"y has the labels {unknown}, but the model's classes are {classes.tolist()}. "
             "Drop those rows, or start anew with all classes."
         )
-    return Labels(classes, np.searchsorted(classes, y).clip(max=len(classes) - 1), weights, kept)
+    codes = np.searchsorted(classes, present).clip(max=len(classes) - 1)[codes]
+    return Labels(classes, codes, weights, np.flatnonzero(weights))
 
 
 def like(y: Any, labels: NDArray[Any], X: Array) -> Array:
@@ -129,7 +134,7 @@ def limit_to_rows(counts: list[int], rows: list[int], classes: NDArray[Any]) -> 
     return list(map(min, counts, rows))
 
 
-def as_labels(y: Any, name: str = "y") -> NDArray[Any]:
+def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     """Labels of one type, none of them missing, as a NumPy vector."""
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
@@ -138,26 +143,34 @@ def as_labels(y: Any, name: str = "y") -> NDArray[Any]:
     labels = column_or_1d(given, warn=True)
     if labels.dtype.kind == "O":
         is_label = [isinstance(v, str | bytes | Real | np.bool_) and v == v for v in labels]
-        _refuse_missing(labels, name, ~np.array(is_label, dtype=bool))
+        _refuse_missing(labels, name, ~np.array(is_label, dtype=bool), first_row)
         is_text = {isinstance(value, str) for value in labels}
         if len(is_text) > 1:
             raise TypeError(f"{name} mixes text and numbers. Convert the labels to one type.")
         if True not in is_text or isinstance(y, list | tuple):
             labels = np.array(labels.tolist())
     if labels.dtype.kind == "f":
-        _refuse_missing(labels, name, ~np.isfinite(labels))
+        _refuse_missing(labels, name, ~np.isfinite(labels), first_row)
     return labels
 
 
-def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any]) -> None:
+def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any], first_row: int) -> None:
     if missing.any():
         row = missing.argmax()
         raise ValueError(
-            f"{name} has {y[row]} in row {row}, which is no label. Drop or label that row."
+            f"{name} has {y[row]} in row {first_row + row}, which is no label. "
+            "Drop or label that row."
         )
 
 
 def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
+    """`checked_weights` of a whole table."""
+    if not (weights := checked_weights(sample_weight, rows)).any():
+        raise ValueError("sample_weight is zero in every row. Give some rows a positive weight.")
+    return weights
+
+
+def checked_weights(sample_weight: Any, rows: int, first_row: int = 0) -> NDArray[Any]:
     """`sample_weight`, checked, or ones."""
     if sample_weight is None:
         return np.ones(rows)
@@ -166,23 +179,18 @@ def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}.")
     weights = check_array(weights, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
     if weights.min() < 0:
-        raise ValueError(
-            f"sample_weight is negative in row {weights.argmin()}. Use 0 to leave a row out."
-        )
-    if not weights.any():
-        raise ValueError("sample_weight is zero in every row. Give some rows a positive weight.")
+        row = first_row + weights.argmin()
+        raise ValueError(f"sample_weight is negative in row {row}. Use 0 to leave a row out.")
     return weights
 
 
 def _class_weights(
-    class_weight: Any, y: NDArray[Any], weights: NDArray[Any], all_classes: NDArray[Any] | None
+    class_weight: Any, classes: NDArray[Any], totals: NDArray[Any], all_classes: NDArray[Any] | None
 ) -> NDArray[Any]:
-    """The factor on each row."""
-    classes, codes = np.unique(y, return_inverse=True)
+    """The factor on each of the classes, whose rows have these total weights."""
     if not hasattr(class_weight, "items"):
         check_option("class_weight, unless it is a dict by label,", class_weight, ["balanced"])
-        totals = np.bincount(codes, weights)
-        return (totals.sum() / np.count_nonzero(totals) / nonzero_or_one(totals))[codes]
+        return totals.sum() / np.count_nonzero(totals) / nonzero_or_one(totals)
     # scikit-learn's compute_class_weight would read the labels "1" and "01" as the number 1.
     known, class_weight = classes.tolist(), dict(class_weight.items())
     # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
@@ -194,4 +202,4 @@ def _class_weights(
         check_positive(f"class_weight[{label!r}]", class_weight.get(label, 1), zero=True)
         for label in known
     ]
-    return np.array(factors)[codes]
+    return np.array(factors)

@@ -208,9 +208,8 @@ class MatrixLearner(MetricLearner):
             )
             rows = len(mask)
         is_identity = given is None and mask is None and rows in (None, n)
-        cells = (
-            n * (n if self._is_streamed else min(n, len(data.table))) if is_identity else n * rows
-        )
+        may_span = data.table.fits_memory and not self._is_streamed
+        cells = n * (min(n, len(data.table)) if may_span else n) if is_identity else n * rows
         copies = (10 + (2 * MEMORY if self.solver == "lbfgs" else 0)) * len(
             self._group_sizes() or [0]
         )
@@ -222,7 +221,7 @@ class MatrixLearner(MetricLearner):
         if rows is not None and not is_identity:
             sample = data.table.sample(SAMPLE).filled()
             return Matrix(leading_directions(sample, len(self.classes_), used, rows, data.random))
-        start = identity_matrix(data.table, used, may_span=not self._is_streamed)
+        start = identity_matrix(data.table, used, may_span=may_span)
         if isinstance(start, SpanMatrix) and self.sparsity:
             warn(
                 "With more columns than rows, sparsity can hardly act on a square Ω. "

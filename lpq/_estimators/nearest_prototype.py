@@ -87,14 +87,8 @@ class NearestPrototypeClassifier(PrototypeClassifier):
         unit = float(labels.weights[labels.kept].mean())
         table = self._table(X, has_gaps, labels, unit)
         self._fit_scaling(table)
-        codes, random = labels.codes[labels.kept], np.random.RandomState(0)
-        data = Data(
-            table.scaled(self._scaling),
-            codes,
-            max(unit, 1.0),
-            random,
-            (X, has_gaps, labels.weights),
-        )
+        random = np.random.RandomState(0)
+        data = Data(table.scaled(self._scaling), max(unit, 1.0), random, X, labels.weights)
         self._metric = Metric()
         self._dissimilarity = self._adapted(data.table, data.mean_weight, self._metric)
         self.dissimilarity_, self.classes_ = self._dissimilarity._as_given(), labels.classes

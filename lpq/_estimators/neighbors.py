@@ -18,6 +18,7 @@ from lpq._dissimilarities.plain import ranking
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
 from lpq._estimators.classifier import Classifier
+from lpq._estimators.lazy import lazy_on_dask
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._inputs import first_cell
@@ -92,10 +93,12 @@ class KNeighborsClassifier(Classifier):
         distances, indices = self._neighbors("kneighbors", X, n_neighbors)
         return (distances, indices) if return_distance else indices
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the votes. Columns follow `classes_`."""
         return self._votes("predict_proba", X)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The class with the most votes, in the kind of array that `y` was."""
         votes = self._votes("predict", X)

@@ -15,6 +15,7 @@ from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.classifier import Classifier
 from lpq._estimators.labels import pick
+from lpq._estimators.lazy import lazy_on_dask
 from lpq._estimators.prototype_model import SCALE_IT, Data, PrototypeModel
 from lpq._inputs import column_label
 from lpq._training.calibration import Calibration, Sample
@@ -28,6 +29,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
     _grouping: list[int] | None = None  # the order that puts each class's side by side
     _calibration: Calibration
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The label of each row's nearest prototype, in the kind of array that `y` was."""
         winners = self._from_distances(
@@ -35,6 +37,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         )
         return pick(self.prototype_labels_, winners)
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """How clearly each row belongs to each class, from −1 to 1.
 
@@ -45,6 +48,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         scores = self._from_distances("decision_function", X, self._scores)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, from the class scores. The largest is that of `predict`.
 
@@ -52,6 +56,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         """
         return self._from_distances("predict_proba", X, self._probabilities)
 
+    @lazy_on_dask
     def transform(self, X: Any) -> Array:
         """The rows as the dissimilarity sees them: scaled, then through the learned metric.
 

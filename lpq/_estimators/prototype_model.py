@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from lpq._arguments import check_option
 from lpq._arrays import Array, array_namespace, detached, floats_like, to_host
-from lpq._blocks import SAMPLE, sample_positions
+from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
+from lpq._estimators.lazy import lazy_on_dask
 from lpq._estimators.scaled_model import ScaledModel
 from lpq._inputs import as_parameter, first_cell
 from lpq._kernels.route import Route
@@ -26,7 +27,7 @@ from lpq._training.initialisation import (
     random_rows,
     unweighted_sample,
 )
-from lpq._training.table import Block, Table
+from lpq._training.table import Block, Rows, in_memory
 
 SCALE_IT = "Pass standardize=True, scale the data, or declare what the dissimilarity tolerates."
 
@@ -35,29 +36,29 @@ SCALE_IT = "Pass standardize=True, scale the data, or declare what the dissimila
 class Data:
     """The rows to train on."""
 
-    table: Table  # scaled
-    codes: NDArray[Any]  # the class of each, on the host
+    table: Rows  # scaled
     mean_weight: float  # how many rows a weight of 1 in the table stands for
     random: np.random.RandomState
-    whole: tuple[Array, bool, NDArray[Any]]  # X as given, whether it has gaps, and its weights
+    X: Any  # as given, with the rows of weight 0
+    weights: NDArray[Any] | None  # of those, unless X is a Dask array
 
-    def subset(self, positions: NDArray[Any]) -> Self:
-        return replace(self, table=self.table.subset(positions), codes=self.codes[positions])
-
-    def members(self, code: int) -> NDArray[Any]:
-        return np.flatnonzero(self.codes == code)
+    def split(self, held: NDArray[Any], kept: NDArray[Any] | None = None) -> tuple[Self, Self]:
+        """The rows at the positions `kept`, by default all but `held`, and those at `held`."""
+        table = in_memory(self.table)
+        kept = np.delete(np.arange(len(table)), held) if kept is None else kept
+        return replace(self, table=table.subset(kept)), replace(self, table=table.subset(held))
 
     def observed(self, classes: int) -> NDArray[Any]:
         """For each class and column, whether some row has that cell."""
-        xp, width = array_namespace(self.table.data.X), self.table.data.X.shape[1]
+        xp, width = array_namespace(self.table.like), self.table.like.shape[1]
         if not self.table.has_gaps:
-            return np.repeat(np.isin(np.arange(classes), self.codes)[:, None], width, axis=1)
+            return np.repeat(self.table.class_sizes(classes)[:, None] > 0, width, axis=1)
 
-        def counts(block: Block) -> Array:
+        def counts(block: Block) -> tuple[Array]:
             members = xpx.one_hot(block.labels, classes, dtype=block.X.dtype)
-            return members.T @ xp.astype(~xp.isnan(block.X), block.X.dtype)
+            return (members.T @ xp.astype(~xp.isnan(block.X), block.X.dtype),)
 
-        return to_host(sum(self.table.map(counts, classes))) > 0
+        return to_host(self.table.total(counts, classes)[0]) > 0
 
 
 class PrototypeModel(ScaledModel):
@@ -70,6 +71,7 @@ class PrototypeModel(ScaledModel):
 
     _starts: ClassVar[Mapping[str, Start]] = {"k-means": cluster_centres, "random": random_rows}
 
+    @lazy_on_dask
     def distances(self, X: Any) -> Array:
         """The dissimilarity of each row to each prototype, after scaling and under the metric."""
         return self._from_distances("distances", X, lambda D, _: D)
@@ -87,9 +89,9 @@ class PrototypeModel(ScaledModel):
 
         return measure
 
-    def _measure_sample(self, table: Table) -> tuple[Array, Array]:
+    def _measure_sample(self, table: Rows) -> tuple[Array, Array]:
         """Both kinds of distances, for the rows of `table.sample(SAMPLE)`."""
-        rows, like = table.subset(sample_positions(len(table), SAMPLE)), self._scaling.mean
+        rows, like = table.sampled(SAMPLE), self._scaling.mean
         xp, measure = array_namespace(like), self._measure(like, len(rows), table.has_gaps)
         width = self._metric.width(self.prototypes_, table.has_gaps)
         parts = list(rows.map(lambda block: measure(block.X), width))
@@ -154,9 +156,9 @@ class PrototypeModel(ScaledModel):
         """Scaled prototypes inside the domain. `shaken` gives the rows random weights first."""
         d, typical, prototypes = self._dissimilarity, self._typical(), []
         start = self._start_named(check_option("init, unless an array,", init, self._starts))
-        for code, count in enumerate(self._counts):
-            rows = data.table.subset(data.members(code)).sample(max(SAMPLE, count))
-            rows = rows.filled(self._scaling(self._moments.mean))
+        samples = data.table.class_samples([max(SAMPLE, count) for count in self._counts])
+        for sample, count in zip(samples, self._counts, strict=True):
+            rows = sample.filled(self._scaling(self._moments.mean))
             rows = rows._replace(X=lifted(rows.X, typical))
             if shaken:
                 odds = floats_like(data.random.exponential(size=rows.X.shape[0]) ** 2, rows.X)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import check_count, is_auto, warn
-from lpq._arrays import Array, array_namespace, as_dtype_of, indices_like, to_host
+from lpq._arrays import Array, as_dtype_of, indices_like, to_host
 from lpq._estimators import settings
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.prototype_model import Data
@@ -76,8 +76,7 @@ class KMeans(Clusterer):
         return Quantization(self._full_step(data, resumes))
 
     def _finish(self, data: Data, *, is_batch: bool, is_last: bool) -> Self:
-        super()._finish(data, is_batch=is_batch, is_last=is_last)
-        found = array_namespace(self.labels_).unique_values(self.labels_).shape[0]
+        found = self._assign(data)
         if is_last and not is_batch and self.max_iter and found < self.n_clusters:
             warn(
                 f"Only {found} of n_clusters={self.n_clusters} centres have rows. X may have too "

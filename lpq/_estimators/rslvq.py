@@ -7,6 +7,7 @@ from lpq._arguments import check_flag, check_positive, is_auto
 from lpq._arrays import Array, array_namespace
 from lpq._blocks import SAMPLE
 from lpq._estimators import settings
+from lpq._estimators.lazy import lazy_on_dask
 from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
 from lpq._estimators.prototype_model import Data
 from lpq._kernels.route import Route
@@ -67,6 +68,7 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
             )
         return RSLVQCost(*self._labelled(), self.sigma_)
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The log odds of each class against its best rival, by their nearest prototypes.
 

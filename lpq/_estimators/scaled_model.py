@@ -15,12 +15,12 @@ from lpq._dissimilarities.plain import adapted
 from lpq._estimators import settings
 from lpq._estimators.dissimilarity_argument import TakesDissimilarity
 from lpq._estimators.labels import Labels
-from lpq._inputs import as_matrix, check_columns, check_same_place, column_names
+from lpq._inputs import as_matrix, check_columns, check_same_place, column_names, refuse_dask
 from lpq._metrics.metrics import Metric
 from lpq._registry.names import resolve
 from lpq._training.initialisation import unweighted_sample
 from lpq._training.scaling import Moments, Scaling, column_moments
-from lpq._training.table import Block, Table
+from lpq._training.table import Block, Rows, Table
 
 
 class ScaledModel(TakesDissimilarity):
@@ -54,6 +54,7 @@ class ScaledModel(TakesDissimilarity):
 
     def _recorded(self, X: Any) -> tuple[Array, bool]:
         """The training data as a matrix, and whether it has gaps. Its width and names are kept."""
+        refuse_dask(X, f"{type(self).__name__}.fit")
         d = settings.dissimilarity_of(self)
         matrix, self._columns = detached(as_matrix(X, "X")), column_names(X)
         d = d._for_table(self._columns, matrix.shape[1])
@@ -68,6 +69,7 @@ class ScaledModel(TakesDissimilarity):
     def _checked(self, method: str, X: Any) -> tuple[Array, bool]:
         """New rows as a matrix, held against the training data, and whether they have gaps."""
         check_is_fitted(self)
+        refuse_dask(X, "This function")
         # scikit-learn reports on names before values, and on values before the width.
         if column_names(X):
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -87,7 +89,7 @@ class ScaledModel(TakesDissimilarity):
         rows = Block(X, indices_like(labels.codes, X), floats_like(labels.weights / mean_weight, X))
         return Table(rows, None if len(labels.kept) == X.shape[0] else labels.kept, None, has_gaps)
 
-    def _fit_scaling(self, table: Table) -> None:
+    def _fit_scaling(self, table: Rows) -> None:
         """Scale each group of columns as far as its dissimilarity tolerates."""
         self._moments, scalings = column_moments(table), []
         groups, learns = self._dissimilarity._groups(self.n_features_in_), bool(self._learns())
@@ -99,7 +101,7 @@ class ScaledModel(TakesDissimilarity):
             scalings.append(Scaling.of(moments, steps, learns, d.domain))
         self._scaling = Scaling.joined(scalings, [i for _, columns in groups for i in columns])
 
-    def _adapted(self, table: Table, mean_weight: float, metric: Metric) -> Dissimilarity:
+    def _adapted(self, table: Rows, mean_weight: float, metric: Metric) -> Dissimilarity:
         """The dissimilarity with its defaults set from the scaled rows, under a metric."""
         d = self._demands.dissimilarity
         if overrides(d, "adapt"):

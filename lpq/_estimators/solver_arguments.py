@@ -8,14 +8,15 @@ import numpy as np
 from lpq._arguments import check_count, check_option, check_positive, is_auto
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._estimators.settings import refuse
-from lpq._training.costs import Cost
 from lpq._training.costs.quantization import Quantization
+from lpq._training.objective import Objective
 from lpq._training.solvers import Solver
 from lpq._training.solvers.lbfgs import lbfgs
 from lpq._training.solvers.lloyd import lloyd
 from lpq._training.solvers.stages import in_stages
 from lpq._training.solvers.stochastic import SCHEDULES, Adam, Plain, Progress, stochastic
 from lpq._training.solvers.waypoint import waypoint
+from lpq._training.table import Table
 
 RATES = {"waypoint": (1.0, 0.2), "adam": (0.05, 0.02), "sgd": (0.2, 0.01)}
 """For the prototypes and for the metric."""
@@ -53,9 +54,12 @@ def takes_single_rows(model: Any, is_batch: bool) -> bool:
     return is_single and solver_name(model, is_batch) == "sgd"
 
 
-def solver_of(model: Any, cost: Cost, progress: Progress, is_batch: bool) -> Solver:
+def solver_of(model: Any, objective: Objective, progress: Progress, is_batch: bool) -> Solver:
     """The solver, with its rates, schedule and batch size."""
-    name = solver_name(model, is_batch)
+    name, cost = solver_name(model, is_batch), objective.cost
+    takes_medians = name == "lloyd" and model._dissimilarity.centroid == "median"
+    if takes_medians and not isinstance(objective.table, Table):
+        name = "lbfgs"  # a median is no sum over chunks
     why = f"with solver={name!r}"
     if name in _BATCH_SIZES:
         return _stochastic(model, name, progress)

@@ -21,6 +21,7 @@ from lpq._estimators.trained_model import Run, TrainedModel
 from lpq._training.calibration import Calibration, Sample
 from lpq._training.descent import Patience
 from lpq._training.objective import Objective, Parameters
+from lpq._training.table import in_memory
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -120,7 +121,7 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
 
     def _rows_by_class(self, data: Data, table: str, why: str) -> NDArray[Any]:
         """How many rows each class has, if each has some."""
-        rows = np.bincount(data.codes, minlength=len(self.classes_))
+        rows = data.table.class_sizes(len(self.classes_))
         if absent := self.classes_[rows == 0].tolist():
             raise ValueError(f"{table} has no row of the classes {absent}, and {why}")
         return rows
@@ -150,12 +151,13 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
             names = ["validation_fraction", "n_iter_no_change"]
             settings.caution(self, names, "without early stopping", "set early_stopping=True")
             return data, None
+        table = in_memory(data.table)
         check_count("n_iter_no_change", self.n_iter_no_change)
         share, held = check_positive("validation_fraction", self.validation_fraction), []
         if share >= 1:
             raise ValueError(f"validation_fraction must be below 1, got {share}.")
         for code, count in enumerate(self._counts):  # each class keeps a row for every prototype
-            rows = data.random.permutation(data.members(code))
+            rows = data.random.permutation(table.members(code))
             held.append(rows[: min(round(share * len(rows)), max(len(rows) - count, 0))])
         positions = np.sort(np.concatenate(held))
         if not len(positions):
@@ -163,9 +165,7 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
                 f"validation_fraction={share} of {len(data.table)} rows leaves none to stop by. "
                 "Raise it, or set early_stopping=False."
             )
-        return data.subset(np.setdiff1d(np.arange(len(data.table)), positions)), data.subset(
-            positions
-        )
+        return data.split(positions)
 
     def _patience(self, objective: Objective, start: Parameters, held: Data) -> Patience:
         held_out = replace(objective, table=held.table, penalties=())

@@ -8,18 +8,20 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from array_api_compat import is_dask_array
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arguments import check_count, check_flag, check_positive, warn
 from lpq._arrays import Array, array_namespace, as_dtype_of, floats_like, to_host
-from lpq._blocks import borrowed_threads
+from lpq._blocks import SAMPLE, borrowed_threads
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import settings, solver_arguments
 from lpq._estimators.labels import Labels
+from lpq._estimators.lazy import stand_in
 from lpq._estimators.prototype_model import Data, PrototypeModel
-from lpq._inputs import column_label
+from lpq._inputs import column_label, refuse_dask
 from lpq._kernels.route import Route
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
@@ -31,6 +33,7 @@ from lpq._training.objective import Objective, Parameters
 from lpq._training.penalties import Penalty
 from lpq._training.solvers.compiled import STEP_TERMS
 from lpq._training.solvers.stochastic import HEAVIEST, Progress
+from lpq._training.table import Rows
 
 
 class Run(NamedTuple):
@@ -127,6 +130,7 @@ class TrainedModel(PrototypeModel, ABC):
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        refuse_dask(X, "partial_fit")
         draft, resumes = copy.copy(self), hasattr(self, "prototypes_")
         if not resumes:
             names = ["tol", "early_stopping", "validation_fraction", "n_iter_no_change"]
@@ -142,7 +146,7 @@ class TrainedModel(PrototypeModel, ABC):
             else:
                 objective, start = draft._started(data, is_batch=True)
                 draft._progress = Progress(copy.deepcopy(data.random))
-            solver = solver_arguments.solver_of(draft, objective.cost, draft._progress, True)
+            solver = solver_arguments.solver_of(draft, objective, draft._progress, True)
             parameters, history = descend(
                 solver(objective, start),
                 objective.cost,
@@ -167,38 +171,54 @@ class TrainedModel(PrototypeModel, ABC):
         check_positive("tol", self.tol, zero=True)
         if self.callback is not None and not callable(self.callback):
             raise TypeError(f"callback must be a function of the model, got {self.callback!r}.")
+        is_chunked = is_dask_array(X)
+        given = stand_in(X) if is_chunked else X
         if resumes:
             settings.check_same_structure(self, self._structure)
-            if isinstance(given := settings.dissimilarity_of(self), Lp):
-                self._dissimilarity = given  # p may change between fits
-            matrix, has_gaps = self._checked("partial_fit" if is_batch else "fit", X)
+            if isinstance(d := settings.dissimilarity_of(self), Lp):
+                self._dissimilarity = d  # p may change between fits
+            matrix, has_gaps = self._checked("partial_fit" if is_batch else "fit", given)
             matrix = as_dtype_of(matrix, self.prototypes_)
         else:
             self._forget()
             self._is_streamed = is_batch
-            matrix, has_gaps = self._recorded(X)
+            matrix, has_gaps = self._recorded(given)
             self._structure: dict[str, str] = settings.structure_of(self)
-        labels = self._labels(X, y, matrix.shape[0], weights, classes)
-        unit = float(labels.weights[labels.kept].mean())
-        if resumes and is_batch:  # batches share a scale, as far as their steps can bear it
-            unit = max(self._weight_unit, unit / HEAVIEST)
+        table: Rows
+        if is_chunked:
+            table, labels, unit = self._read_chunks(X, y, weights, classes, matrix)
         else:
+            labels = self._labels(X, y, matrix.shape[0], weights, classes)
+            unit = float(labels.weights.sum() / len(labels.kept))
+            if resumes and is_batch:  # batches share a scale, as far as their steps can bear it
+                unit = max(self._weight_unit, unit / HEAVIEST)
+            table = self._table(matrix, has_gaps, labels, unit)
+        if not (resumes and is_batch):
             self._weight_unit: float = unit
-        table = self._table(matrix, has_gaps, labels, unit)
         if not resumes:
             self._fit_scaling(table)
         data = Data(
             table.scaled(self._scaling),
-            labels.codes[labels.kept],
             max(unit, 1.0),  # weights that sum to 1 are not one row
             check_random_state(self.random_state),
-            (matrix, has_gaps, labels.weights),
+            *((X, None) if is_chunked else (matrix, labels.weights)),
         )
         if resumes:
             self._check_sequel(data, is_batch)
         else:
-            self._settle_counts(data, labels, y)
+            self._settle_counts(data, labels, y._meta if is_dask_array(y) else y)
         return data
+
+    def _read_chunks(
+        self, X: Any, y: Any, weights: Any, classes: Any, like: Array
+    ) -> tuple[Rows, Labels, float]:
+        from lpq._estimators.chunks import check_settings, read_chunks
+
+        def encode(labels: Any, totals: Any) -> Labels:
+            return self._labels(None, None if y is None else labels, len(labels), totals, classes)
+
+        check_settings(self)
+        return read_chunks(X, y, weights, self._demands, like, encode)
 
     def _check_sequel(self, data: Data, is_batch: bool) -> None:
         """Hold the rows that a fitted model goes on with against its first ones."""
@@ -230,7 +250,7 @@ class TrainedModel(PrototypeModel, ABC):
         if self._learns() == "matrix":  # prototypes start among the rows, which Ω may shorten
             self._dissimilarity = self._adapted(data.table, data.mean_weight, self._anchor.first())
         W = self._start_prototypes(data, shaken=False)
-        ArrayRoute(self._on_rows).probe(data.table.sample(2).filled().X, W[:1, :])
+        ArrayRoute(self._on_rows).probe(data.table.sampled(SAMPLE).sample(2).filled().X, W[:1, :])
         return self._objective(data, W, resumes=False, is_batch=is_batch)
 
     def _restarted(self, data: Data, objective: Objective) -> tuple[Objective, Parameters]:
@@ -280,7 +300,7 @@ class TrainedModel(PrototypeModel, ABC):
     def _descend(
         self, objective: Objective, start: Parameters, data: Data, held: Data | None
     ) -> Run:
-        solver = solver_arguments.solver_of(self, objective.cost, Progress(data.random), False)
+        solver = solver_arguments.solver_of(self, objective, Progress(data.random), False)
         patience = None if held is None else self._patience(objective, start, held)
 
         def should_stop(parameters: Parameters, history: list[float]) -> bool:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from lpq._arguments import check_count, warn
 from lpq._arrays import on_device, take_rows, to_host
 from lpq._estimators.labels import as_labels, encode, like, warn_if_misaligned
+from lpq._inputs import refuse_dask
 
 _FOLDS, _REPEATS = 5, 3
 
@@ -35,6 +36,7 @@ class Study:
 
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any) -> Self:
+        refuse_dask(X, "Cross-validation")
         warn_if_misaligned(X, y)
         X = X if on_device(X) else indexable(X)[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)

@@ -344,7 +344,7 @@ def transpose(_: Any, tile: Any, row: Any) -> Any:
     half = width // 2
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first = _locate(context, builder, tile, *values, values[1].type(0))[0]
+        first = _locate(context, builder, tile, values[0], values[1], values[1].type(0))[0]
         pointers = [builder.gep(first, [_INT32(i)]) for i in range(width)]
         rows = [builder.load(pointer, align=1) for pointer in pointers]
         zips = [

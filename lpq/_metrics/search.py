@@ -22,6 +22,7 @@ from lpq._inputs import (
     column_names,
     finite_rows,
     first_cell,
+    refuse_dask,
 )
 from lpq._kernels.route import Route
 from lpq._metrics.dispatch import choose_route
@@ -100,6 +101,7 @@ def nearest(
     >>> lpq.nearest([[0, 0]], [[3, 4], [0, 6], [9, 9]], "manhattan", k=2)
     (array([[6., 7.]]), array([[1, 0]]))
     """
+    refuse_dask(X, "nearest")
     search = _Search(X, Y, dissimilarity, relevances, omega, ranks=True)
     others, k = search.Y.shape[0], check_count("k", k)
     if k > others:

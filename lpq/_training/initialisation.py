@@ -22,7 +22,7 @@ from lpq._blocks import SAMPLE
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import Matrix, SpanMatrix
 from lpq._training.centroids import group_means, trimmed_means
-from lpq._training.table import Block, Table
+from lpq._training.table import Block, Rows
 
 _RESTARTS, _LLOYD_STEPS = 5, 10
 
@@ -123,7 +123,7 @@ def off_cusps(prototypes: Array, used: Array) -> Array:
     return prototypes + 0.03 * floats_like(pattern, prototypes) * used
 
 
-def unweighted_sample(table: Table, mean_weight: float) -> Array:
+def unweighted_sample(table: Rows, mean_weight: float) -> Array:
     """Rows that stand for the weighted ones: one of weight 2 comes twice, if there is room."""
     X, _, weights = table.sample(SAMPLE).filled()
     reached = np.cumsum(to_host(weights), dtype=float)
@@ -131,7 +131,7 @@ def unweighted_sample(table: Table, mean_weight: float) -> Array:
     return take_rows(X, np.searchsorted(reached, (np.arange(count) + 0.5) * reached[-1] / count))
 
 
-def identity_matrix(table: Table, used: Array, *, may_span: bool) -> Matrix:
+def identity_matrix(table: Rows, used: Array, *, may_span: bool) -> Matrix:
     """Ω = I, in the compact form if there are more columns than rows and that is allowed."""
     xp = array_namespace(used)
     dimensions = int(read(xp.count_nonzero(used)))

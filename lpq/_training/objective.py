@@ -12,7 +12,7 @@ from lpq._metrics.metrics import LearnedMetric, Metric
 from lpq._training.coordinates import Coordinates, OwnParameters
 from lpq._training.costs import Cost
 from lpq._training.penalties import Penalty
-from lpq._training.table import Block, Table
+from lpq._training.table import Block, Rows, in_memory
 
 Parameters: TypeAlias = tuple[Array, ...]
 """What a solver moves. Gradients have the same form.
@@ -40,7 +40,7 @@ class Objective:
     before use. So a solver needs no constraint, and no projection spoils its history.
     """
 
-    table: Table
+    table: Rows
     route: Route  # the starting one, like the metric
     metric: Metric
     cost: Cost
@@ -54,7 +54,7 @@ class Objective:
 
     def batch(self, positions: NDArray[Any]) -> Self:
         """An unbiased estimate of the objective, from some of its rows."""
-        return replace(self, table=self.table.subset(positions))
+        return replace(self, table=in_memory(self.table).subset(positions))
 
     def at(self, done: float) -> Self:
         """The objective when that share of training is done."""

@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
-from lpq._training.table import Block, Table
+from lpq._training.table import Block, Rows
 
 
 class Moments(NamedTuple):
@@ -20,20 +19,19 @@ class Moments(NamedTuple):
     weight: Array  # of those cells together; 0 for an empty column
 
 
-def column_moments(table: Table) -> Moments:
-    xp = array_namespace(table.data.X)
+def column_moments(table: Rows) -> Moments:
+    xp, has_gaps = array_namespace(table.like), table.has_gaps
 
     def observed(X: Array, otherwise: float) -> Array:
-        return xp.where(xp.isnan(X), otherwise, X) if table.has_gaps else X
+        return xp.where(xp.isnan(X), otherwise, X) if has_gaps else X
 
     def extent(block: Block) -> tuple[Array, Array, Array]:
         X, _, weights = block
-        weight = weights @ xp.astype(~xp.isnan(X), X.dtype) if table.has_gaps else xp.sum(weights)
+        weight = weights @ xp.astype(~xp.isnan(X), X.dtype) if has_gaps else xp.sum(weights)
         return xp.min(observed(X, math.inf), axis=0), xp.max(observed(X, -math.inf), axis=0), weight
 
-    low, high, weight = reduce(
-        lambda a, b: (xp.minimum(a[0], b[0]), xp.maximum(a[1], b[1]), a[2] + b[2]),
-        table.map(extent),
+    low, high, weight = table.total(
+        extent, join=lambda a, b: (xp.minimum(a[0], b[0]), xp.maximum(a[1], b[1]), a[2] + b[2])
     )
     low, high = (xp.where(weight > 0, end, 0.0) for end in (low, high))  # of an empty column
     totals, weight = weight + xp.zeros_like(low), nonzero_or_one(weight)
@@ -42,14 +40,14 @@ def column_moments(table: Table) -> Moments:
     # In units of its own range no column's powers overflow or underflow, and a constant is 0.
     unit = xp.where(high - low > rounding, high - low, math.inf)
     span = xp.where(unit < math.inf, unit, 0.0)
-    first = sum(table.map(lambda block: block.weights @ observed((block.X - low) / unit, 0.0)))
+    (first,) = table.total(lambda block: (block.weights @ observed((block.X - low) / unit, 0.0),))
     mean = low + span * (first / weight)
 
-    def even_powers(block: Block) -> Array:
+    def even_powers(block: Block) -> tuple[Array, Array]:
         squares = observed((block.X - mean) / unit, 0.0) ** 2
-        return xp.stack([block.weights @ squares, block.weights @ squares**2])
+        return block.weights @ squares, block.weights @ squares**2
 
-    second, fourth = xp.unstack(sum(table.map(even_powers)) / weight)
+    second, fourth = (total / weight for total in table.total(even_powers))
     return Moments(mean, span * xp.sqrt(second), fourth / nonzero_or_one(second**2), totals)
 
 

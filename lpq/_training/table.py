@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from functools import cached_property, reduce
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,42 @@ class Block(NamedTuple):
         return self._replace(X=xp.where(missing, means, self.X))
 
 
+class Rows(Protocol):
+    """What training with a batch solver asks of its rows, wherever they are."""
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether any cell is NaN."""
+
+    @property
+    def like(self) -> Array:
+        """A matrix of the same width, dtype, namespace and device."""
+
+    @property
+    def fits_memory(self) -> bool:
+        """Whether a sample may be all the rows."""
+
+    def __len__(self) -> int: ...
+
+    def scaled(self, scale: Callable[[Array], Array]) -> "Rows":
+        """The rows as `scale` maps them."""
+
+    def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
+        """The function's results for all blocks, joined. `width` is its scratch cells a row."""
+
+    def sampled(self, size: int) -> "Table":
+        """All rows, or always the same `size` random ones."""
+
+    def sample(self, size: int) -> Block:
+        """Those as one block."""
+
+    def class_sizes(self, classes: int) -> NDArray[Any]:
+        """How many rows each class has."""
+
+    def class_samples(self, sizes: list[int]) -> Iterator[Block]:
+        """A `sample` of each class in turn."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows that are selected and scaled a block at a time, so the data is never copied whole."""
@@ -42,7 +78,19 @@ class Table:
     data: Block
     rows: NDArray[Any] | None = None  # those that count, if not all
     scale: Callable[[Array], Array] | None = None
-    has_gaps: bool = False  # whether any cell is NaN
+    has_gaps: bool = False
+
+    fits_memory = True
+
+    @property
+    def like(self) -> Array:
+        return self.data.X
+
+    @cached_property
+    def codes(self) -> NDArray[Any]:
+        """The class of each row, on the host."""
+        codes = to_host(self.data.labels)
+        return codes if self.rows is None else codes[self.rows]
 
     def __len__(self) -> int:
         return self.data.X.shape[0] if self.rows is None else len(self.rows)
@@ -63,13 +111,25 @@ class Table:
         weights = weights / portions * (len(rows) / len(self))
         return replace(self, data=self.data._replace(weights=weights), rows=rows)
 
+    def members(self, code: int) -> NDArray[Any]:
+        """The positions of a class's rows."""
+        return np.flatnonzero(self.codes == code)
+
+    def class_sizes(self, classes: int) -> NDArray[Any]:
+        return np.bincount(self.codes, minlength=classes)
+
+    def class_samples(self, sizes: list[int]) -> Iterator[Block]:
+        return (self.subset(self.members(code)).sample(size) for code, size in enumerate(sizes))
+
+    def sampled(self, size: int) -> Self:
+        return self if len(self) <= size else self.subset(sample_positions(len(self), size))
+
     def sample(self, size: int) -> Block:
-        """All rows, or always the same `size` random ones."""
-        table = self if len(self) <= size else self.subset(sample_positions(len(self), size))
+        table = self.sampled(size)
         return table.block(slice(0, len(table)))
 
     def scaled(self, scale: Callable[[Array], Array]) -> "Table":
-        """The table as `scale` maps it. A small one is mapped once, here."""
+        """A small table is mapped once, here."""
         table = replace(self, scale=scale)
         if len(self) * self.data.X.shape[1] > 8 * BLOCK_CELLS:
             return table
@@ -84,11 +144,16 @@ class Table:
         return Block(X if self.scale is None else self.scale(X), labels, weights)
 
     def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
-        """The function's results for all blocks, joined in order."""
         return reduce(join, self.map(function, width))
 
     def map(self, function: Callable[[Block], _Result], width: int = 1) -> Iterator[_Result]:
-        """The function's result for each block, in order. `width` is its scratch cells a row."""
+        """The function's result for each block, in order."""
         X = self.data.X
         slices = row_slices(len(self), max(width, X.shape[1]), block_cells(X))
         return map_blocks(lambda rows: function(self.block(rows)), slices, X)
+
+
+def in_memory(rows: Rows) -> Table:
+    """For what takes more than sums and samples. With a Dask array, `fit` has refused it before."""
+    assert isinstance(rows, Table)
+    return rows

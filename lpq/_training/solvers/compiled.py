@@ -12,6 +12,7 @@ from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances
 from lpq._training.objective import Objective, Parameters
 from lpq._training.penalties import Pull, Sparsity
+from lpq._training.table import in_memory
 
 STEP_TERMS = 1024
 """What a step in Python costs, in the terms that `choose_route` counts."""
@@ -37,7 +38,8 @@ def compiled_epoch(
     """A step on each of the objective's rows, in their order."""
     from lpq._kernels.online import take_steps
 
-    table, coordinates, cost = objective.table, objective.coordinates, objective.cost.recipe()
+    table, coordinates = in_memory(objective.table), objective.coordinates
+    cost = objective.cost.recipe()
     W = np.array(coordinates.prototypes(parameters[0]), order="C")
     learning = _learning(objective, W)
     theta = np.array(parameters[1] if learning.kind else learning.start, order="C")

@@ -1,7 +1,6 @@
 """Lloyd's alternation: assign the rows, then move each prototype to the centroid of its own."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
@@ -9,12 +8,11 @@ from array_api_compat import device
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one, read, take_rows, to_host
 from lpq._blocks import SAMPLE, block_cells, row_slices
-from lpq._metrics.passes import add
 from lpq._metrics.routes import for_every_prototype
 from lpq._training.centroids import group_medians, group_sums
 from lpq._training.objective import Objective, Parameters
 from lpq._training.solvers import Steps
-from lpq._training.table import Block
+from lpq._training.table import Block, in_memory
 
 
 def lloyd(
@@ -36,30 +34,36 @@ def lloyd(
             return
 
 
-def _members(objective: Objective, W: Array, block: Block) -> tuple[Array, Array]:
-    """A block's cost, and the weight of each row in each centroid."""
-    D, _ = objective.metric.forward(objective.route, block.X, W, objective.table.has_gaps)
-    total, index, coefficient = objective.cost(D, block.labels, block.weights / len(objective))
-    return total, for_every_prototype(index, coefficient, W.shape[0])
+def _members(objective: Objective, W: Array) -> Callable[[Block], tuple[Array, Array]]:
+    """From a block to its cost, and the weight of each row in each centroid."""
+    metric, route, cost = objective.metric, objective.route, objective.cost
+    rows, has_gaps = len(objective), objective.table.has_gaps
+
+    def of_block(block: Block) -> tuple[Array, Array]:  # it may be sent off, so without the table
+        D, _ = metric.forward(route, block.X, W, has_gaps)
+        total, index, coefficient = cost(D, block.labels, block.weights / rows)
+        return total, for_every_prototype(index, coefficient, W.shape[0])
+
+    return of_block
 
 
 def _means(objective: Objective, W: Array) -> tuple[Array, Array, Array]:
     """The cost, the centroids, and the weight that each of their cells rests on."""
+    members_of, has_gaps = _members(objective, W), objective.table.has_gaps
 
     def of_block(block: Block) -> tuple[Array, ...]:
-        total, members = _members(objective, W, block)
-        return total, *group_sums(block.X, members, objective.table.has_gaps)
+        total, members = members_of(block)
+        return total, *group_sums(block.X, members, has_gaps)
 
-    width = objective.metric.width(W, objective.table.has_gaps)
-    cost, sums, weights = reduce(add, objective.table.map(of_block, width))
+    cost, sums, weights = objective.table.total(of_block, objective.metric.width(W, has_gaps))
     return cost, sums / nonzero_or_one(weights), weights
 
 
 def _medians(objective: Objective, W: Array) -> tuple[Array, Array, Array]:
     """The same for medians. These take whole columns, so the table is held at once."""
-    xp, table = array_namespace(W), objective.table
+    xp, table = array_namespace(W), in_memory(objective.table)
     width = objective.metric.width(W, table.has_gaps)
-    totals, parts = zip(*table.map(lambda block: _members(objective, W, block), width), strict=True)
+    totals, parts = zip(*table.map(_members(objective, W), width), strict=True)
     X, members = table.sample(len(table)).X, xp.concat(parts)
 
     def strips() -> Iterator[Array]:

@@ -13,6 +13,7 @@ from lpq._arrays import Array, array_namespace, on_device, read
 from lpq._training.objective import Objective, Parameters
 from lpq._training.solvers import Steps
 from lpq._training.solvers.compiled import can_compile, compiled_epoch
+from lpq._training.table import in_memory
 
 Schedule: TypeAlias = Callable[[NDArray[Any]], NDArray[Any]]
 """From shares of the planned steps that are done to factors on the learning rate."""
@@ -78,7 +79,7 @@ def stochastic(
 ) -> Steps:
     """One iteration is an epoch: every row once, in a new random order."""
     if rule is Plain:
-        objective = replace(objective, table=objective.table.in_portions(HEAVIEST))
+        objective = replace(objective, table=in_memory(objective.table).in_portions(HEAVIEST))
     rows, parameters, epochs = len(objective), start, max(epochs, 1)
     steps = math.ceil(rows / batch_size)
     if not progress.rules or type(progress.rules[0]) is not rule:

@@ -1,0 +1,170 @@
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import lpq
+from lpq._training import distributed
+from tests.learners import make
+from tests.processes import run
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def table(rows, seed=0):
+    """Sorted by class, so that most chunks lack one."""
+    random, y = np.random.default_rng(seed), np.sort(np.arange(rows) % 3)
+    return random.normal(size=(rows, 4)) * [1, 2, 5, 1] + 2 * np.eye(3, 4)[y] + 9, y
+
+
+X, y = table(90)
+CHUNKS = ((7, 0, 1, 9, 9, 9, 9, 9, 9, 9, 19), (3, 1))
+LAZY = da.from_array(X, CHUNKS)
+
+
+def assert_same(found, expected, rtol=1e-8):
+    for name in "mean_", "scale_", "cost_history_", "prototypes_":
+        assert_allclose(getattr(found, name), getattr(expected, name), rtol, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lpq.GLVQ(p=1, prototypes_per_class=2, n_init=2),
+        lpq.GLVQ(dissimilarity="gaussian", solver="waypoint"),
+        lpq.GRLVQ(class_weight="balanced", cost_matrix=1 - np.eye(3)),
+        lpq.GMLVQ(n_components=2, class_weight={"c": 0}),
+        lpq.LGMLVQ(),
+        lpq.RSLVQ(metric="matrix"),
+        lpq.SupervisedNeuralGas(),
+        lpq.KMeans(3),
+        lpq.NeuralGas(3),
+        lpq.SelfOrganizingMap(4),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_fit_on_chunks_is_the_fit_in_memory(model):
+    model = clone(model).set_params(max_iter=3, random_state=0)
+    labels, weights = np.array(["a", "b", "c"])[y], np.arange(90) % 4 * (np.arange(90) > 7)
+    expected = clone(model).fit(X, labels, weights)
+    model.fit(LAZY, da.from_array(labels, 25), da.from_array(weights, 40))
+    assert_same(model, expected)
+    for method in "predict", "predict_proba", "decision_function", "transform", "distances":
+        if hasattr(model, method):
+            found, wanted = getattr(model, method)(LAZY), getattr(expected, method)(X)
+            assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+            is_close = assert_array_equal if method == "predict" else assert_allclose
+            is_close(found.compute(), wanted, **({} if method == "predict" else {"atol": 1e-5}))
+    assert_allclose(model.score(LAZY, labels), expected.score(X, labels))
+    if hasattr(model, "labels_"):
+        assert_array_equal(model.labels_.compute(), expected.labels_)
+        assert_allclose(model.inertia_, expected.inertia_)
+
+
+def test_gaps_float32_unknown_lengths_and_a_warm_start_work(tmp_path):
+    rows = X.astype("f")
+    rows[50:60, 1] = np.nan
+    lazy, is_kept = da.from_array(rows, 20), da.from_array(X[:, 0] > 8, 20)
+    found, expected = (lpq.GMLVQ(max_iter=2, warm_start=True) for _ in "ab")
+    for dtype in "fd":
+        found.fit(lazy[is_kept].astype(dtype), da.from_array(y, 20)[is_kept])
+        expected.fit(rows[X[:, 0] > 8].astype(dtype), y[X[:, 0] > 8])
+    assert found.prototypes_.dtype == np.float32
+    assert_same(found, expected, 1e-4)
+    lpq.save(found, tmp_path / "model.lpq")
+    predicted = lpq.load(tmp_path / "model.lpq").predict(lazy[is_kept])
+    assert_array_equal(predicted.compute(), expected.predict(rows[X[:, 0] > 8]))
+
+
+def test_medians_give_way_to_a_gradient():
+    rows = np.r_[X, X + 100]
+    centres = lpq.KMeans(2, p=1, n_init=1).fit(da.from_array(rows, 90)).cluster_centers_
+    assert_allclose(np.sort(centres, axis=0), np.median(X, axis=0) + np.c_[[0, 100]], atol=0.3)
+
+
+def test_a_large_table_is_never_gathered_and_starts_as_in_memory(monkeypatch):
+    rows, labels = table(60_000)
+    arrived, gather = [], distributed.DaskTable._gathered
+
+    def noted(self, wanted):
+        arrived.extend(blocks := gather(self, wanted))
+        return blocks
+
+    monkeypatch.setattr(distributed.DaskTable, "_gathered", noted)
+    monkeypatch.setattr(distributed, "_GATHERED", 2 * 4096 * 4)
+    monkeypatch.setattr(da.Array, "compute", None)
+    model = lpq.GMLVQ(p=1, n_components=2, max_iter=2)
+    found = clone(model).fit(da.from_array(rows, 7000), da.from_array(labels, 7000))
+    assert [len(block.X) for block in arrived] == [4096] * 4
+    assert_same(found, model.fit(rows, labels))
+
+
+@pytest.mark.parametrize("kind", [lpq.GLVQ, lpq.KNeighborsClassifier, lpq.LVQ1])
+def test_predictions_are_lazy_and_keep_the_model_that_was_asked(kind):
+    model = make(kind, max_iter=1).fit(X, y)
+    expected = model.predict(X)
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        lazy = model.predict(LAZY)
+    model.fit(X, (y + 1) % 3)
+    assert_array_equal(lazy.compute(), expected)
+
+
+def test_pairwise_stays_lazy():
+    assert_allclose(lpq.pairwise(da.from_array(X, 50)).compute(), lpq.pairwise(X), atol=1e-12)
+
+
+def spoilt(values, place, value):
+    values = values.astype(float)
+    values[place] = value
+    return da.from_array(values, 20)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: lpq.GLVQ().fit(spoilt(X, (55, 2), np.inf), y), "infinity in column 2, row 55"),
+        (lambda: lpq.GLVQ().fit(LAZY, spoilt(y, 70, np.nan)), "y has nan in row 70"),
+        (lambda: lpq.GLVQ().fit(LAZY, y, spoilt(y, 70, -1)), "negative in row 70"),
+        (lambda: lpq.GLVQ().fit(LAZY, y, 0 * y), "zero in every row"),
+        (lambda: lpq.GLVQ().fit(LAZY, y[1:]), r"90 rows and y has the shape \(89,\)"),
+        (lambda: lpq.GLVQ().fit(LAZY, LAZY[:, 0]), "continuous"),
+        (lambda: lpq.GLVQ().fit(LAZY, None), "requires y"),
+        (lambda: lpq.GLVQ().fit(LAZY[:, 0], y), "must have rows and a known number of columns"),
+        (lambda: lpq.LVQ1().fit(LAZY, y), "'sgd' does not go with a Dask array"),
+        (lambda: lpq.GLVQ(early_stopping=True).fit(LAZY, y), "early_stopping does not go"),
+        (lambda: lpq.GLVQ(prototypes_per_class="auto").fit(LAZY, y), "'auto' does not go"),
+        (lambda: lpq.KMeans(p=1, solver="lloyd").fit(LAZY), "medians does not go"),
+        (lambda: lpq.GLVQ().partial_fit(LAZY, y), "partial_fit does not take a Dask array"),
+        (lambda: lpq.KNeighborsClassifier().fit(LAZY, y), "fit does not take a Dask array"),
+        (lambda: lpq.nearest(LAZY, X), "nearest does not take a Dask array"),
+        (lambda: lpq.validate(lpq.GLVQ(), LAZY, y), "does not take a Dask array"),
+        (lambda: lpq.explain(lpq.GLVQ(max_iter=0).fit(X, y), LAZY), "does not take a Dask"),
+        (lambda: lpq.GLVQ(max_iter=0).fit(X, y).predict(LAZY[:, 1:]), "X has 3 features"),
+    ],
+)
+def test_what_does_not_work_is_named(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call()
+
+
+def test_dask_is_not_imported_without_need():
+    assert run("lpq.GLVQ().fit([[0], [1]], [0, 1]); print('dask' in sys.modules)") == ["False"]
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
+def test_a_fit_on_worker_processes_outlives_one_of_them():
+    options = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 100}
+    with LocalCluster(2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+
+        def kill(model):
+            if model.n_iter_ == 2:
+                cluster.workers[0].process.process.kill()
+
+        lazy = client.persist(LAZY + 0)
+        found = lpq.GMLVQ(p=1, max_iter=4, callback=kill).fit(lazy, y)
+        expected = lpq.GMLVQ(p=1, max_iter=4).fit(X, y)
+        assert_same(found, expected)
+        assert_array_equal(found.predict(lazy).compute(), expected.predict(X))

@@ -15,7 +15,7 @@ import numpy as np
 from protocols import FOLDS, TEN_SETS, load
 from sklearn.preprocessing import StandardScaler
 
-ROUNDS, PATIENCE = 9, 20.0  # warm calls end after that many, or that many seconds
+ROUNDS, PATIENCE = 15, {"search": 4, "ten_sets": 25, "letter": 25}  # most warm calls, and seconds
 
 
 def searcher(who: str, p: float, k: int | None, smooth: bool) -> Callable:
@@ -53,10 +53,17 @@ def searcher(who: str, p: float, k: int | None, smooth: bool) -> Callable:
     return by_scipy
 
 
-def search(who: str, shape: list[int], p: float, k: int | None, smooth: bool = False) -> Callable:
+def search(
+    who: str,
+    shape: list[int],
+    p: float,
+    k: int | None,
+    smooth: bool = False,
+    dtype: str = "float32",
+) -> Callable:
     random, function = np.random.default_rng(0), searcher(who, p, k, smooth)
-    X, Y = (random.standard_normal((rows, shape[2]), np.float32) for rows in shape[:2])
-    return lambda: np.sort(function(X, Y)[:200, :k]).tolist() if k else function(X, Y).shape
+    X, Y = (random.standard_normal((rows, shape[2]), dtype) for rows in shape[:2])
+    return lambda: np.sort(function(X, Y)[:50]) if k else function(X, Y)[0]
 
 
 def learner(who: str, prototypes: int, iterations: int | None) -> Callable:
@@ -92,8 +99,8 @@ def coded(folder: str, name: str) -> tuple[np.ndarray, np.ndarray]:
     return X, np.unique(y, return_inverse=True)[1]
 
 
-def ten_sets(who: str, folder: str) -> Callable:
-    make, tables = learner(who, 1, None), [coded(folder, name) for name in TEN_SETS]
+def ten_sets(who: str, folder: str, iterations: int | None = None) -> Callable:
+    make, tables = learner(who, 1, iterations), [coded(folder, name) for name in TEN_SETS]
     folds = [(X, y, *fold) for X, y in tables for fold in FOLDS.split(X, y)]
     return lambda: np.mean([accuracy(make(), *fold) for fold in folds])
 
@@ -103,17 +110,18 @@ def letter(who: str, folder: str, iterations: int | None = None) -> Callable:
     return lambda: accuracy(make(), *table, slice(16000), slice(16000, None))
 
 
-def timed(call: Callable) -> dict[str, object]:
+def timed(call: Callable, patience: float) -> dict[str, object]:
     times: list[float] = []
-    while len(times) < 2 or (len(times) <= ROUNDS and sum(times[1:]) < PATIENCE):
+    while len(times) < 2 or (len(times) <= ROUNDS and sum(times[1:]) < patience):
         start = time.perf_counter()
         outcome = call()
         times.append(time.perf_counter() - start)
-    return {"first": times[0], "warm": times[1:], "outcome": outcome}
+    return {"first": times[0], "warm": times[1:], "outcome": np.asarray(outcome).tolist()}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     job = json.loads(sys.argv[1])
     kinds = {"search": search, "ten_sets": ten_sets, "letter": letter}
-    print(json.dumps(timed(kinds[job.pop("kind")](**job))))
+    kind = job.pop("kind")
+    print(json.dumps(timed(kinds[kind](**job), PATIENCE[kind])))

@@ -17,7 +17,7 @@ import lpq
 TARGETED = [lpq.GLVQ(), lpq.GRLVQ(), lpq.GMLVQ(), lpq.GMLVQ(p=1), lpq.LGMLVQ()]
 TARGETED += [lpq.RSLVQ(calibrate=True), lpq.SupervisedNeuralGas(random_state=0)]
 OTHERS = [lpq.RSLVQ(), lpq.LVQ1(random_state=0), lpq.NearestPrototypeClassifier()]
-ROWS, COLUMNS, PLANTED, SHIFT, TABLES = 60, 500, 5, 1.5, 40
+ROWS, COLUMNS, PLANTED, SHIFT, TABLES = 60, 200, 5, 1.5, 40
 
 
 def log_losses(folder: Path, report: Report) -> None:
@@ -43,7 +43,7 @@ def planted_features(report: Report) -> None:
         return lpq.validate(model, X, y, n_jobs=-1, **options).p_values <= 0.05
 
     report.head("model", "planted features found", "tables with a false find", "under shuffling")
-    for model in lpq.GRLVQ(), lpq.GMLVQ():
+    for model in lpq.GRLVQ(max_iter=30), lpq.GMLVQ(max_iter=30):
         found = false = shuffled = 0
         for seed in range(TABLES):
             random, y = np.random.default_rng(seed), np.arange(ROWS) % 2

@@ -1,6 +1,10 @@
 """The data sets and the folds that the benchmarks share. See docs/benchmarks.md."""
 
 import argparse
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -54,9 +58,26 @@ class Report:
         texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
         print("|", " | ".join(texts), "|", flush=True)
 
+    def at_most(self, target: float | None, value: float) -> str:
+        return "" if target is None else self.verdict(target, value <= target)
+
     def verdict(self, target: object, met: bool) -> str:
         self.missed |= not met
         return f"{target}{'' if met else ', MISSED'}"
 
     def at_least(self, target: float | None, value: float) -> str:
         return "" if target is None else self.verdict(target, value >= target)
+
+
+@contextmanager
+def peak_memory() -> Iterator[list[int]]:
+    """A list that afterwards holds the most bytes by which the process grew. Linux only."""
+
+    def status(field: str) -> int:
+        return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed earlier would hide the growth
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, found = status("VmRSS"), []
+    yield found
+    found.append(status("VmHWM") - before)

@@ -131,7 +131,8 @@ def map_blocks(
     caller = copy_context()  # holds NumPy's error state
     # A pool that outlives the call would hang after a fork.
     with borrowed_threads() as threads, ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(lambda rows: caller.copy().run(function, rows), slices)
+        each = pool.map if threads > 1 else map
+        yield from each(lambda rows: caller.copy().run(function, rows), slices)
 
 
 def stack_blocks(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._kernels.compilation import inlined, kernel
+from lpq._kernels.compilation import inlined
 from lpq._kernels.recipe import (
     GRID,
     IDENTITY,
@@ -18,7 +18,7 @@ from lpq._kernels.recipe import (
 )
 
 
-@kernel
+@inlined
 def fill_coefficients(cost: Recipe, d: Array, label: int, out: Array) -> None:
     """Write them to `out`, which holds zeros, from the row's distances d."""
     winner = 0
@@ -49,7 +49,10 @@ def _price(cost: Recipe, label: int, j: int) -> float:
 
 @inlined
 def _mean_price(cost: Recipe, label: int) -> float:
-    return cost.table[label].sum() / (len(cost.table) - 1) if cost.table.size else 1.0
+    prices = 0.0
+    for other in range(cost.table.shape[1]):
+        prices += cost.table[label, other]
+    return prices / (len(cost.table) - 1) if cost.table.size else 1.0
 
 
 @inlined

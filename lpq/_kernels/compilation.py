@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,10 +20,10 @@ _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 def kernel(function: _Function) -> _Function:
     """Compile on the first call, keep the result on disk, and run without the GIL."""
     function.__qualname__ += f"_{_DIGEST}"
-    try:
-        return cast(_Function, njit(function, nogil=True, error_model="numpy", cache=True))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(_Function, njit(function, nogil=True, error_model="numpy"))
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:

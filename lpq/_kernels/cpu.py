@@ -110,7 +110,7 @@ class NumbaRoute(Route):
         is_quasi = self._shares_exponentials(X, relevances)
         groups = _groups(X, W, _GROUP if is_quasi else BLOCK_CELLS)
         tile, room = tiles.empty(n + _lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
-        table = np.empty((groups[0].stop + 2, n), X.dtype) if is_quasi else None
+        table = quasi.empty_room(W[groups[0]]) if is_quasi else None
         for group in groups:
             w, results = W[group], room[: group.stop - group.start]
             if is_quasi:

@@ -5,6 +5,8 @@ differences Z = x − W, so a missing cell is a 0 and a matrix is applied once a
 """
 
 import math
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,11 +26,49 @@ from lpq._kernels.recipe import (
 from lpq._kernels.simd import lane_count, load, multiply_add, splat, store, total, where
 
 
-@kernel
+class _Room(NamedTuple):
+    """Scratch space. It is made outside the kernel, since compiling that takes seconds."""
+
+    Z: Array
+    by_Z: Array
+    P: Array  # Z as the dissimilarity gets it
+    by_P: Array
+    origin: Array
+    sizes: Array
+    unused: Array
+    relevances: Array  # a matrix of one row for each group
+    by_relevances: Array
+    d: Array
+    coefficient: Array
+    by_theta: Array
+
+
 def take_steps(
-    form: Form,
+    form: Form, cost: Recipe, metric: Learning, *steps: Any, W: Array, theta: Array
+) -> None:
+    """Move W and theta, in place, once for each row. `steps` are as in `_take_steps`."""
+    count, (groups, components, n) = len(W), theta.shape
+    m, zeros = components if metric.kind == MATRIX else n, partial(np.zeros, dtype=W.dtype)
+    Z = zeros((count, n)), zeros((count, n))
+    P = (zeros((count, m)), zeros((count, m))) if metric.kind == MATRIX else Z
+    rows, weights = [zeros((1, m)) for _ in range(3)], zeros((groups, 1, m))
+    room = _Room(
+        *Z, *P, *rows, weights + 1, weights, zeros(count), zeros(count), zeros(theta.shape)
+    )
+    # Numba compiles no branch that a None rules out.
+    general = None if form.p == 2 and not form.root else form
+    flats = theta.reshape(1, -1), room.by_theta.reshape(1, -1), zeros((2, n))
+    moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
+    _take_steps(general, cost, metric, moving, room, *steps, W, theta)
+
+
+@kernel
+def _take_steps(
+    form: Form | None,
     cost: Recipe,
     metric: Learning,
+    moving: tuple[Array, Array, Array, float] | None,
+    room: _Room,
     X: Array,
     labels: Array,
     weights: Array,
@@ -38,56 +78,56 @@ def take_steps(
     W: Array,
     theta: Array,
 ) -> None:
-    """Move W and theta, in place, once for each row. `prototype_rates` has the shape of W."""
-    count, (groups, components, n), dtype = len(W), theta.shape, X.dtype
-    m = components if metric.kind == MATRIX else n
-    Z, by_Z = np.empty((count, n), dtype), np.empty((count, n), dtype)
-    P, by_P = (np.empty((count, m), dtype), np.empty((count, m), dtype))
-    if metric.kind != MATRIX:
-        P, by_P = Z, by_Z
-    origin, sizes, unused = (
-        np.zeros((1, m), dtype),
-        np.empty((1, m), dtype),
-        np.zeros((1, m), dtype),
-    )
-    all_relevances, all_by_relevances = (
-        np.ones((groups, 1, m), dtype),
-        np.zeros((groups, 1, m), dtype),
-    )
-    d, coefficient = np.empty(count, dtype), np.empty(count, dtype)
-    by_theta, scratch = np.zeros_like(theta), np.empty((2, n), dtype)
-    length = _squares(metric.start)
-    is_plain = form.p == 2 and not form.root and metric.kind != MATRIX  # needs Z of movers only
-
+    """Without a form it is the squared l_2. `prototype_rates` has the shape of W."""
+    Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = room
+    groups, m, n = len(theta), P.shape[1], X.shape[1]
+    is_plain = form is None and metric.kind != MATRIX  # needs Z of movers only
     for row in range(len(X)):
         for g in range(groups):
-            relevances, omega = all_relevances[g], theta[g]
+            relevances, omega = room.relevances[g], theta[g]
             if metric.kind == RELEVANCES:
                 for i in range(n):
-                    relevances[0, i] = omega[0, i] ** 2
+                    relevances[0, i] = omega[0, i] * omega[0, i]
             for j in range(metric.ends[g], metric.ends[g + 1]):
+                coefficient[j] = 0
                 if is_plain:
-                    d[j], coefficient[j] = _squared_distance(X, row, W, j, relevances), 0
+                    d[j] = _squared_distance(X, row, W, j, relevances)
                     continue
                 _subtract(X, row, W, j, Z)
                 if metric.kind == MATRIX:
                     for k in range(m):
                         P[j, k] = _dot(omega, k, Z, j)
-                d[j], coefficient[j] = distance(form, P, j, origin, 0, relevances, sizes), 0
+                if form is None:
+                    d[j] = _dot(P, j, P, j)
+                else:
+                    d[j] = distance(form, P, j, origin, 0, relevances, sizes)
         fill_coefficients(cost, d, labels[row], coefficient)
 
         for g in range(groups):
-            relevances, by_relevances, omega = all_relevances[g], all_by_relevances[g], theta[g]
+            relevances, by_relevances, omega = room.relevances[g], room.by_relevances[g], theta[g]
             for j in range(metric.ends[g], metric.ends[g + 1]):
                 if coefficient[j] == 0:
                     continue
                 if is_plain:
                     _subtract(X, row, W, j, Z)
-                _clear(by_P, j)
                 factor = weights[row] * coefficient[j]
-                add_gradient(
-                    form, P, j, origin, 0, relevances, sizes, factor, by_P, unused, by_relevances
-                )
+                if form is None:
+                    _square_gradient(P, j, relevances, factor, by_P, by_relevances)
+                else:
+                    _clear(by_P, j)
+                    add_gradient(
+                        form,
+                        P,
+                        j,
+                        origin,
+                        0,
+                        relevances,
+                        sizes,
+                        factor,
+                        by_P,
+                        unused,
+                        by_relevances,
+                    )
                 if metric.kind == MATRIX:
                     _clear(by_Z, j)
                     by_omega = by_theta[g]
@@ -99,12 +139,20 @@ def take_steps(
                     store(W, j, i, load(W, j, i) + where(x == x, step * factors[row], 0.0))
             if metric.kind == RELEVANCES:
                 for i in range(n):
-                    by_theta[g, 0, i], by_relevances[0, i] = (
-                        2 * omega[0, i] * by_relevances[0, i],
-                        0,
-                    )
-        if metric.kind != NO_METRIC:
-            _move_metric(metric, theta, by_theta, factors[row] * metric_rate, length, scratch)
+                    by_theta[g, 0, i] = 2 * omega[0, i] * by_relevances[0, i]
+                    by_relevances[0, i] = 0
+        if moving is not None:
+            _move_metric(metric, theta, by_theta, factors[row] * metric_rate, *moving)
+
+
+@inlined
+def _square_gradient(
+    P: Array, j: int, relevances: Array, factor: float, by_P: Array, by_relevances: Array
+) -> None:
+    for i in range(0, P.shape[1], lane_count(P)):
+        z = load(P, j, i)
+        store(by_P, j, i, load(relevances, 0, i) * (z + z) * factor)
+        store(by_relevances, 0, i, multiply_add(z * z, factor, load(by_relevances, 0, i)))
 
 
 @inlined
@@ -145,14 +193,15 @@ def _clear(A: Array, a: int) -> None:
 
 
 @inlined
-def _squares(theta: Array) -> float:
-    flat = theta.reshape(1, -1)
-    return _dot(flat, 0, flat, 0)
-
-
-@kernel
 def _move_metric(
-    metric: Learning, theta: Array, by_theta: Array, rate: float, length: float, scratch: Array
+    metric: Learning,
+    theta: Array,
+    by_theta: Array,
+    rate: float,
+    flat: Array,
+    by_flat: Array,
+    scratch: Array,
+    length: float,
 ) -> None:
     """Add the penalties' gradients, step, restore theta's squared `length`, and clear by_theta."""
     groups, components, n = theta.shape
@@ -164,7 +213,7 @@ def _move_metric(
                 start = metric.start[g, k, i]
                 product += (theta[g, k, i] - start) * start
                 start_profile += start * start
-                profile += theta[g, k, i] ** 2
+                profile += theta[g, k, i] * theta[g, k, i]
             along[i] = (metric.rescaling - metric.mixing[i]) * product / (start_profile or 1.0)
             root = math.sqrt(profile * metric.features / length + SPARSITY_ROUNDING)
             shrink[i] = metric.sparsity / (length * root)
@@ -173,8 +222,7 @@ def _move_metric(
                 now, start = theta[g, k, i], metric.start[g, k, i]
                 pull = 2 * (metric.mixing[i] * (now - start) + along[i] * start)
                 by_theta[g, k, i] = metric.mask[k, i] * by_theta[g, k, i] + pull + shrink[i] * now
-    flat, by_flat = theta.reshape(1, -1), by_theta.reshape(1, -1)
     _add_multiple(by_flat, 0, -_dot(by_flat, 0, flat, 0) / length, flat, 0)
     _add_multiple(flat, 0, -rate, by_flat, 0)
-    _add_multiple(flat, 0, math.sqrt(length / _squares(theta)) - 1, flat, 0)
+    _add_multiple(flat, 0, math.sqrt(length / _dot(flat, 0, flat, 0)) - 1, flat, 0)
     _clear(by_flat, 0)

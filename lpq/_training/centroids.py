@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lpq._arrays import Array, array_namespace, holds, nonzero_or_one
+from lpq._arrays import Array, array_namespace, holds, nonzero_or_one, take_rows
 
 
 def group_sums(X: Array, members: Array, has_gaps: bool) -> tuple[Array, Array]:
@@ -24,7 +24,9 @@ def group_means(X: Array, members: Array, otherwise: Array = 0.0) -> Array:
 def trimmed_means(X: Array, members: Array, trim: float) -> Array:
     """`group_means`, without the share `trim` of the weight at either end of each column of X."""
     xp, means = array_namespace(X), []
-    for ascending, reached in _quantiles(X, members):
+    for weights in xp.unstack(members, axis=1):
+        (rows,) = xp.nonzero(weights)  # a cluster has few of them
+        ascending, reached = next(_quantiles(take_rows(X, rows), take_rows(weights, rows)[:, None]))
         kept = xp.diff(xp.clip(reached, trim, 1 - trim), axis=0)
         means.append(xp.sum(kept * ascending, axis=0) / xp.sum(kept, axis=0))
     return xp.stack(means)
@@ -46,7 +48,7 @@ def _quantiles(X: Array, members: Array) -> Iterator[tuple[Array, Array]]:
     xp = array_namespace(X)
     missing = xp.isnan(X)
     X = xp.where(missing, 0.0, X)
-    order = xp.argsort(X, axis=0)
+    order = xp.argsort(X, axis=0, stable=False)
     ascending, missing = (xp.take_along_axis(array, order, axis=0) for array in (X, missing))
     for weights in xp.unstack(members, axis=1):
         shares = xp.reshape(xp.take(weights, xp.reshape(order, (-1,))), order.shape)

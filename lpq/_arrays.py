@@ -94,6 +94,11 @@ def take_rows(array: Array, positions: Array) -> Array:
     return array_namespace(array).take(array, indices_like(positions, array), axis=0)
 
 
+def in_row_order(matrix: Array) -> Array:
+    """As the CPU kernels read it, copied only if need be. A data frame's values lie by columns."""
+    return matrix if on_device(matrix) else np.ascontiguousarray(matrix)
+
+
 def to_host(values: Any) -> NDArray[Any]:
     """`values` as a NumPy array. For labels, weights and settings, never for the data."""
     if is_dask_array(values):

@@ -1,8 +1,11 @@
+import gc
 import os
 
 # scikit-learn skips its array API checks unless this is set before SciPy is imported. lpq itself
 # does not need it, which test_package.py shows in a process of its own.
 os.environ["SCIPY_ARRAY_API"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -38,6 +41,10 @@ def pytest_configure(config):
     for name in config.getoption("backend") or ():
         if why_not(name):
             raise pytest.UsageError(f"--backend={name} cannot be used: {why_not(name)}.")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would walk through all the tests
 
 
 def pytest_terminal_summary(terminalreporter, config):

@@ -12,7 +12,14 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from lpq._arguments import check_count, check_option
-from lpq._arrays import Array, array_namespace, as_dtype_of, indices_like, nonzero_or_one
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_dtype_of,
+    in_row_order,
+    indices_like,
+    nonzero_or_one,
+)
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import labels as labelling
@@ -125,7 +132,7 @@ class KNeighborsClassifier(Classifier):
         self.classes_, self.n_samples_fit_ = labels.classes, matrix.shape[0]
         self._classes_as_given = labelling.like(y, labels.classes, matrix)
         self._row_codes, self._has_gaps = indices_like(labels.codes, matrix), has_gaps
-        self._rows = as_dtype_of(self._scaling(matrix), self._scaling.mean)
+        self._rows = in_row_order(as_dtype_of(self._scaling(matrix), self._scaling.mean))
         self._projected = self._metric.project(self._rows)
 
     def _lender(self, X: Any, y: Any) -> PrototypeClassifier:

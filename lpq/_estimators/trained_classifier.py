@@ -42,7 +42,7 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
         ----------
         X : array or data frame of shape (n_rows, n_features)
             The model lives in its namespace, on its device and in its float dtype. NaN marks a
-            missing cell.
+            missing cell. A Dask array is trained on where its chunks lie.
         y : array of shape (n_rows,)
             Class labels of any one type.
         sample_weight : array of shape (n_rows,), optional

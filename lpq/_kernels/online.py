@@ -44,22 +44,21 @@ class _Room(NamedTuple):
 
 
 def take_steps(
-    form: Form, cost: Recipe, metric: Learning, *steps: Any, W: Array, theta: Array
+    form: Form, cost: Recipe, metric: Learning, W: Array, theta: Array, *steps: Any
 ) -> None:
     """Move W and theta, in place, once for each row. `steps` are as in `_take_steps`."""
     count, (groups, components, n) = len(W), theta.shape
     m, zeros = components if metric.kind == MATRIX else n, partial(np.zeros, dtype=W.dtype)
     Z = zeros((count, n)), zeros((count, n))
     P = (zeros((count, m)), zeros((count, m))) if metric.kind == MATRIX else Z
-    rows, weights = [zeros((1, m)) for _ in range(3)], zeros((groups, 1, m))
-    room = _Room(
-        *Z, *P, *rows, weights + 1, weights, zeros(count), zeros(count), zeros(theta.shape)
-    )
+    rows = zeros((1, m)), zeros((1, m)), zeros((1, m))
+    relevances = zeros((groups, 1, m)) + 1, zeros((groups, 1, m))
+    room = _Room(*Z, *P, *rows, *relevances, zeros(count), zeros(count), zeros(theta.shape))
     # Numba compiles no branch that a None rules out.
     general = None if form.p == 2 and not form.root else form
     flats = theta.reshape(1, -1), room.by_theta.reshape(1, -1), zeros((2, n))
     moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
-    _take_steps(general, cost, metric, moving, room, *steps, W, theta)
+    _take_steps(general, cost, metric, moving, room, W, theta, *steps)
 
 
 @kernel
@@ -69,14 +68,14 @@ def _take_steps(
     metric: Learning,
     moving: tuple[Array, Array, Array, float] | None,
     room: _Room,
+    W: Array,
+    theta: Array,
     X: Array,
     labels: Array,
     weights: Array,
     factors: Array,
     prototype_rates: Array,
     metric_rate: float,
-    W: Array,
-    theta: Array,
 ) -> None:
     """Without a form it is the squared l_2. `prototype_rates` has the shape of W."""
     Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = room

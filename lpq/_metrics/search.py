@@ -7,7 +7,7 @@ from typing import Any
 import array_api_extra as xpx
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, array_namespace, take_rows
+from lpq._arrays import Array, array_namespace, in_row_order, take_rows
 from lpq._blocks import SAMPLE, block_cells, blocks_of, row_slices, sample_positions, stack_blocks
 from lpq._dissimilarities.contract import overrides
 from lpq._dissimilarities.declarations import Demands
@@ -157,7 +157,7 @@ class _Search:
         if Y.shape[1] != (n := X.shape[1]):
             raise ValueError(f"X has {n} columns and Y has {Y.shape[1]}. Give both the same ones.")
         xp = array_namespace(X)
-        return X, xp.astype(Y, xp.result_type(X, Y), copy=False)
+        return X, in_row_order(xp.astype(Y, xp.result_type(X, Y), copy=False))
 
     def by_blocks(
         self, function: Callable[[Array], tuple[Array, ...]], columns: int

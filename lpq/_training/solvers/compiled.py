@@ -52,7 +52,7 @@ def compiled_epoch(
     for rows in row_slices(len(table), W.shape[1]):
         X, labels, weights = (np.ascontiguousarray(array) for array in table.block(rows))
         steps = factors[rows], by_cell, rates[1]
-        take_steps(form, cost, learning, X, labels, weights, *steps, W=W, theta=shaped)
+        take_steps(form, cost, learning, W, shaped, X, labels, weights, *steps)
     return (coordinates.of(W), theta)[: len(parameters)]
 
 

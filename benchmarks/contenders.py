@@ -1,6 +1,7 @@
 """The jobs of peers.py, for lpq and for each peer. One process runs one job, in its environment.
 
-`python contenders.py JOB` takes a JSON object, and prints one with the times and the outcome.
+`python contenders.py JOB` takes a JSON object. For each line of seconds that it then reads, it runs
+the job for that long, and prints the times and the outcome.
 """
 
 import json
@@ -14,8 +15,6 @@ from pathlib import Path
 import numpy as np
 from protocols import FOLDS, TEN_SETS, load
 from sklearn.preprocessing import StandardScaler
-
-ROUNDS, PATIENCE = 15, {"search": 4, "ten_sets": 25, "letter": 25}  # most warm calls, and seconds
 
 
 def searcher(who: str, p: float, k: int | None, smooth: bool) -> Callable:
@@ -110,18 +109,19 @@ def letter(who: str, folder: str, iterations: int | None = None) -> Callable:
     return lambda: accuracy(make(), *table, slice(16000), slice(16000, None))
 
 
-def timed(call: Callable, patience: float) -> dict[str, object]:
+def timed(call: Callable, seconds: float) -> dict[str, object]:
+    """At least one call, and more until those seconds are up."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) <= ROUNDS and sum(times[1:]) < patience):
+    while not times or sum(times) < seconds:
         start = time.perf_counter()
         outcome = call()
         times.append(time.perf_counter() - start)
-    return {"first": times[0], "warm": times[1:], "outcome": np.asarray(outcome).tolist()}
+    return {"times": times, "outcome": np.asarray(outcome).tolist()}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     job = json.loads(sys.argv[1])
-    kinds = {"search": search, "ten_sets": ten_sets, "letter": letter}
-    kind = job.pop("kind")
-    print(json.dumps(timed(kinds[kind](**job), PATIENCE[kind])))
+    call = {"search": search, "ten_sets": ten_sets, "letter": letter}[job.pop("kind")](**job)
+    for line in sys.stdin:
+        print(json.dumps(timed(call, float(line))), flush=True)

@@ -9,6 +9,7 @@ import os
 import statistics
 import subprocess
 import sys
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -29,8 +30,10 @@ PACKAGES = {
     "prosemble": ["prosemble[jax]==2.4.0", "scikit-learn", "pandas"],
 }
 SHAPES = [(10000, 10000, 16), (2000, 4000, 256), (500, 2000, 2000)]
+STEPS = 1, 2, 5, 100
 PROTOTYPES = 20000, 64, 256
 LEARNERS = {"sklvq": 20, "sklvq, fastest": 2, "prosemble": 20}
+ROUNDS, PATIENCE = 5, {"search": 2, "ten_sets": 30, "letter": 20}  # turns end after these seconds
 
 
 class Timing(NamedTuple):
@@ -57,13 +60,31 @@ def python_of(name: str) -> Path:
     return folder / "bin/python"
 
 
-def run(kind: str, who: str, **job: object) -> Timing:
-    home = "search" if kind == "search" else who.partition(",")[0]
-    python = sys.executable if who == "lpq" else python_of(home)
-    command = [python, HERE / "contenders.py", json.dumps({"kind": kind, "who": who, **job})]
+def race(kind: str, jobs: list[dict]) -> list[Timing]:
+    """The jobs take turns, so that a busy spell of the machine slows them all."""
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", str(os.cpu_count()))}
-    printed = subprocess.run(command, env=os.environ | threads, check=True, stdout=subprocess.PIPE)
-    return Timing(**json.loads(printed.stdout.splitlines()[-1]))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+
+    def turn(process: subprocess.Popen, seconds: float) -> dict:
+        print(seconds, file=process.stdin, flush=True)
+        return json.loads(process.stdout.readline())
+
+    with ExitStack() as stack:
+        running = []
+        for job in jobs:
+            home = "search" if kind == "search" else job["who"].partition(",")[0]
+            python = sys.executable if job["who"] == "lpq" else python_of(home)
+            command = [python, HERE / "contenders.py", json.dumps({"kind": kind, **job})]
+            process = stack.enter_context(
+                subprocess.Popen(command, env=os.environ | threads, **pipes)
+            )
+            first = turn(process, 0)
+            running.append((process, Timing(first["times"][0], [], first["outcome"])))
+        for _ in range(ROUNDS):
+            for process, timing in running:
+                if sum(timing.warm) < PATIENCE[kind]:
+                    timing.warm.extend(turn(process, 0.15)["times"])
+    return [timing for _, timing in running]
 
 
 def searches(report: Report, title: str, peers: list[str], cases: list[dict]) -> None:
@@ -71,8 +92,8 @@ def searches(report: Report, title: str, peers: list[str], cases: list[dict]) ->
     report.head(title, "k", "lpq", *peers, "times as fast", "target")
     for case in cases:
         target, counted = case.pop("target", None), case.pop("counted", peers)
-        own = run("search", "lpq", **case)
-        others = {peer: run("search", peer, **case) for peer in peers}
+        own, *timings = race("search", [{"who": who, **case} for who in ["lpq", *peers]])
+        others = dict(zip(peers, timings, strict=True))
         for peer, timing in others.items():
             if not case.get("smooth") and np.mean(np.equal(own.outcome, timing.outcome)) < 0.98:
                 raise SystemExit(f"lpq and {peer} find different neighbours in {case}.")
@@ -107,30 +128,30 @@ def all_searches(report: Report) -> None:
 
 
 def ten_sets(report: Report, folder: str) -> None:
-    report.head("ten sets", "seconds", "accuracy", "`GMLVQ()` is faster by", "target")
-    own = run("ten_sets", "lpq", folder=folder)
-    report.row("`GMLVQ()`", own.text(), own.outcome, "", "")
-    short = run("ten_sets", "lpq", folder=folder, iterations=30)
-    report.row("`GMLVQ(max_iter=30)`", short.text(), short.outcome, "", "")
-    for peer, target in LEARNERS.items():
-        other = run("ten_sets", peer, folder=folder)
+    jobs = [{"who": "lpq"}, {"who": "lpq", "iterations": 30}, *({"who": who} for who in LEARNERS)]
+    own, short, *others = race("ten_sets", [{"folder": folder, **job} for job in jobs])
+    titles = "`GMLVQ()` is faster by", "target", "with `max_iter=30`"
+    report.head("ten sets", "seconds", "accuracy", *titles)
+    report.row("`GMLVQ()`", own.text(), own.outcome, "", "", "")
+    report.row("`GMLVQ(max_iter=30)`", short.text(), short.outcome, "", "", "")
+    for (peer, target), other in zip(LEARNERS.items(), others, strict=True):
         ratio = other.median / own.median
         verdict = report.verdict(target, ratio >= target and own.outcome > other.outcome)
-        report.row(peer, other.text(), other.outcome, ratio, verdict)
+        report.row(peer, other.text(), other.outcome, ratio, verdict, other.median / short.median)
 
 
 def letter(report: Report, folder: str) -> None:
-    own = cache(lambda iterations: run("letter", "lpq", folder=folder, iterations=iterations))
-    titles = "lpq's iterations to match", "seconds", "accuracy", "times as fast", "target"
-    report.head("letter", "seconds", "accuracy", *titles)
-    for peer in LEARNERS:
-        other = run("letter", peer, folder=folder)
-        count = next((n for n in (1, 2, 3, 5, 10, 30) if own(n).outcome >= other.outcome), 100)
-        ratio, found = other.median / own(count).median, own(count)
-        verdict = report.verdict(10, ratio >= 10 and found.outcome >= other.outcome)
-        cells = other.text(), other.outcome, count, found.text(), found.outcome, ratio, verdict
-        report.row(peer, *cells)
-    report.row("lpq, to its end", own(100).text(), own(100).outcome, *[""] * 5)
+    """Each peer's final accuracy is held against lpq's first fit that matches it."""
+    jobs = [{"who": "lpq", "iterations": n} for n in STEPS] + [{"who": who} for who in LEARNERS]
+    timings = race("letter", [{"folder": folder, **job} for job in jobs])
+    own, others = timings[: len(STEPS)], timings[len(STEPS) :]
+    report.head("letter", "seconds", "accuracy", "lpq matches it faster by", "target")
+    for count, timing in zip(STEPS, own, strict=True):
+        report.row(f"`max_iter={count}`", timing.text(), timing.outcome, "", "")
+    for peer, other in zip(LEARNERS, others, strict=True):
+        times = (timing.median for timing in own if timing.outcome >= other.outcome)
+        ratio = other.median / next(times, math.inf)
+        report.row(peer, other.text(), other.outcome, ratio, report.at_least(10, ratio))
 
 
 if __name__ == "__main__":

@@ -177,23 +177,26 @@ class _Kept:
 
 
 def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], _Found]) -> _Found:
-    """The k smallest sums of squares, from candidates that ‖w‖² − 2x·w picks in half the time.
+    """The k smallest sums of squares, from candidates that ‖w‖² − 2x·w picks quickly.
 
-    That difference can cancel. A row is searched `directly` unless the error bound of the products
-    shows that no prototype beyond its candidates can be among the k.
+    That is taken in float32 and about the rows' mean, and it can cancel. A row is searched
+    `directly` unless the error bound shows that no prototype beyond its candidates is among the k.
     """
-    kept, info, groups = _Kept(k + _SPARE, X), np.finfo(X.dtype), _groups(X, W)
-    room = tiles.empty(groups[0].stop, len(X), X)
+    n, info = X.shape[1], np.finfo(np.float32)
+    groups = _groups(X, W, 2 * BLOCK_CELLS // n)
     with np.errstate(all="ignore"):
-        doubled = -2 * X[np.minimum(np.arange(room.shape[1]), len(X) - 1)]
-        longest = 0.0
+        origin, longest = X.mean(axis=0), 0.0
+        x, w = (X - origin).astype(np.float32), np.empty((groups[0].stop, n), np.float32)
+        kept, room = _Kept(k + _SPARE, x), tiles.empty(len(w), len(x), x)
+        doubled = -2 * x[np.minimum(np.arange(room.shape[1]), len(x) - 1)]
         for group in groups:
-            results = np.matmul(W[group], doubled.T, out=room[: group.stop - group.start])
-            squares = np.vecdot(W[group], W[group])
-            longest = max(longest, squares.max() ** 0.5)
-            selection.keep_smallest(results, group.start, len(X), squares, *kept.arrays)
+            centred = np.subtract(W[group], origin, out=w[: group.stop - group.start])
+            results = np.matmul(centred, doubled.T, out=room[: len(centred)])
+            squares = np.vecdot(centred, centred)
+            longest = np.maximum(longest, squares.max() ** 0.5)
+            selection.keep_smallest(results, group.start, len(x), squares, *kept.arrays)
         rough, index = kept.by_rows()
-        error = (X.shape[1] + 2) * info.eps * (np.vecdot(X, X) ** 0.5 + longest) ** 2
+        error = (n + 4) * info.eps * (np.vecdot(x, x) ** 0.5 + longest) ** 2
         is_sure = rough[:, -1] - rough[:, k - 1] > error + info.tiny / info.eps
     index, exact = np.sort(index.copy(), axis=1), np.empty(index.shape, X.dtype)
     pairs.fill_squares(X, W, index, exact)

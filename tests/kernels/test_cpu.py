@@ -90,9 +90,12 @@ def test_of_equal_distances_the_first_wins_across_groups_and_screening(p, featur
     assert_array_equal(route.winners(X, W, None, classes)[1], two_winners(D, classes)[1])
 
 
-@pytest.mark.parametrize("offset", [0, 30, 300])
-def test_screening_for_l2_loses_no_neighbour_to_cancellation(offset):
-    X, W = np.split(np.random.default_rng(0).standard_normal((1100, 50), "f") + offset, [100])
+@pytest.mark.parametrize(("dtype", "unit"), [("f", 1), ("d", 1), ("d", 1e-30), ("d", 1e30)])
+@pytest.mark.parametrize("offset", [0, 30, 3000])
+def test_screening_for_l2_loses_no_neighbour_to_cancellation(dtype, unit, offset):
+    table = np.random.default_rng(0).standard_normal((1100, 50), dtype)
+    table[::2] += offset
+    X, W = np.split(unit * table, [100])
     found = NumbaRoute(Lp(2)._form()).nearest(X, W, None, 3)[0]
     assert_allclose(found, np.sort(cdist(X, W, "sqeuclidean"))[:, :3], 1e-6)
 

@@ -57,7 +57,7 @@ class Dissimilarity(ABC, BaseEstimator):
     Examples
     --------
     >>> import lpq
-    >>> from lpq._arrays import array_namespace
+    >>> from array_api_compat import array_namespace
     >>> class Cauchy(lpq.Dissimilarity):
     ...     def __call__(self, x, w):
     ...         xp = array_namespace(x, w)

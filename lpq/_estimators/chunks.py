@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
 from lpq._arguments import is_auto
-from lpq._arrays import Array, to_host
+from lpq._arrays import Array, nonzero_or_one, to_host
 from lpq._dissimilarities.declarations import Demands
-from lpq._estimators.labels import Labels, as_labels, checked_weights
+from lpq._estimators.labels import Labels, as_labels, as_repeating
 from lpq._estimators.solver_arguments import solver_name
+from lpq._estimators.weights import checked_weights
 from lpq._inputs import as_matrix
 from lpq._training.distributed import DaskTable, Marks, on_workers
 
@@ -71,12 +72,11 @@ def read_chunks(
     for row, survey in zip(sizes, surveys, strict=True):
         places = np.searchsorted(present, survey.labels)
         row[places], totals[places] = survey.sizes, totals[places] + survey.weights
-    # Twice each, since scikit-learn takes labels that never repeat for measurements.
-    labels = encode(np.tile(present, 2), np.tile(totals / 2, 2))
+    labels = encode(as_repeating(present), as_repeating(totals / 2))
     codes, weights = labels.codes[: len(present)], 2 * labels.weights[: len(present)]
     sizes = sizes @ ((codes[:, None] == np.arange(len(labels.classes))) & (weights > 0)[:, None])
     unit = float(weights.sum() / sizes.sum())
-    factors = weights / np.where(totals > 0, totals, 1) / unit
+    factors = weights / nonzero_or_one(totals) / unit
     counted = [chunk for chunk, size in zip(chunks, sizes, strict=True) if size.any()]
     parts, *others = zip(*counted, strict=True)
     marks = dask.persist(*on_workers(partial(_marked, present, codes, factors), *others))
@@ -116,7 +116,7 @@ def _surveyed(demands: Demands, chunk: Any, y: Any, weights: Any, first: int, ro
     has_gaps = demands.check_table(as_matrix(chunk, "X"), None, first)
     labels, weights = _of_rows(y, weights, first, rows)
     present, codes = np.unique(labels, return_inverse=True)
-    check_classification_targets(np.tile(present, 2))  # before all of them are sent
+    check_classification_targets(as_repeating(present))  # before all of them are sent
     sizes = np.bincount(codes[weights > 0], minlength=len(present))
     return _Survey(has_gaps, present, sizes, np.bincount(codes, weights))
 

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from lpq._arguments import check_count
 from lpq._arrays import Array, array_namespace, floats_like, read
 from lpq._dissimilarities.lp import Lp
-from lpq._estimators import labels as labelling
 from lpq._estimators import settings
+from lpq._estimators.data import Data
+from lpq._estimators.labels import Labels
 from lpq._estimators.lazy import lazy_on_dask, to_send
-from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import TrainedModel
+from lpq._estimators.weights import row_weights
 from lpq._training.initialisation import random_rows, spread_rows
 from lpq._training.table import Block
 
@@ -60,7 +61,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         """The negative of `inertia_` on these rows."""
         errors = self._errors(X)
         errors = errors.compute() if is_dask_array(errors) else errors
-        weights = labelling.row_weights(sample_weight, errors.shape[0])
+        weights = row_weights(sample_weight, errors.shape[0])
         return -read(floats_like(weights, errors) @ errors)
 
     @lazy_on_dask
@@ -77,13 +78,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _n_features_out(self) -> int:
         return self.prototypes_.shape[0]
 
-    def _labels(
-        self, X: Any, y: Any, rows: int, sample_weight: Any, classes: Any
-    ) -> labelling.Labels:
-        weights = labelling.row_weights(sample_weight, rows)
-        return labelling.Labels(np.zeros(1), np.zeros(rows, int), weights, np.flatnonzero(weights))
+    def _labels(self, X: Any, y: Any, rows: int, sample_weight: Any, classes: Any) -> Labels:
+        weights = row_weights(sample_weight, rows)
+        return Labels(np.zeros(1), np.zeros(rows, int), weights, np.flatnonzero(weights))
 
-    def _settle_counts(self, data: Data, labels: labelling.Labels, y: Any) -> None:
+    def _settle_counts(self, data: Data, labels: Labels, y: Any) -> None:
         self._counts, self._is_shorthand = [self._count()], settings.is_shorthand(self)
         draws_rows = isinstance(self.init, str) and self.init in Clusterer._starts
         if draws_rows and self._counts[0] > len(data.table):
@@ -104,12 +103,10 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
     def _assign(self, data: Data) -> int:
         """Set `labels_` and `inertia_`. Return how many centres have rows."""
-        table, model, count = data.table, to_send(self), self.prototypes_.shape[0]
-        xp, width = (
-            array_namespace(table.like),
-            self._metric.width(self.prototypes_, table.has_gaps),
-        )
-        measure = model._measure(table.like, len(table), table.has_gaps)
+        table, has_gaps = data.table, data.table.has_gaps
+        model, count = to_send(self), self.prototypes_.shape[0]
+        xp, width = array_namespace(table.like), self._metric.width(self.prototypes_, has_gaps)
+        measure = model._measure(table.like, len(table), has_gaps)
 
         def of_rows(scaled: Array, first_row: int) -> tuple[Array, Array]:
             D, R = measure(scaled)
@@ -121,7 +118,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             members = xpx.one_hot(labels, count, dtype=errors.dtype)
             return block.weights @ errors, xp.sum(members, axis=0)
 
-        if data.weights is None:  # a Dask array, whose labels stay lazy
+        if is_dask_array(data.X):  # its labels stay lazy
             error, sizes = table.total(sums, width)
             self.labels_, self.inertia_ = self.predict(data.X), read(error) * self._weight_unit
             return int(read(xp.count_nonzero(sizes)))

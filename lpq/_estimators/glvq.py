@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from lpq._arrays import Array
 from lpq._estimators import settings
-from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
-from lpq._estimators.prototype_model import Data
+from lpq._estimators.data import Data
+from lpq._estimators.matrix_learner import MatrixLearner
+from lpq._estimators.metric_learner import RelevanceLearner
 from lpq._estimators.trained_classifier import TrainedClassifier
 from lpq._kernels.route import Route
 from lpq._training.costs.glvq import GLVQCost
@@ -74,8 +75,9 @@ class GLVQ(MarginLearner):
     solver : {"lbfgs", "waypoint", "adam", "sgd"}, default="lbfgs"
     max_iter : int, default=100
         The most iterations; for "adam" and "sgd", epochs. 0 gives the untrained model.
-    tol : float, default=1e-5
-        Training stops once five iterations have moved the cost by less than this.
+    tol : float or "auto", default="auto"
+        Training stops once five iterations have moved the cost by less than this. "auto" is 1e-5,
+        but with "lbfgs" and the sigmoid up to half a row's error or 1 % of the cost.
     learning_rate : float, pair of floats or "auto", default="auto"
         For the solvers other than "lbfgs". A pair is for the prototypes and the learned metric.
     schedule : {"cosine", "linear", "exponential", "inverse", "constant"} or callable

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, to_host
 from lpq._blocks import SAMPLE, sample_positions
-from lpq._estimators.prototype_model import Data
+from lpq._estimators.data import Data
 from lpq._training.table import Table, in_memory
 
 Trial: TypeAlias = Callable[[list[int], Data, Data, int], Array]
@@ -59,8 +59,8 @@ def _folds(data: Data, table: Table, classes: int) -> list[tuple[Data, Data]]:
     rows, found = len(table), []
     parts = 6 if rows < 500 else 3
     fold = np.full(rows, -1)  # the row of a class of one is never held out
-    for code in range(classes):
-        if len(members := data.random.permutation(table.members(code))) > 1:
+    for members in table.shuffled_classes(classes, data.random):
+        if len(members) > 1:
             fold[members] = np.arange(len(members)) % parts
     for number in range(1 if rows > 2 * SAMPLE else min(parts, fold.max() + 1)):
         held = np.flatnonzero(fold == number)

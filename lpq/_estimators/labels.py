@@ -1,4 +1,4 @@
-"""Labels and the weights of rows. Both are small, so they are handled on the host."""
+"""Labels, and how many prototypes each gets. They are small, so they are handled on the host."""
 
 from numbers import Real
 from typing import Any, NamedTuple
@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from array_api_compat import device
 from numpy.typing import NDArray
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from lpq._arguments import check_count, check_option, check_positive, warn
-from lpq._arrays import Array, array_namespace, nonzero_or_one, on_device, to_host
+from lpq._arguments import check_count, warn
+from lpq._arrays import Array, array_namespace, on_device, to_host
 from lpq._blocks import row_slices
+from lpq._estimators.weights import class_weights, row_weights
 
 
 class Labels(NamedTuple):
@@ -32,13 +33,13 @@ def encode(
     parts = [np.unique(y[block]) for block in row_slices(len(y), 1)]
     present = np.unique(np.concatenate([y[:0], *parts]))
     if classes is None:
-        check_classification_targets(y if len(parts) < 2 else np.tile(present, 2))
+        check_classification_targets(y if len(parts) < 2 else as_repeating(present))
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(y)} labels. Give one label a row.")
     codes, weights = np.searchsorted(present, y), row_weights(sample_weight, rows)
     if class_weight is not None:
         totals = np.bincount(codes, weights)
-        weights = weights * _class_weights(class_weight, present, totals, classes)[codes]
+        weights = weights * class_weights(class_weight, present, totals, classes)[codes]
     found = present[np.bincount(codes, weights) > 0]
     if len(found if classes is None else classes) < 2 or not len(found):
         what = f"only one class, {found.tolist()[0]!r}" if len(found) else "no class"
@@ -53,6 +54,11 @@ def encode(
         )
     codes = np.searchsorted(classes, present).clip(max=len(classes) - 1)[codes]
     return Labels(classes, codes, weights, np.flatnonzero(weights))
+
+
+def as_repeating(present: NDArray[Any]) -> NDArray[Any]:
+    """Twice over, since scikit-learn takes labels that never repeat for measurements."""
+    return np.tile(present, 2)
 
 
 def like(y: Any, labels: NDArray[Any], X: Array) -> Array:
@@ -72,28 +78,6 @@ def beside(labels: NDArray[Any], X: Array) -> Array:
 def pick(labels: Array, index: Array) -> Array:
     """The labels at these positions, in their own kind of array."""
     return array_namespace(labels).take(labels, index if on_device(labels) else to_host(index))
-
-
-def mistakes(cost_matrix: Any, classes: NDArray[Any]) -> NDArray[Any]:
-    """`cost_matrix` in the order of the classes, scaled to mean 1 off its diagonal."""
-    count, known = len(classes), classes.tolist()
-    if hasattr(cost_matrix, "loc"):  # a pandas frame, by label
-        if not set(known) <= set(cost_matrix.index) & set(cost_matrix.columns):
-            raise ValueError(f"cost_matrix must have the classes {known} as index and as columns.")
-        cost_matrix = cost_matrix.loc[known, known]
-    prices = to_host(cost_matrix)
-    if prices.shape != (count, count):
-        raise ValueError(
-            f"cost_matrix must have a row and a column for each of {known}, got the shape "
-            f"{prices.shape}. Give nested lists, an array or a data frame."
-        )
-    prices = check_array(prices, dtype=float, input_name="cost_matrix")
-    if prices.min() < 0 or np.diag(prices).any() or not prices.any():
-        raise ValueError(
-            "cost_matrix must be 0 on its diagonal, nowhere negative and somewhere positive. "
-            "Subtract from each row what its right answer costs."
-        )
-    return prices * (count * (count - 1) / prices.sum())
 
 
 def warn_if_misaligned(X: Any, y: Any, name: str = "y") -> None:
@@ -161,45 +145,3 @@ def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any], first_row
             f"{name} has {y[row]} in row {first_row + row}, which is no label. "
             "Drop or label that row."
         )
-
-
-def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
-    """`checked_weights` of a whole table."""
-    if not (weights := checked_weights(sample_weight, rows)).any():
-        raise ValueError("sample_weight is zero in every row. Give some rows a positive weight.")
-    return weights
-
-
-def checked_weights(sample_weight: Any, rows: int, first_row: int = 0) -> NDArray[Any]:
-    """`sample_weight`, checked, or ones."""
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = to_host(sample_weight)
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}.")
-    weights = check_array(weights, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
-    if weights.min() < 0:
-        row = first_row + weights.argmin()
-        raise ValueError(f"sample_weight is negative in row {row}. Use 0 to leave a row out.")
-    return weights
-
-
-def _class_weights(
-    class_weight: Any, classes: NDArray[Any], totals: NDArray[Any], all_classes: NDArray[Any] | None
-) -> NDArray[Any]:
-    """The factor on each of the classes, whose rows have these total weights."""
-    if not hasattr(class_weight, "items"):
-        check_option("class_weight, unless it is a dict by label,", class_weight, ["balanced"])
-        return totals.sum() / np.count_nonzero(totals) / nonzero_or_one(totals)
-    # scikit-learn's compute_class_weight would read the labels "1" and "01" as the number 1.
-    known, class_weight = classes.tolist(), dict(class_weight.items())
-    # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
-    possible = known if all_classes is None else all_classes.tolist()
-    spare = [label for label in class_weight if label not in possible]
-    if spare and any(label not in class_weight for label in known):
-        raise ValueError(f"class_weight has the keys {spare}, but the classes are {known}.")
-    factors = [
-        check_positive(f"class_weight[{label!r}]", class_weight.get(label, 1), zero=True)
-        for label in known
-    ]
-    return np.array(factors)

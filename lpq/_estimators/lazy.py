@@ -9,7 +9,6 @@ import numpy as np
 from array_api_compat import is_dask_array
 
 from lpq._arrays import Array, array_namespace
-from lpq._blocks import on_one_thread
 from lpq._inputs import as_matrix
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -39,25 +38,8 @@ def lazy_on_dask(method: _Method) -> _Method:
     def either(self: Any, X: Any) -> Any:
         if not is_dask_array(X):
             return method(self, X)
-        import dask
+        from lpq._training.distributed import map_chunks
 
-        example = method(self, stand_in(X))[:0, ...]
-        job = dask.delayed([partial(_of_chunk, method, to_send(self), example)], traverse=False)
-        return X.rechunk({1: -1}).map_blocks(
-            _apply,
-            job,
-            chunks=(X.chunks[0], *example.shape[1:]),
-            drop_axis=1 if example.ndim == 1 else None,
-            meta=example,
-        )
+        return map_chunks(partial(method, to_send(self)), X, method(self, stand_in(X))[:0, ...])
 
     return cast(_Method, either)
-
-
-def _apply(chunk: Any, job: list[Callable[[Any], Array]]) -> Array:
-    return job[0](chunk)
-
-
-def _of_chunk(method: Callable[..., Array], model: Any, nothing: Array, chunk: Any) -> Array:
-    with on_one_thread():
-        return method(model, chunk) if chunk.shape[0] else nothing

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from lpq._arguments import check_option
 from lpq._estimators.glvq import MarginLearner
-from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
+from lpq._estimators.matrix_learner import MatrixLearner
+from lpq._estimators.metric_learner import RelevanceLearner
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,8 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, read
 from lpq._estimators import settings
+from lpq._estimators.data import Data
 from lpq._estimators.metric_learner import RelevanceLearner
-from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import Run
 from lpq._kernels.route import Route
 from lpq._training.costs.lvq1 import LVQ1Rule
@@ -50,7 +50,7 @@ class LVQ1(RelevanceLearner):
     metric: str | None = None
     solver: str = "sgd"
     max_iter: int = 30
-    tol: float = 0.0
+    tol: float | str = 0.0
 
     _solvers = ("sgd",)
     _no_cost = "LVQ1"

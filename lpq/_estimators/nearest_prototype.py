@@ -1,18 +1,16 @@
 """A classifier from prototypes that are given, or are the centres of the classes."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._blocks import borrowed_threads
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
+from lpq._estimators.data import Data
 from lpq._estimators.prototype_classifier import PrototypeClassifier
-from lpq._estimators.prototype_model import Data
 from lpq._estimators.solver_arguments import centring
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
@@ -65,11 +63,8 @@ class NearestPrototypeClassifier(PrototypeClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the class centres, or take the given prototypes. See `GLVQ.fit`."""
-        draft = copy.copy(self)
-        draft._forget()
-        with borrowed_threads(), np.errstate(all="ignore"):
+        with self._draft() as draft:
             draft._fit(X, y, sample_weight)
-        self.__dict__ = draft.__dict__
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
@@ -81,6 +76,7 @@ class NearestPrototypeClassifier(PrototypeClassifier):
             if len(np.unique(given)) < 2:
                 raise ValueError("prototype_labels has one class. A classifier needs at least two.")
         labelling.warn_if_misaligned(X, y)
+        self._forget()
         X, has_gaps = self._recorded(X)
         classes = None if given is None else np.unique(given)
         labels = labelling.encode(y, X.shape[0], sample_weight, None, classes)
@@ -118,5 +114,5 @@ class NearestPrototypeClassifier(PrototypeClassifier):
         cost, route = ClassCentres(self._full_step(data)), choose_route(d, like, terms)
         objective = Objective(data.table, route, self._metric, cost, (), coordinates, None)
         steps = centring(d, _ITERATIONS, refills=False)(objective, objective.start(W, self._metric))
-        (V,), _ = descend(steps, cost, max_iter=_ITERATIONS, tol=_TOLERANCE)
+        (V,), _ = descend(steps, cost, max_iter=_ITERATIONS, tol=lambda _: _TOLERANCE)
         return coordinates.prototypes(V)

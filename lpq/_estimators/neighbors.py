@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Self
 
 import array_api_extra as xpx
-import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
@@ -86,11 +85,8 @@ class KNeighborsClassifier(Classifier):
         """Keep a scaled copy of the rows. See `GLVQ.fit`."""
         check_count("n_neighbors", self.n_neighbors)
         check_option("weights", self.weights, ("uniform", "distance"))
-        draft = copy.copy(self)
-        draft._forget()
-        with np.errstate(all="ignore"):
+        with self._draft() as draft:
             draft._fit(X, y)
-        self.__dict__ = draft.__dict__
         return self
 
     def kneighbors(
@@ -113,6 +109,7 @@ class KNeighborsClassifier(Classifier):
 
     def _fit(self, X: Any, y: Any) -> None:
         labelling.warn_if_misaligned(X, y)
+        self._forget()
         self.metric_ = None if self.metric is None else self._lender(X, y)
         if self.metric_ is None:
             matrix, has_gaps = self._recorded(X)

@@ -14,9 +14,10 @@ from lpq._arrays import Array, array_namespace, indices_like, read, to_host
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.classifier import Classifier
+from lpq._estimators.data import Data
 from lpq._estimators.labels import pick
 from lpq._estimators.lazy import lazy_on_dask
-from lpq._estimators.prototype_model import SCALE_IT, Data, PrototypeModel
+from lpq._estimators.prototype_model import SCALE_IT, PrototypeModel
 from lpq._inputs import column_label
 from lpq._training.calibration import Calibration, Sample
 from lpq._training.costs.glvq import relative_difference
@@ -45,7 +46,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
         and d⁻ to the nearest of any other. Columns follow `classes_`. For two classes the result
         is the score of the second, of shape (n_rows,).
         """
-        scores = self._from_distances("decision_function", X, self._scores)
+        scores = self._from_distances("decision_function", X, self._decisions)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     @lazy_on_dask
@@ -72,6 +73,9 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier, Pr
             return self._embed(xp.where(xp.isnan(block), nearest, block))
 
         return self._from_rows(X, has_gaps, filled)
+
+    def _decisions(self, D: Array, R: Array) -> Array:
+        return self._scores(D, R)
 
     def _probabilities(self, D: Array, R: Array) -> Array:
         xp = array_namespace(D)

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-import array_api_extra as xpx
 import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import check_option
-from lpq._arrays import Array, array_namespace, detached, floats_like, to_host
+from lpq._arrays import Array, array_namespace, detached, floats_like
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
+from lpq._estimators.data import Data
 from lpq._estimators.lazy import lazy_on_dask
 from lpq._estimators.scaled_model import ScaledModel
 from lpq._inputs import as_parameter, first_cell
@@ -27,38 +26,9 @@ from lpq._training.initialisation import (
     random_rows,
     unweighted_sample,
 )
-from lpq._training.table import Block, Rows, in_memory
+from lpq._training.table import Rows
 
 SCALE_IT = "Pass standardize=True, scale the data, or declare what the dissimilarity tolerates."
-
-
-@dataclass(frozen=True)
-class Data:
-    """The rows to train on."""
-
-    table: Rows  # scaled
-    mean_weight: float  # how many rows a weight of 1 in the table stands for
-    random: np.random.RandomState
-    X: Any  # as given, with the rows of weight 0
-    weights: NDArray[Any] | None  # of those, unless X is a Dask array
-
-    def split(self, held: NDArray[Any], kept: NDArray[Any] | None = None) -> tuple[Self, Self]:
-        """The rows at the positions `kept`, by default all but `held`, and those at `held`."""
-        table = in_memory(self.table)
-        kept = np.delete(np.arange(len(table)), held) if kept is None else kept
-        return replace(self, table=table.subset(kept)), replace(self, table=table.subset(held))
-
-    def observed(self, classes: int) -> NDArray[Any]:
-        """For each class and column, whether some row has that cell."""
-        xp, width = array_namespace(self.table.like), self.table.like.shape[1]
-        if not self.table.has_gaps:
-            return np.repeat(self.table.class_sizes(classes)[:, None] > 0, width, axis=1)
-
-        def counts(block: Block) -> tuple[Array]:
-            members = xpx.one_hot(block.labels, classes, dtype=block.X.dtype)
-            return (members.T @ xp.astype(~xp.isnan(block.X), block.X.dtype),)
-
-        return to_host(self.table.total(counts, classes)[0]) > 0
 
 
 class PrototypeModel(ScaledModel):
@@ -157,13 +127,17 @@ class PrototypeModel(ScaledModel):
         d, typical, prototypes = self._dissimilarity, self._typical(), []
         start = self._start_named(check_option("init, unless an array,", init, self._starts))
         samples = data.table.class_samples([max(SAMPLE, count) for count in self._counts])
+        mean, seed = self._scaling(self._moments.mean), data.random.randint(2**31)
+        random = np.random.RandomState()
         for sample, count in zip(samples, self._counts, strict=True):
-            rows = sample.filled(self._scaling(self._moments.mean))
+            # The same draws for each class: their order, and so their names, must not matter.
+            random.seed(seed)
+            rows = sample.filled(mean).in_order()
             rows = rows._replace(X=lifted(rows.X, typical))
             if shaken:
-                odds = floats_like(data.random.exponential(size=rows.X.shape[0]) ** 2, rows.X)
+                odds = floats_like(random.exponential(size=rows.X.shape[0]) ** 2, rows.X)
                 rows = rows._replace(weights=rows.weights * odds)
-            prototypes.append(start(rows, count, route, d._trim(), data.random))
+            prototypes.append(start(rows, count, route, d._trim(), random))
         W = array_namespace(*prototypes).concat(prototypes)
         if d._has_cusps() and typical is None:
             return off_cusps(W, self._scaling.used * self._scaling.spread)

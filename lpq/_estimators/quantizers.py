@@ -12,7 +12,7 @@ from lpq._arguments import check_count, is_auto, warn
 from lpq._arrays import Array, as_dtype_of, indices_like, to_host
 from lpq._estimators import settings
 from lpq._estimators.clusterer import Clusterer
-from lpq._estimators.prototype_model import Data
+from lpq._estimators.data import Data
 from lpq._kernels.route import Route
 from lpq._training.costs.quantization import MapRule, Quantization
 from lpq._training.initialisation import Start, principal_plane

@@ -7,9 +7,9 @@ from lpq._arguments import check_flag, check_positive, is_auto
 from lpq._arrays import Array, array_namespace
 from lpq._blocks import SAMPLE
 from lpq._estimators import settings
-from lpq._estimators.lazy import lazy_on_dask
-from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
-from lpq._estimators.prototype_model import Data
+from lpq._estimators.data import Data
+from lpq._estimators.matrix_learner import MatrixLearner
+from lpq._estimators.metric_learner import RelevanceLearner
 from lpq._kernels.route import Route
 from lpq._training.calibration import probabilities
 from lpq._training.costs.rslvq import RSLVQCost, likeliest_sigma
@@ -68,16 +68,14 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
             )
         return RSLVQCost(*self._labelled(), self.sigma_)
 
-    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """The log odds of each class against its best rival, by their nearest prototypes.
 
         That is (d⁻ − d⁺)/2σ². For two classes the result is that of the second.
         """
-        odds = self._from_distances("decision_function", X, self._log_odds)
-        return odds[:, 1] if len(self.classes_) == 2 else odds
+        return super().decision_function(X)
 
-    def _log_odds(self, D: Array, R: Array) -> Array:
+    def _decisions(self, D: Array, R: Array) -> Array:
         xp, own = array_namespace(D), self._by_class(D)
         scores = self._scores(D, R)  # they tell classes apart even where d saturates
         is_tied = xp.max(scores, axis=1, keepdims=True) <= float(xp.finfo(D.dtype).eps) ** 0.5
@@ -86,4 +84,4 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
     def _probabilities(self, D: Array, R: Array) -> Array:
         if self.calibrate:
             return super()._probabilities(D, R)
-        return probabilities(array_namespace(D).minimum(self._log_odds(D, R), 0.0), 1.0)
+        return probabilities(array_namespace(D).minimum(self._decisions(D, R), 0.0), 1.0)

@@ -1,14 +1,15 @@
 """What every estimator does with its input: check it against the dissimilarity, and scale it."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, ClassVar
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lpq._arrays import Array, array_namespace, detached, floats_like, indices_like, take_rows
-from lpq._blocks import blocks_of, stack_blocks
+from lpq._blocks import blocks_of, borrowed_threads, stack_blocks
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Demands, skips_gaps
 from lpq._dissimilarities.plain import adapted
@@ -51,6 +52,15 @@ class ScaledModel(TakesDissimilarity):
     def _learns(self) -> str | None:
         """The metric that the arguments ask for: "relevances" or "matrix"."""
         return None
+
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """A copy to fit. The model becomes that copy only if nothing fails."""
+        draft = copy.copy(self)
+        # Overflow shows as a cost or a distance that is not finite, which has a better message.
+        with borrowed_threads(), np.errstate(all="ignore"):
+            yield draft
+        self.__dict__ = draft.__dict__
 
     def _recorded(self, X: Any) -> tuple[Array, bool]:
         """The training data as a matrix, and whether it has gaps. Its width and names are kept."""

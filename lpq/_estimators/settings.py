@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from lpq._dissimilarities.declarations import Demands, allowed
 from lpq._dissimilarities.lp import Lp
 from lpq._registry.names import resolve
 from lpq._training.costs.glvq import ACTIVATIONS
+
+_NO_EFFECT = "{} has no effect {}. Leave it out, or {}."
 
 # What a model that goes on training cannot change.
 _STRUCTURE = (
@@ -121,24 +124,29 @@ def check_same_structure(model: Any, structure: dict[str, str]) -> None:
             )
 
 
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+
+
 def _changed(model: Any, names: list[str]) -> list[str]:
     """Those of the arguments that differ from their defaults, as name=value."""
-    defaults = inspect.signature(type(model)).parameters
+    defaults = _defaults(model.__class__)
     values = {name: getattr(model, name) for name in names if name in defaults}
     return [
         f"{name}={value!r}"
         for name, value in values.items()
-        if np.ndim(value) > 0 or value != defaults[name].default
+        if np.ndim(value) > 0 or value != defaults[name]
     ]
 
 
 def refuse(model: Any, names: list[str], why: str, mend: str) -> None:
     """Raise if the model has one of these arguments, and not at its default."""
     if changed := _changed(model, names):
-        raise ValueError(f"{changed[0]} has no effect {why}. Leave it out, or {mend}.")
+        raise ValueError(_NO_EFFECT.format(changed[0], why, mend))
 
 
 def caution(model: Any, names: list[str], why: str, mend: str) -> None:
     """`refuse` as a warning, where one setting should serve a search over another argument."""
     if changed := _changed(model, names):
-        warn(f"{changed[0]} has no effect {why}. Leave it out, or {mend}.")
+        warn(_NO_EFFECT.format(changed[0], why, mend))

@@ -1,5 +1,6 @@
-"""From `solver`, `learning_rate`, `schedule` and `batch_size` to a solver."""
+"""From `solver`, `learning_rate`, `schedule`, `batch_size` and `tol` to a solver."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from lpq._arguments import check_count, check_option, check_positive, is_auto
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._estimators.settings import refuse
+from lpq._training.costs import SETTLED, Cost
 from lpq._training.costs.quantization import Quantization
 from lpq._training.objective import Objective
 from lpq._training.solvers import Solver
@@ -76,6 +78,15 @@ def solver_of(model: Any, objective: Objective, progress: Progress, is_batch: bo
     if not cost.steady_from:
         return later if model.warm_start else first
     return partial(in_stages, first=first, later=later, iterations=model.max_iter)
+
+
+def tolerance(model: Any, cost: Cost) -> Callable[[float], float]:
+    """From a mean cost to the change within which it counts as settled."""
+    # Other solvers can dwell on a plateau, and sparse relevances come from the last small gains.
+    may_end_soon = solver_name(model, False) == "lbfgs" and not getattr(model, "sparsity", 0)
+    if is_auto(model.tol) and may_end_soon:
+        return partial(cost.negligible, rows=model._total_weight)
+    return lambda _: SETTLED if is_auto(model.tol) else model.tol
 
 
 def centring(dissimilarity: Dissimilarity, iterations: int, refills: bool) -> Solver:

@@ -5,9 +5,10 @@ from typing import Any
 
 from lpq._arrays import Array
 from lpq._estimators import settings
+from lpq._estimators.data import Data
 from lpq._estimators.glvq import MarginLearner
-from lpq._estimators.metric_learner import MatrixLearner, RelevanceLearner
-from lpq._estimators.prototype_model import Data
+from lpq._estimators.matrix_learner import MatrixLearner
+from lpq._estimators.metric_learner import RelevanceLearner
 from lpq._kernels.route import Route
 from lpq._training.costs.glvq import GLVQCost
 

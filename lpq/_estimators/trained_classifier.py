@@ -14,10 +14,11 @@ from lpq._arrays import Array, floats_like, indices_like
 from lpq._blocks import SAMPLE
 from lpq._estimators import labels as labelling
 from lpq._estimators import settings
+from lpq._estimators.data import Data
 from lpq._estimators.growth import grown_counts
 from lpq._estimators.prototype_classifier import PrototypeClassifier
-from lpq._estimators.prototype_model import Data
 from lpq._estimators.trained_model import Run, TrainedModel
+from lpq._estimators.weights import mistakes
 from lpq._training.calibration import Calibration, Sample
 from lpq._training.descent import Patience
 from lpq._training.objective import Objective, Parameters
@@ -138,26 +139,26 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
 
     def _labelled(self) -> tuple[Array, Array | None]:
         """What a `Labelled` cost takes: each prototype's class, and the prices of mistakes."""
-        like, mistakes = self._scaling.mean, self._mistakes()
+        like, prices = self._scaling.mean, self._mistakes()
         codes = indices_like(self._codes(), like)
-        return codes, None if mistakes is None else floats_like(mistakes, like)
+        return codes, None if prices is None else floats_like(prices, like)
 
     def _mistakes(self) -> NDArray[Any] | None:
         given = self.cost_matrix
-        return None if given is None else labelling.mistakes(given, self.classes_)
+        return None if given is None else mistakes(given, self.classes_)
 
     def _hold_out(self, data: Data) -> tuple[Data, Data | None]:
         if not check_flag("early_stopping", self.early_stopping):
             names = ["validation_fraction", "n_iter_no_change"]
             settings.caution(self, names, "without early stopping", "set early_stopping=True")
             return data, None
-        table = in_memory(data.table)
         check_count("n_iter_no_change", self.n_iter_no_change)
         share, held = check_positive("validation_fraction", self.validation_fraction), []
         if share >= 1:
             raise ValueError(f"validation_fraction must be below 1, got {share}.")
-        for code, count in enumerate(self._counts):  # each class keeps a row for every prototype
-            rows = data.random.permutation(table.members(code))
+        by_class = in_memory(data.table).shuffled_classes(len(self._counts), data.random)
+        # Each class keeps a row for every prototype.
+        for rows, count in zip(by_class, self._counts, strict=True):
             held.append(rows[: min(round(share * len(rows)), max(len(rows) - count, 0))])
         positions = np.sort(np.concatenate(held))
         if not len(positions):

@@ -1,39 +1,34 @@
 """`fit` and `partial_fit`: assembling the parts that the arguments name, and running the solver."""
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from array_api_compat import is_dask_array
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from lpq._arguments import check_count, check_flag, check_positive, warn
-from lpq._arrays import Array, array_namespace, as_dtype_of, floats_like, to_host
-from lpq._blocks import SAMPLE, borrowed_threads
-from lpq._dissimilarities.lp import Lp
+from lpq._arguments import check_count, check_flag, check_positive, is_auto
+from lpq._arrays import Array, array_namespace, floats_like
+from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators import settings, solver_arguments
-from lpq._estimators.labels import Labels
-from lpq._estimators.lazy import stand_in
-from lpq._estimators.prototype_model import Data, PrototypeModel
-from lpq._inputs import column_label, refuse_dask
+from lpq._estimators.data import Data
+from lpq._estimators.reading_model import ReadingModel
+from lpq._inputs import refuse_dask
 from lpq._kernels.route import Route
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
 from lpq._metrics.routes import ArrayRoute
 from lpq._training.coordinates import OwnParameters, coordinates_around, lifted
-from lpq._training.costs import Cost
+from lpq._training.costs import SETTLED, Cost
 from lpq._training.descent import Patience, descend
 from lpq._training.objective import Objective, Parameters
 from lpq._training.penalties import Penalty
 from lpq._training.solvers.compiled import STEP_TERMS
-from lpq._training.solvers.stochastic import HEAVIEST, Progress
-from lpq._training.table import Rows
+from lpq._training.solvers.stochastic import Progress
 
 
 class Run(NamedTuple):
@@ -45,7 +40,7 @@ class Run(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TrainedModel(PrototypeModel, ABC):
+class TrainedModel(ReadingModel):
     """The arguments that all iterative learners share. `GLVQ` documents them."""
 
     init: Any = "k-means"
@@ -53,7 +48,7 @@ class TrainedModel(PrototypeModel, ABC):
     warm_start: bool = False
     solver: str = "lbfgs"
     max_iter: int = 100
-    tol: float = 1e-5
+    tol: float | str = "auto"
     learning_rate: float | tuple[float, float] | str = "auto"
     schedule: str | Callable[[float], float] = "cosine"
     batch_size: int | str = "auto"
@@ -65,21 +60,12 @@ class TrainedModel(PrototypeModel, ABC):
     _no_cost: ClassVar[str | None] = None  # the update rule, if it has no cost function
 
     _is_trial = False  # of a count of prototypes; it gives no warnings
-    _is_streamed = False  # whether `partial_fit` started the model
 
     @property
     def cost_history_(self) -> Array:
         """The mean cost plus any penalties, at the start and after each iteration."""
         check_is_fitted(self)
         return floats_like(self._history, self.prototypes_)
-
-    @abstractmethod
-    def _labels(self, X: Any, y: Any, rows: int, sample_weight: Any, classes: Any) -> Labels:
-        """Check labels and weights. `classes` are those of `partial_fit`, if it has any."""
-
-    @abstractmethod
-    def _settle_counts(self, data: Data, labels: Labels, y: Any) -> None:
-        """Set `_counts`, and whatever follows from them."""
 
     @abstractmethod
     def _cost(self, data: Data, W: Array, route: Route, resumes: bool) -> Cost:
@@ -107,11 +93,17 @@ class TrainedModel(PrototypeModel, ABC):
             settings.refuse(self, ["n_init"], "with an array for init", "let lpq draw the starts")
         return count
 
+    def _check_limits(self) -> None:
+        check_count("max_iter", self.max_iter, least=0)
+        if not is_auto(self.tol):
+            check_positive("tol, unless it is 'auto',", self.tol, zero=True)
+        if self.callback is not None and not callable(self.callback):
+            raise TypeError(f"callback must be a function of the model, got {self.callback!r}.")
+
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
-        draft = copy.copy(self)
+        self._check_limits()
         resumes = check_flag("warm_start", self.warm_start) and hasattr(self, "prototypes_")
-        # Overflow shows as a cost that is not finite, which has a better message.
-        with borrowed_threads(), np.errstate(all="ignore"):
+        with self._draft() as draft:
             restarts = self._restarts()
             data, held = draft._hold_out(draft._read(X, y, sample_weight, classes, resumes))
             draft._total_weight = data.mean_weight * len(data.table)
@@ -126,17 +118,18 @@ class TrainedModel(PrototypeModel, ABC):
                     best = run, objective, draft._coordinates
             run, objective, draft._coordinates = best
             draft._keep(objective, run)._finish(data, is_batch=False, is_last=True)
-        self.__dict__ = draft.__dict__
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         refuse_dask(X, "partial_fit")
-        draft, resumes = copy.copy(self), hasattr(self, "prototypes_")
+        self._check_limits()
+        resumes = hasattr(self, "prototypes_")
         if not resumes:
-            names = ["tol", "early_stopping", "validation_fraction", "n_iter_no_change"]
+            names = ["early_stopping", "validation_fraction", "n_iter_no_change"]
+            names += [] if self.tol == SETTLED else ["tol"]
             names += [] if self.n_init == 1 else ["n_init"]
             settings.refuse(self, names, "in partial_fit", "use fit")
-        with borrowed_threads(), np.errstate(all="ignore"):
+        with self._draft() as draft:
             data = draft._read(X, y, sample_weight, classes, resumes, is_batch=True)
             weight = data.mean_weight * len(data.table)
             draft._total_weight = self._total_weight + weight if resumes else weight
@@ -151,84 +144,16 @@ class TrainedModel(PrototypeModel, ABC):
                 solver(objective, start),
                 objective.cost,
                 max_iter=1,
-                tol=0,
+                tol=lambda _: 0,
                 verbose=bool(self.verbose),
                 complains=False,
             )
             history = [*self._history, history[-1]] if resumes else history
             draft._keep(objective, Run(parameters, history, None))
             draft._finish(data, is_batch=True, is_last=True)
-        self.__dict__ = draft.__dict__
         if self.callback is not None:
             self.callback(copy.copy(self))
         return self
-
-    def _read(
-        self, X: Any, y: Any, weights: Any, classes: Any, resumes: bool, *, is_batch: bool = False
-    ) -> Data:
-        """Check everything, and set the attributes that training does not change."""
-        check_count("max_iter", self.max_iter, least=0)
-        check_positive("tol", self.tol, zero=True)
-        if self.callback is not None and not callable(self.callback):
-            raise TypeError(f"callback must be a function of the model, got {self.callback!r}.")
-        is_chunked = is_dask_array(X)
-        given = stand_in(X) if is_chunked else X
-        if resumes:
-            settings.check_same_structure(self, self._structure)
-            if isinstance(d := settings.dissimilarity_of(self), Lp):
-                self._dissimilarity = d  # p may change between fits
-            matrix, has_gaps = self._checked("partial_fit" if is_batch else "fit", given)
-            matrix = as_dtype_of(matrix, self.prototypes_)
-        else:
-            self._forget()
-            self._is_streamed = is_batch
-            matrix, has_gaps = self._recorded(given)
-            self._structure: dict[str, str] = settings.structure_of(self)
-        table: Rows
-        if is_chunked:
-            table, labels, unit = self._read_chunks(X, y, weights, classes, matrix)
-        else:
-            labels = self._labels(X, y, matrix.shape[0], weights, classes)
-            unit = float(labels.weights.sum() / len(labels.kept))
-            if resumes and is_batch:  # batches share a scale, as far as their steps can bear it
-                unit = max(self._weight_unit, unit / HEAVIEST)
-            table = self._table(matrix, has_gaps, labels, unit)
-        if not (resumes and is_batch):
-            self._weight_unit: float = unit
-        if not resumes:
-            self._fit_scaling(table)
-        data = Data(
-            table.scaled(self._scaling),
-            max(unit, 1.0),  # weights that sum to 1 are not one row
-            check_random_state(self.random_state),
-            *((X, None) if is_chunked else (matrix, labels.weights)),
-        )
-        if resumes:
-            self._check_sequel(data, is_batch)
-        else:
-            self._settle_counts(data, labels, y._meta if is_dask_array(y) else y)
-        return data
-
-    def _read_chunks(
-        self, X: Any, y: Any, weights: Any, classes: Any, like: Array
-    ) -> tuple[Rows, Labels, float]:
-        from lpq._estimators.chunks import check_settings, read_chunks
-
-        def encode(labels: Any, totals: Any) -> Labels:
-            return self._labels(None, None if y is None else labels, len(labels), totals, classes)
-
-        check_settings(self)
-        return read_chunks(X, y, weights, self._demands, like, encode)
-
-    def _check_sequel(self, data: Data, is_batch: bool) -> None:
-        """Hold the rows that a fitted model goes on with against its first ones."""
-        is_empty = to_host(self._moments.weight) == 0
-        if is_empty.any() and (is_new := is_empty & data.observed(len(self._counts)).any(0)).any():
-            column = column_label(self._columns, int(is_new.argmax()))
-            warn(
-                f"Column {column} was empty in the model's first rows, "
-                "so it has no scale and stays ignored. To use it, start anew."
-            )
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Objective, Parameters]:
         """The objective and the start of `fit`, to test and to time."""
@@ -248,7 +173,7 @@ class TrainedModel(PrototypeModel, ABC):
         self._on_rows = self._dissimilarity = self._adapted(data.table, data.mean_weight, Metric())
         self._metric = self._anchor = self._start_metric(data)
         if self._learns() == "matrix":  # prototypes start among the rows, which Ω may shorten
-            self._dissimilarity = self._adapted(data.table, data.mean_weight, self._anchor.first())
+            self._dissimilarity = self._adapted(data.table, data.mean_weight, self._anchor.parts[0])
         W = self._start_prototypes(data, shaken=False)
         ArrayRoute(self._on_rows).probe(data.table.sampled(SAMPLE).sample(2).filled().X, W[:1, :])
         return self._objective(data, W, resumes=False, is_batch=is_batch)
@@ -315,7 +240,7 @@ class TrainedModel(PrototypeModel, ABC):
             solver(objective, start),
             objective.cost,
             max_iter=self.max_iter,
-            tol=self.tol,
+            tol=solver_arguments.tolerance(self, objective.cost),
             verbose=bool(self.verbose),
             callback=should_stop,
             complains=not self._is_trial,

@@ -12,8 +12,8 @@ from lpq._blocks import blocks_of
 from lpq._estimators.prototype_model import PrototypeModel
 from lpq._inspection.pipelines import Chain
 from lpq._inspection.tables import Table, as_objects
-from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+from lpq._training.directions import principal_directions, with_fixed_signs
 
 TOLERANCE = 1e-8
 
@@ -117,9 +117,9 @@ def described(chain: Chain, names: list[Any], rows: Any, tolerance: float) -> De
     )
     z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
     relevances = eigenvalues = eigenvectors = None
-    if isinstance(final._metric.first(), Matrix):
+    if isinstance(final._metric.parts[0], Matrix):
         eigenvalues, eigenvectors = spectrum(final, rows, tolerance)
-        relevances = _learned_part(final._metric.first(), eigenvalues) @ eigenvectors**2
+        relevances = _learned_part(final._metric.parts[0], eigenvalues) @ eigenvectors**2
     elif isinstance(final._metric, LearnedMetric):
         relevances = to_host(final.feature_importances_).astype(float)
     return Description(
@@ -153,22 +153,20 @@ def labels_of_prototypes(model: Any) -> NDArray[Any]:
 
 def spectrum(model: Any, rows: Any, tolerance: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """Of Λ on the span of the rows. A wide Ω is never built."""
-    metric, mean = model._metric, model._scaling.mean
-    parts: list[Any] = metric.parts if isinstance(metric, Local) else [metric]
+    parts, xp = model._metric.parts, array_namespace(model._scaling.mean)
     if rows is not None:
         basis = _span(model, rows, tolerance)
     elif isinstance(parts[0], SpanMatrix):
         basis = parts[0].basis.T
     else:
-        basis = _orthonormal(array_namespace(mean).concat([part.omega() for part in parts]), 0.0)
+        basis = principal_directions(xp.concat([part.omega() for part in parts]), faintest=-1.0)
     images = (to_host(part.project(basis)).astype(float) for part in parts)
     within = sum(image @ image.T / nonzero_or_one(np.sum(image**2)) for image in images)
     values, vectors = np.linalg.eigh(within)
     values = np.maximum(values[::-1], 0)
     vectors = vectors[:, ::-1].T @ to_host(basis) * to_host(model._scaling.used)
     vectors /= nonzero_or_one(np.linalg.norm(vectors, axis=1, keepdims=True))
-    peaks = np.take_along_axis(vectors, np.abs(vectors).argmax(axis=1, keepdims=True), axis=1)
-    return values / nonzero_or_one(values.sum()), vectors * np.sign(peaks)
+    return values / nonzero_or_one(values.sum()), with_fixed_signs(vectors)
 
 
 def _span(model: PrototypeModel, X: Array, tolerance: float) -> Array:
@@ -180,16 +178,9 @@ def _span(model: PrototypeModel, X: Array, tolerance: float) -> Array:
         return xp.where(xp.isnan(Z), 0.0, Z)
 
     if X.shape[0] <= X.shape[1]:
-        basis = _orthonormal(centred(slice(0, X.shape[0])), tolerance**0.5)
+        basis = principal_directions(centred(slice(0, X.shape[0])), tolerance**0.5)
     else:
         scatter: Array = sum(Z.T @ Z for Z in map(centred, blocks_of(X)))
         rounding = 10 * float(xp.finfo(scatter.dtype).eps)  # it counts on a device without float64
-        basis = _orthonormal(scatter, max(tolerance, rounding))
+        basis = principal_directions(scatter, max(tolerance, rounding))
     return floats_like(basis, centre)
-
-
-def _orthonormal(A: Array, tolerance: float) -> Array:
-    xp = array_namespace(A)
-    _, strengths, directions = xp.linalg.svd(A, full_matrices=False)
-    rank = np.count_nonzero(to_host(strengths >= tolerance * strengths[0]))
-    return directions[: max(int(rank), 1), :]

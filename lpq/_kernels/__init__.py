@@ -1,1 +1,1 @@
-"""Fused loops for the l_p family. Only `form` can be imported without loading Numba."""
+"""Fused loops for the l_p family. `form`, `recipe`, `route` and `cuda` do not load Numba."""

@@ -1,17 +1,16 @@
 """A weighted sum of dissimilarities, each over its own group of columns."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from lpq._arguments import check_flag, check_positive, is_auto
-from lpq._arrays import Array, array_namespace, as_float, indices_like, read
+from lpq._arrays import Array, array_namespace, as_float, read
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import DOMAINS, allowed
 from lpq._dissimilarities.plain import adapted
+from lpq._metrics.column_groups import positions, take_columns
 from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import resolve
 
@@ -175,17 +174,17 @@ class Combined(Dissimilarity):
     def _split(self, *arrays: Array) -> Iterator[tuple[Any, ...]]:
         """Each part's dissimilarity, its factor in the sum, and its columns of each array."""
         arrays = tuple(map(as_float, arrays))
-        groups = _positions(self.parts, None, arrays[0].shape[-1])
+        groups = positions(self.parts, None, arrays[0].shape[-1])
         for d, factor, columns in zip(self._each, self._factors_of_parts, groups, strict=True):
-            yield d, factor, *(_take_columns(array, columns) for array in arrays)
+            yield d, factor, *(take_columns(array, columns) for array in arrays)
 
     def _joined(self, gradients: list[tuple[Array, ...]]) -> tuple[Array, ...]:
         """The parts' gradients as those of the sum, with the columns back in their order."""
         xp, factors = array_namespace(gradients[0][0]), self._factors_of_parts
         width = sum(by[0].shape[-1] for by in gradients)
-        order = np.argsort(np.concatenate(_positions(self.parts, None, width))).tolist()
+        order = np.argsort(np.concatenate(positions(self.parts, None, width))).tolist()
         return tuple(
-            _take_columns(
+            take_columns(
                 xp.concat([f * g for f, g in zip(factors, by, strict=True)], axis=-1), order
             )
             for by in zip(*gradients, strict=True)
@@ -201,7 +200,7 @@ class Combined(Dissimilarity):
         return {name: found[name] for name in self.learned}
 
     def _for_table(self, names: list[Any] | None, width: int) -> Self:
-        groups = _positions(self.parts, names, width)
+        groups = positions(self.parts, names, width)
         for k, (d, columns) in enumerate(zip(self._each, groups, strict=True)):
             if d.n_features not in (None, len(columns)):
                 raise ValueError(
@@ -213,7 +212,7 @@ class Combined(Dissimilarity):
         )
 
     def _groups(self, width: int) -> list[tuple[Dissimilarity, list[int]]]:
-        return list(zip(self._each, _positions(self.parts, None, width), strict=True))
+        return list(zip(self._each, positions(self.parts, None, width), strict=True))
 
     def _learned_value(self, name: str) -> float:
         kind, k, *inner = name.split("__", 2)
@@ -231,63 +230,3 @@ def _one_a_part(name: str, values: Any, parts: int, *, zero: bool) -> list[float
     if np.ndim(values) != 1 or len(values) != parts:
         raise ValueError(f"{name} must have one number for each of {parts} parts, got {values!r}.")
     return [check_positive(f"Each of {name}", value, zero=zero) for value in values]
-
-
-def _take_columns(array: Array, columns: list[int]) -> Array:
-    if columns == list(range(columns[0], columns[0] + len(columns))):
-        return array[..., columns[0] : columns[0] + len(columns)]
-    return array_namespace(array).take(array, indices_like(columns, array), axis=array.ndim - 1)
-
-
-def _positions(
-    parts: Sequence[tuple[Any, Any]], names: list[Any] | None, width: int
-) -> list[list[int]]:
-    """The columns of each part, if every column is in exactly one."""
-    groups = [None if columns is None else _group(columns, names, width) for _, columns in parts]
-    counts = Counter(position for group in groups for position in group or ())
-    left, shown = [i for i in range(width) if i not in counts], names or range(width)
-    if twice := [position for position, count in counts.items() if count > 1]:
-        raise ValueError(f"Column {shown[twice[0]]!r} is in Combined twice. Put it in one part.")
-    if left and None not in groups:
-        raise ValueError(
-            f"Column {shown[left[0]]!r} is in no part of Combined. Drop it, or add a part such as "
-            "('lp', None) for the columns that are left."
-        )
-    found = []
-    for k, group in enumerate(groups):
-        if group is None:
-            group, left = left, []
-        if not group:
-            raise ValueError(f"Part {k} of Combined has none of the {width} columns. Leave it out.")
-        found.append(group)
-    return found
-
-
-def _group(columns: Any, names: list[Any] | None, width: int) -> list[int]:
-    if isinstance(columns, slice):
-        if not all(isinstance(end, Integral | None) for end in (columns.start, columns.stop)):
-            raise TypeError(f"A slice in Combined counts positions, got {columns}. List the names.")
-        return list(range(width)[columns])
-    listed: list[Any] = [columns] if np.isscalar(columns) else list(columns)
-    if all(type(column) is int and 0 <= column < width for column in listed):
-        return listed
-    return [_position(column, names, width) for column in listed]
-
-
-def _position(column: Any, names: list[Any] | None, width: int) -> int:
-    if isinstance(column, bool | np.bool_):
-        raise TypeError("Combined takes no mask of columns. Pass numpy.flatnonzero(mask).")
-    if isinstance(column, Integral):
-        if -width <= int(column) < width:
-            return int(column) % width
-        raise ValueError(
-            f"Combined asks for column {column}, but there are {width}. Integers are positions: "
-            "for columns that are named by numbers, pass X.columns.get_indexer(names)."
-        )
-    if names is None or names.count(column) != 1:
-        cause = "no names" if names is None else f"{names.count(column)} columns of that name"
-        raise ValueError(
-            f"Combined asks for column {column!r}, but X has {cause}. Give positions, or a data "
-            "frame with that column."
-        )
-    return names.index(column)

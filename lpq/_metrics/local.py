@@ -45,8 +45,5 @@ class Local(LearnedMetric):
         passes = [part.forward(route, X, W[a:b, :], has_gaps) for part, (a, b) in groups]
         return side_by_side(passes, own_thetas=True)
 
-    def first(self) -> LearnedMetric:
-        return self.parts[0]
-
     def width(self, W: Array, has_gaps: bool) -> int:
         return max(super().width(W, has_gaps), len(self.sizes) * W.shape[1] // PARTS_A_BLOCK)

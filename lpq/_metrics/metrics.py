@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import array_api_extra as xpx
 
@@ -48,9 +48,10 @@ class Metric:
         D, index = route.winners(*seen, classes)
         return Pass(D, partial(self._backward, route, X, W, seen, None)), index
 
-    def first(self) -> "Metric":
-        """That of the first prototype."""
-        return self
+    @property
+    def parts(self) -> list[Any]:
+        """The metrics of a local one, or else itself."""
+        return [self]
 
     def width(self, W: Array, has_gaps: bool) -> int:
         """The cells that `forward` holds for each row."""

@@ -15,6 +15,13 @@ from lpq._registry.plugins import Offer, installed
 
 BY_HAND = "lpq.register"
 
+# The plugins that come with lpq, so that a name of theirs can say what to install.
+_OWN_PLUGINS = {
+    "lpq-divergences": "kl jensen_shannon itakura_saito cauchy_schwarz alpha beta gamma renyi",
+    "lpq-functional": "sobolev functional correlation cosine",
+    "lpq-kernels": "gaussian laplacian polynomial",
+}
+
 _registered: dict[str, Any] = {}
 _received: dict[str, bytes] = {}  # registrations of another process, which this one's override
 
@@ -137,6 +144,11 @@ def _unknown(name: str) -> str:
     close = difflib.get_close_matches(name.lower(), known, n=1)
     sentences = [
         f"Unknown dissimilarity {name!r}.",
+        *(
+            f"It comes with the plugin {plugin}: in a clone of lpq, pip install plugins/{plugin}."
+            for plugin, names in _OWN_PLUGINS.items()
+            if name in names.split()
+        ),
         *(f"Did you mean {match!r}?" for match in close),
         f"The known ones are {', '.join(known)}. Plugins and lpq.register add more.",
         *installed().failures,

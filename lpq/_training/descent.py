@@ -25,12 +25,15 @@ def descend(
     minimised: Cost,
     *,
     max_iter: int,
-    tol: float,
+    tol: Callable[[float], float],
     verbose: bool = False,
     callback: Callable[[Parameters, list[float]], bool] | None = None,
     complains: bool = True,
 ) -> tuple[Parameters, list[float]]:
-    """Follow a solver. Return its last parameters, and the costs from the start on."""
+    """Follow a solver. Return its last parameters, and the costs from the start on.
+
+    `tol` gives, for a cost, the change within which it counts as settled.
+    """
     parameters, cost = next(steps)
     if not math.isfinite(cost):
         raise ValueError(
@@ -51,9 +54,10 @@ def descend(
                 return parameters, history
             recent = history[-_WINDOW - 1 :]
             is_steady = len(history) - _WINDOW > minimised.steady_from * max_iter
-            if is_steady and max(recent) - min(recent) < tol:
+            if is_steady and max(recent) - min(recent) < tol(cost):
                 break
-    if complains and (complaint := _complaint(history, max_iter, max(tol, minimised.noticeable))):
+    noticeable = max(tol(history[-1]), minimised.noticeable)
+    if complains and (complaint := _complaint(history, max_iter, noticeable)):
         warn(complaint, ConvergenceWarning)
     return parameters, history
 

@@ -106,15 +106,29 @@ def on_workers(function: Callable[..., Any], *columns: Sequence[Any]) -> list[An
     return [_call(job, *arguments) for arguments in zip(*columns, strict=True)]
 
 
+def map_chunks(function: Callable[[Array], Array], X: Any, nothing: Array) -> Any:
+    """A function of rows as a Dask array. `nothing` is its result for no rows."""
+    job = _sent(lambda chunk: function(chunk) if chunk.shape[0] else nothing)
+    return X.rechunk({1: -1}).map_blocks(
+        lambda chunk, job: _run(job, chunk),
+        job,
+        chunks=(X.chunks[0], *nothing.shape[1:]),
+        drop_axis=1 if nothing.ndim == 1 else None,
+        meta=nothing,
+    )
+
+
 def _sent(function: Callable[..., Any]) -> Any:
     """A function as one entry of the graph, so that a worker gets it once for all its chunks."""
     return dask.delayed([function], traverse=False)
 
 
-@dask.delayed
-def _call(job: list[Callable[..., Any]], *arguments: Any) -> Any:
+def _run(job: list[Callable[..., Any]], *arguments: Any) -> Any:
     with on_one_thread(), np.errstate(all="ignore"):
         return job[0](*arguments)
+
+
+_call = dask.delayed(_run)
 
 
 def _table(like: Array, chunk: Any, marks: Marks) -> Table:

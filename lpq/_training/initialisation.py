@@ -1,4 +1,4 @@
-"""Where prototypes and matrices start."""
+"""Where prototypes start."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from lpq._arrays import (
     Array,
     array_namespace,
     floats_like,
-    indices_like,
     nonzero_or_one,
     read,
     take_rows,
@@ -20,8 +19,8 @@ from lpq._arrays import (
 )
 from lpq._blocks import SAMPLE
 from lpq._kernels.route import Route
-from lpq._metrics.metrics import Matrix, SpanMatrix
-from lpq._training.centroids import group_means, trimmed_means
+from lpq._training.centroids import group_means, group_sums, trimmed_means
+from lpq._training.directions import principal_directions, with_fixed_signs
 from lpq._training.table import Block, Rows
 
 _RESTARTS, _LLOYD_STEPS = 5, 10
@@ -57,9 +56,6 @@ def _seeds(
     """k-means++: each seed is drawn with odds that grow with its distance from the earlier ones."""
     X, _, weights = rows
     xp = array_namespace(X)
-    # In this order, the draws depend neither on that of the rows nor on their being repeated.
-    order = xp.argsort(xp.sum((X - xp.min(X, axis=0)) ** 2, axis=1))
-    X, weights = xp.take(X, order, axis=0), xp.take(weights, order)
     seeds: list[Array] = []
     gaps = xp.ones_like(weights)
     for _ in range(count):
@@ -86,7 +82,8 @@ def _lloyd(rows: Block, centres: Array, route: Route) -> tuple[Array, float]:
         error, before = read(weights @ xp.min(D, axis=1)), error
         if error == before:
             break
-        centres = xp.where(xp.any(members > 0, axis=0)[:, None], group_means(X, members), centres)
+        sums, sizes = group_sums(X, members, has_gaps=False)
+        centres = xp.where(sizes > 0, sums / nonzero_or_one(sizes), centres)
     return members, error
 
 
@@ -104,8 +101,8 @@ def principal_plane(
     X, _, weights = rows
     xp, mean = array_namespace(X), group_means(X, weights[:, None])
     centred = (X - mean) * xp.sqrt(weights / xp.sum(weights))[:, None]
-    directions = _principal_directions(centred)
-    directions = _with_fixed_signs(directions[: min(2, directions.shape[0]), :])
+    directions = principal_directions(centred)
+    directions = with_fixed_signs(directions[: min(2, directions.shape[0]), :])
     deviations = xp.linalg.vector_norm(centred @ directions.T, axis=0)
     places = (grid - grid.mean(axis=0)) / nonzero_or_one(grid.std(axis=0))
     places = places[:, np.argsort(-grid.max(axis=0), stable=True)[: directions.shape[0]]]
@@ -125,63 +122,7 @@ def off_cusps(prototypes: Array, used: Array) -> Array:
 
 def unweighted_sample(table: Rows, mean_weight: float) -> Array:
     """Rows that stand for the weighted ones: one of weight 2 comes twice, if there is room."""
-    X, _, weights = table.sample(SAMPLE).filled()
+    X, _, weights = table.sample(SAMPLE).filled().in_order()
     reached = np.cumsum(to_host(weights), dtype=float)
     count = min(round(mean_weight * len(table)), SAMPLE)
     return take_rows(X, np.searchsorted(reached, (np.arange(count) + 0.5) * reached[-1] / count))
-
-
-def identity_matrix(table: Rows, used: Array, *, may_span: bool) -> Matrix:
-    """Ω = I, in the compact form if there are more columns than rows and that is allowed."""
-    xp = array_namespace(used)
-    dimensions = int(read(xp.count_nonzero(used)))
-    if len(table) >= dimensions or not may_span:
-        return Matrix(xpx.create_diagonal(used))
-    basis = _principal_directions(table.sample(len(table)).filled().X) * used
-    return SpanMatrix.identity(basis.T, used, dimensions - basis.shape[0])
-
-
-def leading_directions(
-    sample: Block, classes: int, used: Array, count: int, random: np.random.RandomState
-) -> Array:
-    """`count` unit rows: the directions in which the class means differ most, then the data."""
-    X, labels, weights = sample
-    xp = array_namespace(X)
-    X = X - group_means(X, weights[:, None])
-    members = xpx.one_hot(labels, classes, dtype=X.dtype) * weights[:, None]
-    between = group_means(X, members) * xp.sqrt(xp.sum(members, axis=0))[:, None]
-    overall = 0.1 * X * xp.sqrt(weights)[:, None]
-    found = _principal_directions(xp.concat([between, overall]))
-    found = found[: min(count, found.shape[0]), :]
-    spare = floats_like(random.standard_normal((count - found.shape[0], X.shape[1])), X)
-    rows = xp.concat([found, spare]) * used
-    return _with_fixed_signs(rows) / nonzero_or_one(xp.linalg.vector_norm(rows, axis=1))[:, None]
-
-
-def masked_directions(
-    sample: Block, classes: int, mask: NDArray[Any], random: np.random.RandomState
-) -> Array:
-    """`leading_directions` within the columns that each row of the mask allows."""
-    xp, omega = array_namespace(sample.X), np.zeros(mask.shape)
-    for allowed in np.unique(mask[mask.any(axis=1)], axis=0):
-        rows, columns = np.flatnonzero((mask == allowed).all(axis=1)), np.flatnonzero(allowed)
-        X = xp.take(sample.X, indices_like(columns, sample.X), axis=1)
-        ones = xp.ones_like(X[0, :])
-        found = leading_directions(sample._replace(X=X), classes, ones, len(rows), random)
-        omega[np.ix_(rows, columns)] = to_host(found)
-    return floats_like(omega, sample.X)
-
-
-def _with_fixed_signs(rows: Array) -> Array:
-    """An SVD leaves the signs open. Fixing them makes a start the same on every backend."""
-    xp = array_namespace(rows)
-    peaks = xp.take_along_axis(rows, xp.argmax(xp.abs(rows), axis=1, keepdims=True), axis=1)
-    return rows * xp.sign(peaks)
-
-
-def _principal_directions(X: Array) -> Array:
-    """Orthonormal rows that span those of X, the strongest first."""
-    xp = array_namespace(X)
-    _, strengths, directions = xp.linalg.svd(X, full_matrices=False)
-    rank = xp.count_nonzero(strengths > strengths[0] * float(xp.finfo(X.dtype).eps) ** 0.5)
-    return directions[: max(int(read(rank)), 1), :]

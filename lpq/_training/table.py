@@ -15,6 +15,8 @@ from lpq._training.centroids import group_means
 
 _Result = TypeVar("_Result")
 
+_ODD_SHARE = (5**0.5 - 1) / 2
+
 Sums: TypeAlias = tuple[Array, ...]
 Join: TypeAlias = Callable[[Sums, Sums], Sums]
 
@@ -33,6 +35,20 @@ class Block(NamedTuple):
             return self
         means = group_means(self.X, self.weights[:, None], otherwise)
         return self._replace(X=xp.where(missing, means, self.X))
+
+    def in_order(self) -> "Block":
+        """Sorted by what the rows hold, so that no draw depends on the order they came in.
+
+        Nor does it depend on the order of the columns, on a common unit, or on whether a row is
+        repeated or has weight. The key is the distance from a point at no simple share of the way
+        from the mean to the least values, so that rows of integers do not tie.
+        """
+        xp, X = array_namespace(self.X), self.filled().X
+        mean = self.weights @ X / xp.sum(self.weights)
+        offsets = X - (mean + _ODD_SHARE * (xp.min(X, axis=0) - mean))
+        offsets /= nonzero_or_one(xp.max(xp.abs(offsets)))  # or the squares could leave the range
+        order = xp.argsort(xp.vecdot(offsets, offsets))
+        return Block(*(take_rows(array, order) for array in self))
 
 
 class Rows(Protocol):
@@ -114,6 +130,12 @@ class Table:
     def members(self, code: int) -> NDArray[Any]:
         """The positions of a class's rows."""
         return np.flatnonzero(self.codes == code)
+
+    def shuffled_classes(self, classes: int, random: np.random.RandomState) -> list[NDArray[Any]]:
+        """`members` of each class in a random order, which does not depend on its number."""
+        order = random.permutation(len(self))
+        codes = self.codes[order]
+        return [order[codes == code] for code in range(classes)]
 
     def class_sizes(self, classes: int) -> NDArray[Any]:
         return np.bincount(self.codes, minlength=classes)

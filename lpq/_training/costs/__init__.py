@@ -8,6 +8,9 @@ from lpq._arrays import Array, array_namespace
 from lpq._kernels.recipe import RANKED_FROM, Recipe
 from lpq._kernels.route import Classes, winner
 
+SETTLED = 1e-5
+"""A change of a mean cost that no model is the better for."""
+
 _SHRINKING = 0.7  # the share of training in which a neighbourhood shrinks
 
 
@@ -34,6 +37,10 @@ class Cost(ABC):
     def of_winners(self, D: Array, index: Array, weights: Array) -> Verdict:
         """For a cost with a `contest`: the same verdict from the result of `two_winners`."""
         raise NotImplementedError
+
+    def negligible(self, mean: float, rows: float) -> float:
+        """A fall from that mean over that many rows which is not worth more iterations."""
+        return SETTLED
 
     def recipe(self) -> Recipe | None:
         """The same for the compiled loop over single rows, if that knows it."""

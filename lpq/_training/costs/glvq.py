@@ -8,7 +8,7 @@ from lpq._arrays import Array, array_namespace
 from lpq._kernels.recipe import MARGIN, Recipe
 from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.routes import for_every_prototype
-from lpq._training.costs import Cooperative, Labelled, Verdict, nearest
+from lpq._training.costs import SETTLED, Cooperative, Labelled, Verdict, nearest
 
 
 def _identity(mu: Array, beta: float) -> tuple[Array, Array]:
@@ -91,6 +91,12 @@ class GLVQCost(Labelled, Cooperative):
         # ∂μ/∂d⁺ = 2d⁻/(d⁺ + d⁻)² and ∂μ/∂d⁻ = −2d⁺/(d⁺ + d⁻)², without the square that overflows.
         outer = 2 * slope / both
         return value, wrong / both * outer, -right / both * outer
+
+    def negligible(self, mean: float, rows: float) -> float:
+        # The sigmoid counts errors, and half an error is less than the rows can tell. The share of
+        # the mean lets relevances take shape on a table that has hardly any.
+        counts_errors = self.activation == "sigmoid"
+        return max(min(0.5 / rows, 0.01 * mean), SETTLED) if counts_errors else SETTLED
 
     def recipe(self) -> Recipe:
         shape = list(ACTIVATIONS).index(self.activation)

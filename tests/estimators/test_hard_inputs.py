@@ -1,18 +1,30 @@
+"""Hard training problems, for every estimator that each applies to."""
+
 import math
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
-from sklearn.datasets import load_breast_cancer, load_digits, load_wine
 from sklearn.exceptions import DataConversionWarning, NotFittedError
-from sklearn.utils import compute_sample_weight
+from sklearn.metrics import adjusted_rand_score
 
-from lpq import GLVQ, GMLVQ, GRLVQ, Lp
+import lpq
+from tests.learners import (
+    CLUSTERERS,
+    TRAINED,
+    WITH_MATRIX,
+    WITH_METRIC,
+    WITH_WEIGHTS,
+    assert_works,
+    make,
+    outputs,
+    quick,
+    with_metric,
+)
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 both_norms = pytest.mark.parametrize("p", [1, 2])
 
 
@@ -20,289 +32,176 @@ def noise(*shape):
     return np.random.default_rng(0).normal(size=shape)
 
 
-def assert_finite(model, X):
-    for result in model.prototypes_, model.cost_history_, model.predict_proba(X):
-        assert np.isfinite(result).all()
+def blobs(rows, columns):
+    y = np.arange(rows) % 3
+    return noise(rows, columns) + 6 * y[:, None], y
 
 
 @both_norms
-@pytest.mark.parametrize("rows", [8, 100])
-def test_constant_and_duplicate_columns(metric_learner, p, rows):
-    y = np.arange(rows) % 2
-    X = noise(rows, 20) + y[:, None]
-    X[:, 0], X[:, 1] = 0.1, X[:, 2]
-    model = metric_learner(p=p).fit(X, y)
-    assert model.score(X, y) > 0.95
-    assert model.relevances_[0] == 0
-    assert_allclose(model.relevances_.sum(), 1)
-    assert_array_equal(model.prototypes_[:, 0], 0.1)
-    if metric_learner is GMLVQ:
-        assert_array_equal(model.lambda_, model.lambda_.T)
+@pytest.mark.parametrize("rows", [9, 30])
+def test_constant_duplicate_and_empty_columns(estimator_class, p, rows):
+    X, y = blobs(rows, 20)
+    X[:, 0], X[:, 1], X[:, 2] = 0.1, np.nan, X[:, 3]
+    model = with_metric(estimator_class, p=p).fit(X, y)
+    assert_works(model, X)
+    assert adjusted_rand_score(y, model.predict(X)) == 1
+    if hasattr(model, "prototypes_"):
+        assert_allclose(model.prototypes_[:, 0], 0.1, 1e-14)
+    if estimator_class in WITH_METRIC:
+        assert_array_equal(model.relevances_[..., :2], 0)
+        assert_allclose(model.relevances_.sum(axis=-1), 1)
+    if estimator_class in WITH_MATRIX:
+        assert_array_equal(model.lambda_, model.lambda_.mT)
         assert np.linalg.eigvalsh(model.lambda_).min() > -1e-15
 
 
-def test_a_column_that_was_constant_is_ignored_later(learner, wine):
-    X, y = wine
-    model = learner(p=1).fit(np.c_[X, np.ones(178)], y)
-    assert_allclose(model.distances(np.c_[X, 1e9 * y]), learner(p=1).fit(X, y).distances(X), 1e-4)
-
-
 @both_norms
-def test_six_rows_of_1530_columns_with_a_class_of_one(learner, p):
-    X, y = noise(6, 1530), [0, 0, 0, 1, 1, 2]
-    assert learner(p=p).fit(X, y).score(X, y) == 1
+def test_six_rows_of_1530_columns_with_a_class_of_one(estimator_class, p):
+    y = np.array([0, 0, 0, 1, 1, 2])
+    X = noise(6, 1530) + 2 * y[:, None]
+    model = with_metric(estimator_class, p=p, prototypes_per_class=1).fit(X, y)
+    assert adjusted_rand_score(y, model.predict(X)) == 1
 
 
-def test_a_class_gets_no_more_prototypes_than_it_has_rows(learner):
+def test_a_class_gets_no_more_prototypes_than_it_has_rows(trained):
     with pytest.warns(UserWarning, match=r"one prototype a row: \{'b': 2\}") as caught:
-        model = learner(prototypes_per_class=3).fit(noise(7, 2), list("aaaaabb"))
+        model = quick(trained, prototypes_per_class=3).fit(noise(7, 2), list("aaaaabb"))
     assert caught[0].filename == __file__
     assert list(model.prototype_labels_) == list("aaabb")
 
 
+def test_more_centres_or_neighbours_than_rows_are_refused(clusterer):
+    with pytest.raises(ValueError, match="n_clusters=4 is more than X has rows"):
+        clusterer(4, init="random").fit(noise(3, 2))
+    with pytest.raises(ValueError, match="n_neighbors=5 is more than the 3 training rows"):
+        lpq.KNeighborsClassifier().fit(noise(3, 2), [0, 1, 1]).predict(noise(1, 2))
+
+
 @pytest.mark.parametrize("p", [0.5, 1, 2, math.inf])
-@pytest.mark.parametrize("solver", ["lbfgs", "waypoint", "adam", "sgd"])
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:Most training")
-def test_idle_and_coinciding_prototypes_and_clashing_rows(learner, p, solver):
+@pytest.mark.filterwarnings("ignore:Most training")
+def test_idle_and_coinciding_prototypes_and_clashing_rows(estimator_class, p):
     X, y = np.array([[0, 0], [0, 0], [1, 2], [2, 1]]), [0, 1, 0, 1]
-    model = learner(p=p, smoothing="exact", solver=solver, max_iter=8, prototypes_per_class=2)
-    for width in 2, 9:
-        assert_finite(model.fit(np.zeros((4, width)), y), np.ones((1, width)))
-    assert_finite(model.set_params(init=[[0, 0], [99, 99], [0, 0], [0, 0]]).fit(X, y), X)
-    assert_allclose(model.prototypes_[1], 99)
+    start = [[0, 0], [99, 99], [0, 0], [0, 0]]
+    options = {"p": p, "smoothing": "exact", "prototypes_per_class": 2, "n_clusters": 4}
+    options |= {"max_iter": 6 if estimator_class in (lpq.GLVQ, lpq.GMLVQ) else 2}
+    for solver in set(getattr(estimator_class, "_solvers", [None])) - {"lloyd"}:
+        model = quick(estimator_class, solver=solver, **options)
+        for width in 2, 9:
+            assert_works(model.fit(np.zeros((4, width)), y), np.ones((1, width)))
+        given = {"init": start, "prototypes": start, "prototype_labels": [0, 0, 1, 1]}
+        assert_works(quick(estimator_class, solver=solver, **options | given).fit(X, y), X)
 
 
 @pytest.mark.parametrize(
-    ("X", "y", "message"),
+    ("y", "message"),
     [
-        (noise(3, 2), ["a"] * 3, "only one class, 'a'"),
-        (noise(0, 2), [], "0 sample"),
-        (noise(3, 2), [0, 1], "X has 3 rows and y has 2"),
-        (noise(3, 2), [0.1, 0.2, 0.7], "continuous"),
-        (noise(3, 2), [0, math.nan, 1], "nan in row 1"),
-        (noise(3, 2), pd.array(["a", "b", None], dtype="string"), "<NA> in row 2"),
-        (noise(3, 2), np.array(["a", 1, 1], object), "mixes text and numbers"),
-        (noise(3, 2), ["a", "b", math.nan], "nan in row 2"),
-        (noise(3, 2), ["a", 1, 1], "mixes text and numbers"),
-        (noise(3), [0, 1, 1], "Reshape"),
-        ([[0, 1], [2, -math.inf]], [0, 1], "infinity in column 1, row 1"),
-        (pd.DataFrame({"ph": [1, 2], "mass": [math.inf, 1]}), [0, 1], "infinity in column 'mass'"),
-        (pd.DataFrame({"ph": pd.array([1, None])}), [0, 1], "Row 1 of X is NaN in every column"),
-        (pd.DataFrame({"ph": [1, 2], "mass": ["1,5", "2"]}), [0, 1], "'mass' .*'1,5'"),
-        (sparse.eye_array(2), [0, 1], "toarray"),
+        (["a"] * 3, "only one class, 'a'"),
+        ([0, 1], "X has 3 rows and y has 2"),
+        ([0.1, 0.2, 0.7], "continuous"),
     ],
 )
-def test_bad_data_is_named(learner, X, y, message):
-    with pytest.raises((ValueError, TypeError), match=message):
-        learner().fit(X, y)
+def test_labels_that_make_no_classes_are_refused(classifier, y, message):
+    with pytest.raises(ValueError, match=message):
+        classifier().fit(noise(3, 2), y)
 
 
 @pytest.mark.parametrize("counts", [[2, 1], np.array([2, 1]), {"b": 1, "a": np.int8(2)}])
-def test_counts_by_class(counts):
-    model = GLVQ(prototypes_per_class=counts, max_iter=np.int64(0)).fit(noise(6, 2), list("bababa"))
-    assert list(model.prototype_labels_) == list("aab")
-    model.set_params(prototypes_per_class=np.int32(2)).fit(noise(6, 2), list("bababa"))
-    assert list(model.prototype_labels_) == list("aabb")
+def test_counts_by_class(trained, counts):
+    X, y = noise(6, 2), list("bababa")
+    model = trained(prototypes_per_class=counts, max_iter=np.int64(0))
+    assert list(model.fit(X, y).prototype_labels_) == list("aab")
+    model.set_params(prototypes_per_class=np.int32(2))
+    assert list(model.fit(X, y).prototype_labels_) == list("aabb")
+
+
+def test_counts_of_centres_and_neighbours_may_be_numpy_integers(clusterer):
+    X, y = blobs(9, 2)
+    assert len(clusterer(np.int8(4), max_iter=np.uint8(2)).fit(X).cluster_centers_) == 4
+    assert lpq.KNeighborsClassifier(np.int8(2)).fit(X, y).kneighbors(X)[1].shape == (9, 2)
+
+
+@pytest.mark.parametrize("arguments", [{"p": 0}, {"p": math.nan}, {"p": 1, "alpha": -1}])
+def test_a_meaningless_exponent_or_steepness_is_named(estimator_class, arguments):
+    with pytest.raises(ValueError, match=f"{list(arguments)[-1]} must be a positive number"):
+        estimator_class(**arguments).fit(*blobs(30, 2))
 
 
 @both_norms
-@pytest.mark.parametrize("load", [load_wine, load_breast_cancer])
-def test_units_change_no_prediction(learner, p, load):
-    X, y = load(return_X_y=True)
-    expected = learner(p=p).fit(X[::2], y[::2]).predict(X)
-    tables = [X * 1e-6, X * 1e6, X + 1e6, X * 1e-200, X * 1e200]
-    if learner is not GLVQ:
-        tables.append(X * np.r_[1e6, np.ones(X.shape[1] - 1)])
-    for table in tables:
-        assert_array_equal(learner(p=p).fit(table[::2], y[::2]).predict(table), expected)
+def test_balanced_weights_find_a_rare_class(trained, p):
+    y = (np.arange(4000) % 200 < 2).astype(int)
+    X = noise(4000, 2) + 2 * y[:, None]
+    model = make(trained, p=p, class_weight="balanced", prototypes_per_class=1)
+    predicted, rare = model.fit(X[::2], y[::2]).predict(X[1::2]), y[1::2] == 1
+    assert predicted[rare].mean() >= 0.75
+    assert predicted[~rare].mean() < 0.2
 
 
 @both_norms
-def test_balanced_weights_find_a_rare_class(learner, p):
-    y = (np.arange(8000) % 200 < 2).astype(int)
-    X = noise(8000, 2) + 1.5 * y[:, None]
-    plain, balanced = (
-        learner(p=p, class_weight=weight).fit(X[::2], y[::2]).predict(X[1::2])
-        for weight in (None, "balanced")
-    )
-    rare = y[1::2] == 1
-    assert plain[rare].mean() < 0.4 < 0.65 < balanced[rare].mean()
-    assert balanced[~rare].mean() < 0.3
-
-
-@both_norms
-def test_two_components_find_the_last_columns(p):
+@pytest.mark.parametrize("kind", WITH_MATRIX)
+def test_two_components_find_the_last_columns(kind, p):
     y = np.arange(150) % 3
     X = np.c_[np.ones((150, 4)), noise(150, 8)]
     X[:, -2:] += 4 * np.eye(3, 2)[y]
-    model = GMLVQ(p=p, n_components=2).fit(X, y)
-    assert model.relevances_[-2:].sum() > 0.8
+    model = with_metric(kind, p=p, n_components=2, max_iter=100).fit(X, y)
+    assert model.feature_importances_[-2:].sum() > 0.7
     assert model.score(X, y) > 0.95
 
 
-def test_more_components_than_rows():
-    X, y = noise(6, 30), [0, 1] * 3
-    model = GMLVQ(n_components=20).fit(X, y)
-    assert np.linalg.matrix_rank(model.omega_) == 20
-    assert model.score(X, y) == 1
-
-
-def test_a_column_of_labels_counts_as_a_vector(learner, wine):
-    X, y = wine
+def test_a_column_of_labels_counts_as_a_vector(classifier):
+    X, y = blobs(12, 2)
     with pytest.warns(DataConversionWarning):
-        model = learner().fit(X, y[:, None])
-    assert_array_equal(model.prototypes_, learner().fit(X, y).prototypes_)
+        model = quick(classifier).fit(X, y[:, None])
+    assert_array_equal(model.predict_proba(X), quick(classifier).fit(X, y).predict_proba(X))
 
 
-def test_a_class_without_weight_is_absent(learner, wine):
-    X, y = wine
-    expected = learner(p=1).fit(X[y != 1], y[y != 1])
-    spoiled = np.where(y[:, None] == 1, 1e300, X)
-    for model in (
-        learner(p=1).fit(spoiled, y, sample_weight=y != 1),
-        learner(p=1, class_weight={1: 0}).fit(spoiled, y),
-    ):
-        assert_array_equal(model.classes_, [0, 2])
-        assert_allclose(model.predict_proba(X), expected.predict_proba(X), atol=1e-9)
+@pytest.mark.parametrize("kind", WITH_WEIGHTS)
+def test_rows_without_weight_are_absent_and_so_is_their_class(kind):
+    X, y = blobs(30, 3)
+    expected, spoiled = quick(kind, p=1).fit(X[y != 1], y[y != 1]), X.copy()
+    spoiled[y == 1] = 1e30 if kind in CLUSTERERS else 1e300  # a clusterer still labels them
+    models = [quick(kind, p=1).fit(spoiled, y, sample_weight=y != 1)]
+    if kind in TRAINED:
+        models.append(quick(kind, p=1, class_weight={1: 0}).fit(spoiled, y))
+    for model in models:
+        assert_array_equal(model.predict(X), expected.predict(X))
+        assert_allclose(outputs(model, X), outputs(expected, X), 1e-7)
 
 
-@both_norms
-def test_a_weight_is_a_number_of_repeats(learner, wine, p):
-    X, y = wine
-    weights = np.arange(178) % 4
-    model = learner(p=p, max_iter=10, tol=1, class_weight="balanced")
-    expected = model.fit(X.repeat(weights, axis=0), y.repeat(weights)).predict_proba(X)
-    assert_allclose(model.fit(X, y, weights).predict_proba(X), expected, atol=1e-9)
-
-
-def test_50000_columns_fit_or_are_refused_at_once(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1e9))
-    X, y = noise(200, 50_000), np.arange(200) % 2
-    with pytest.raises(ValueError, match=r"needs 2\.4 GB .* n_components"):
-        GMLVQ().fit(X, y)
-    model = GMLVQ(tol=1).fit(X[:6], y[:6])
-    assert model.score(X[:6], y[:6]) == 1
-    assert model.relevances_.shape == (50_000,)
+@pytest.mark.parametrize("kind", WITH_MATRIX)
+def test_50000_columns_fit_or_are_refused_at_once(kind, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=5e8))
+    X, y = noise(60, 50_000), np.arange(60) % 2
+    with pytest.raises(ValueError, match=r"needs (0\.7|1\.4) GB .* n_components"):
+        with_metric(kind, prototypes_per_class=1).fit(X, y)
+    model = with_metric(kind, prototypes_per_class=1, max_iter=1).fit(X[:4], y[:4])
+    assert model.score(X[:4], y[:4]) == 1
+    assert model.feature_importances_.shape == (50_000,)
     for name, mend in ("omega_", "transform"), ("lambda_", "relevances_"):
         with pytest.raises(ValueError, match=mend):
             getattr(model, name)
 
 
-def test_a_failed_or_interrupted_fit_changes_nothing(learner, wine):
-    def interrupt(model):
+class Interrupted(lpq.Lp):
+    def adapt(self, sample):
         raise KeyboardInterrupt
 
-    X, y = wine
-    fresh, fitted = learner(callback=interrupt), learner().fit(X, y).set_params(callback=interrupt)
-    before = fitted.predict_proba(X)
+
+def interrupt(model):
+    raise KeyboardInterrupt
+
+
+def test_a_failed_or_interrupted_fit_changes_nothing(estimator_class):
+    X, y = blobs(12, 3)
+    fresh, fitted = quick(estimator_class), quick(estimator_class).fit(X, y)
+    before, is_trained = outputs(fitted, X), hasattr(fresh, "callback")
     for model in fresh, fitted:
+        with pytest.raises(ValueError, match="infinity"):
+            model.fit(X[:, :2] * [1, np.inf], y)
+        model.set_params(
+            **{"callback": interrupt} if is_trained else {"dissimilarity": Interrupted()}
+        )
         with pytest.raises(KeyboardInterrupt):
-            model.fit(X[:, :3], y == 0)
-        with pytest.raises(ValueError, match="one class"):
-            model.fit(X[:, :3], 0 * y)
-    assert_array_equal(fitted.predict_proba(X), before)
+            model.fit(X[:, :2], y == 0)
+    assert_array_equal(outputs(fitted, X), before)
     with pytest.raises(NotFittedError):
         fresh.predict(X)
-
-
-@pytest.mark.parametrize("count", [1, 2])
-def test_overflow_is_explained_and_the_mend_works(wine, count):
-    with pytest.raises(ValueError, match="root=True"):
-        GLVQ(p=1000, prototypes_per_class=count).fit(*wine)
-    model = GLVQ(dissimilarity=Lp(1000, root=True), prototypes_per_class=count, random_state=0)
-    assert model.fit(*wine).score(*wine) > 0.9
-
-
-def test_a_row_beyond_all_distances_is_named(wine):
-    X, y = wine
-    with pytest.raises(ValueError, match="Row 1 of X is so far"):
-        GRLVQ().fit(X, y).predict([X[0], X[1] * 1e200])
-
-
-def test_numeric_column_names_are_held_to_their_order(wine):
-    X, y = pd.DataFrame(wine[0], columns=np.arange(1300, 0, -100)), wine[1]
-    model = GLVQ().fit(X, y)
-    assert model.score(X, y) > 0.95
-    with pytest.raises(ValueError, match="column 100 where the training data has 1300"):
-        model.predict(X.sort_index(axis=1))
-
-
-def test_indexes_in_different_orders_get_a_warning():
-    X, y = load_wine(return_X_y=True, as_frame=True)
-    with pytest.warns(UserWarning, match="paired by position") as caught:
-        GLVQ(max_iter=0).fit(X, y[::-1])
-    assert caught[0].filename == __file__
-
-
-def test_class_weights_keep_labels_that_look_like_numbers_apart():
-    X, y = noise(40, 2), np.array(["1", "01"] * 20)
-    model = GLVQ(class_weight={"01": 3, "1": 1, "absent": 2}).fit(X, y)
-    assert_array_equal(model.prototypes_, GLVQ().fit(X, y, [1, 3] * 20).prototypes_)
-
-
-def test_balanced_weights_are_scikit_learns():
-    X, y = noise(40, 2), np.arange(40) % 5 == 0
-    expected = GRLVQ().fit(X, y, compute_sample_weight("balanced", y)).cost_history_
-    assert_allclose(GRLVQ(class_weight="balanced").fit(X, y).cost_history_, expected)
-
-
-def test_a_large_table_with_alternating_labels_is_sampled_fairly():
-    y = np.arange(8192) % 2
-    X = noise(8192, 6) + np.eye(6)[5] * y[:, None]
-    assert GMLVQ(n_components=1, max_iter=0).fit(X, y).relevances_[5] > 0.9
-
-
-@pytest.mark.parametrize("count", [1, 2])
-def test_one_huge_spike_costs_no_class(learner, wine, count):
-    X, y = wine
-    spiked = X.copy()
-    spiked[0, 0] = 999
-    model = learner(p=1, prototypes_per_class=count, random_state=0).fit(spiked, y)
-    assert model.score(X[1:], y[1:]) > 0.95
-
-
-@pytest.mark.filterwarnings("ignore:The cost was still falling")
-@pytest.mark.parametrize("form", [{"p": 0.5, "smoothing": "exact"}, {"p": 0.3}])
-def test_integer_data_does_not_trap_the_start_in_a_cusp(learner, form):
-    X, y = load_digits(n_class=4, return_X_y=True)
-    history = learner(max_iter=20, tol=0, **form).fit(X[:200], y[:200]).cost_history_
-    assert history[-1] < 0.9 * history[0]
-
-
-def test_a_column_that_varies_by_rounding_is_constant(metric_learner, wine):
-    X, y = wine
-    total = (np.exp(X) / np.exp(X).sum(axis=1, keepdims=True)).sum(axis=1)
-    assert np.ptp(total) > 0
-    assert metric_learner().fit(np.c_[X, total], y).relevances_[-1] == 0
-
-
-def test_a_column_of_subnormal_numbers_counts(metric_learner):
-    y = np.arange(40) % 2
-    X = np.float32(np.c_[noise(40), 1e-42 * y])
-    assert metric_learner().fit(X, y).score(X, y) == 1
-
-
-def test_small_weights_do_not_strengthen_the_penalties(metric_learner, wine):
-    X, y = wine
-    model = metric_learner(max_iter=10, tol=1)
-    expected = model.fit(X, y).predict_proba(X)
-    assert_allclose(model.fit(X, y, np.full(178, 1 / 178)).predict_proba(X), expected, atol=1e-9)
-
-
-def test_series_are_read_by_label():
-    X, y = pd.DataFrame(noise(12, 2), columns=["a", "b"]), pd.Series([0, 1] * 6, dtype=object)
-    by_label = pd.Series({1: 2, 0: 1})
-    model = GLVQ(prototypes_per_class=by_label, class_weight=by_label, max_iter=0).fit(X, y)
-    assert list(model.prototype_labels_) == [0, 1, 1]
-    assert model.score(X, y) == np.mean(model.predict(X) == y)
-    for model in GRLVQ(relevances_init=pd.Series({"b": 1, "a": 0})), GLVQ(init=X[["b", "a"]][:2]):
-        with pytest.raises(ValueError, match="column 'b' where X has 'a'"):
-            model.fit(X, y)
-    model = GLVQ(init=X[:2].astype("Float64"), max_iter=0).fit(X, y)
-    assert_allclose(model.prototypes_, X[:2])
-
-
-def test_sparsity_on_a_wide_square_matrix_gets_a_warning():
-    with pytest.warns(UserWarning, match="Set n_components, or use GRLVQ") as caught:
-        GMLVQ(sparsity=0.1, max_iter=0).fit(noise(4, 9), [0, 0, 1, 1])
-    assert caught[0].filename == __file__

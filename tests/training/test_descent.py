@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq import GLVQ, GMLVQ
@@ -35,6 +35,24 @@ def test_training_stops_once_five_iterations_gain_less_than_tol():
     history = GMLVQ(tol=1e-3).fit(X, y).cost_history_
     gains = history[:-5] - history[5:]
     assert gains[-1] < 1e-3 <= gains[:-1].min()
+
+
+@pytest.mark.parametrize(("load", "weight"), [(load_iris, 1), (load_iris, 40), (load_wine, 1)])
+@pytest.mark.parametrize("kind", [GLVQ, GMLVQ])
+def test_by_default_lbfgs_stops_at_half_an_error_or_a_hundredth_of_the_cost(kind, load, weight):
+    rows, labels = load(return_X_y=True)
+    history = kind().fit(rows, labels, np.full(len(rows), weight)).cost_history_
+    limits = np.minimum(0.5 / weight / len(rows), history[5:] / 100).clip(1e-5)
+    assert np.flatnonzero(history[:-5] - history[5:] < limits).tolist() == [len(limits) - 1]
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"activation": "identity"}, {"solver": "waypoint"}, {"sparsity": 0.1}]
+)
+def test_otherwise_the_default_tol_is_fixed(arguments):
+    default, fixed = (GMLVQ(tol=tol, **arguments).fit(X, y) for tol in ("auto", 1e-5))
+    assert_array_equal(default.cost_history_, fixed.cost_history_)
+    assert GMLVQ(tol=1e-5).partial_fit(X, y).n_iter_ == 1
 
 
 def test_the_callback_gets_working_models_and_can_stop_training():

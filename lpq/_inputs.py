@@ -2,17 +2,21 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import numpy as np
 from array_api_compat import device, is_cupy_array, is_dask_array, is_jax_array, is_numpy_array
 from sklearn.utils import check_array
 
+from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, as_float, floats_like, on_device, read, to_host
 from lpq._blocks import blocks_of
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
+
+_ABSENT = object()
 
 
 def column_names(table: Any) -> list[Any] | None:
@@ -96,13 +100,22 @@ def first_cell(mask: Array) -> tuple[int, int]:
 def check_columns(given: Any, name: str, expected: list[Any] | None, other: str) -> None:
     """Refuse a frame, or a series over the columns, whose labels are not the expected ones."""
     labels = column_names(given) or (list(given.index) if hasattr(given, "iloc") else None)
-    if labels and expected and set(labels) & set(expected):
-        for found, wanted in zip(labels, expected, strict=False):
-            if found != wanted:
-                raise ValueError(
-                    f"{name} has column {found!r} where {other} has {wanted!r}. "
-                    "Pass the same columns in the same order."
-                )
+    if not (labels and expected and (mismatch := first_mismatch(labels, name, expected, other))):
+        return
+    if set(labels) & set(expected):
+        raise ValueError(f"{mismatch} Pass the same columns in the same order.")
+    if list(range(len(labels))) not in (labels, expected):  # pandas' default names mean nothing
+        warn(f"{mismatch} They share no name, so columns are paired by position. Name them alike.")
+
+
+def first_mismatch(labels: list[Any], name: str, expected: list[Any], other: str) -> str:
+    """A sentence on where two lists of columns part, or none."""
+    for found, wanted in zip_longest(labels, expected, fillvalue=_ABSENT):
+        if found != wanted:
+            has = "no column" if found is _ABSENT else f"column {found!r}"
+            had = "none" if wanted is _ABSENT else repr(wanted)
+            return f"{name} has {has} where {other} has {had}."
+    return ""
 
 
 def as_parameter(

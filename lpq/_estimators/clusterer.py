@@ -14,7 +14,7 @@ from lpq._arrays import Array, array_namespace, floats_like, read
 from lpq._dissimilarities.lp import Lp
 from lpq._estimators import settings
 from lpq._estimators.data import Data
-from lpq._estimators.labels import Labels
+from lpq._estimators.labels import Labels, warn_if_misaligned
 from lpq._estimators.lazy import lazy_on_dask, to_send
 from lpq._estimators.trained_model import TrainedModel
 from lpq._estimators.weights import row_weights
@@ -79,6 +79,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         return self.prototypes_.shape[0]
 
     def _labels(self, X: Any, y: Any, rows: int, sample_weight: Any, classes: Any) -> Labels:
+        warn_if_misaligned(X, sample_weight=sample_weight)
         weights = row_weights(sample_weight, rows)
         return Labels(np.zeros(1), np.zeros(rows, int), weights, np.flatnonzero(weights))
 

@@ -80,16 +80,16 @@ def pick(labels: Array, index: Array) -> Array:
     return array_namespace(labels).take(labels, index if on_device(labels) else to_host(index))
 
 
-def warn_if_misaligned(X: Any, y: Any, name: str = "y") -> None:
+def warn_if_misaligned(X: Any, **others: Any) -> None:
     """Warn of pandas objects that hold the same rows in different orders."""
-    rows, labels = getattr(X, "index", None), getattr(y, "index", None)
-    if not (hasattr(rows, "equals") and hasattr(labels, "equals")):
-        return
-    if not rows.equals(labels) and set(rows) == set(labels):  # type: ignore[union-attr, arg-type]
-        warn(
-            f"X and {name} have their indexes in different orders, and rows are paired by "
-            f"position. Pass {name}.loc[X.index] to pair them by index."
-        )
+    for name, other in others.items():
+        if not (hasattr(X, "iloc") and hasattr(other, "iloc")):
+            continue
+        if not X.index.equals(other.index) and set(X.index) == set(other.index):
+            warn(
+                f"X and {name} have their indexes in different orders, and rows are paired by "
+                f"position. Pass {name}.loc[X.index] to pair them by index."
+            )
 
 
 def prototype_counts(requested: Any, labels: NDArray[Any]) -> list[int]:

@@ -75,7 +75,7 @@ class NearestPrototypeClassifier(PrototypeClassifier):
             given = labelling.as_labels(self.prototype_labels)
             if len(np.unique(given)) < 2:
                 raise ValueError("prototype_labels has one class. A classifier needs at least two.")
-        labelling.warn_if_misaligned(X, y)
+        labelling.warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         self._forget()
         X, has_gaps = self._recorded(X)
         classes = None if given is None else np.unique(given)

@@ -108,7 +108,7 @@ class KNeighborsClassifier(Classifier):
         return labelling.pick(self._classes_as_given, array_namespace(votes).argmax(votes, axis=1))
 
     def _fit(self, X: Any, y: Any) -> None:
-        labelling.warn_if_misaligned(X, y)
+        labelling.warn_if_misaligned(X, y=y)
         self._forget()
         self.metric_ = None if self.metric is None else self._lender(X, y)
         if self.metric_ is None:

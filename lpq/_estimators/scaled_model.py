@@ -16,7 +16,14 @@ from lpq._dissimilarities.plain import adapted
 from lpq._estimators import settings
 from lpq._estimators.dissimilarity_argument import TakesDissimilarity
 from lpq._estimators.labels import Labels
-from lpq._inputs import as_matrix, check_columns, check_same_place, column_names, refuse_dask
+from lpq._inputs import (
+    as_matrix,
+    check_columns,
+    check_same_place,
+    column_names,
+    first_mismatch,
+    refuse_dask,
+)
 from lpq._metrics.metrics import Metric
 from lpq._registry.names import resolve
 from lpq._training.initialisation import unweighted_sample
@@ -82,9 +89,7 @@ class ScaledModel(TakesDissimilarity):
         refuse_dask(X, "This function")
         # scikit-learn reports on names before values, and on values before the width.
         if column_names(X):
-            validate_data(self, X, reset=False, skip_check_array=True)
-            # It compares names only if they are text. Wavelengths are numbers.
-            check_columns(X, "X", self._columns, "the training data")
+            self._check_names(X)
         matrix = detached(as_matrix(X, "X"))
         if not column_names(X):
             validate_data(self, matrix, reset=False, skip_check_array=True)
@@ -93,6 +98,17 @@ class ScaledModel(TakesDissimilarity):
         mend = "move X, or take the model to it with lpq.convert(model, like=X)"
         check_same_place(matrix, name, self._scaling.mean, "the model", mend)
         return matrix, has_gaps
+
+    def _check_names(self, X: Any) -> None:
+        """scikit-learn's message names no column that has moved, and it skips numeric names."""
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as refusal:
+            if not self._columns:
+                raise
+            mismatch = first_mismatch(list(X.columns), "X", self._columns, "the training data")
+            raise ValueError(f"{refusal} {mismatch}") from None
+        check_columns(X, "X", self._columns, "the training data")
 
     def _table(self, X: Array, has_gaps: bool, labels: Labels, mean_weight: float) -> Table:
         """The rows that have weight. Weights near 1 suit every float type."""

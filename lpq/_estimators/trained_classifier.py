@@ -95,7 +95,7 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
     def _labels(
         self, X: Any, y: Any, rows: int, sample_weight: Any, classes: Any
     ) -> labelling.Labels:
-        labelling.warn_if_misaligned(X, y)
+        labelling.warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         return labelling.encode(y, rows, sample_weight, self.class_weight, classes)
 
     def _settle_counts(self, data: Data, labels: labelling.Labels, y: Any) -> None:

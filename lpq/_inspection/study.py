@@ -37,12 +37,12 @@ class Study:
     @classmethod
     def of(cls, X: Any, y: Any, groups: Any) -> Self:
         refuse_dask(X, "Cross-validation")
-        warn_if_misaligned(X, y)
+        warn_if_misaligned(X, y=y)
         X = X if on_device(X) else indexable(X)[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, codes, _, _ = encode(y, rows, None, None)
         if groups is not None:
-            warn_if_misaligned(X, groups, "groups")
+            warn_if_misaligned(X, groups=groups)
             groups = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
             if len(groups) != rows:
                 raise ValueError(f"X has {rows} rows and groups has {len(groups)}. Give one a row.")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
 
 import lpq
 from tests.learners import CLUSTERERS, TRAINED, WITH_METRIC, make, outputs, quick, with_metric
@@ -11,10 +12,10 @@ from tests.learners import CLUSTERERS, TRAINED, WITH_METRIC, make, outputs, quic
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 both_norms = pytest.mark.parametrize("p", [1, 2])
 
-# Small integers, so that ties are common, and classes that overlap.
+# The classes overlap. Noise on the two decimals of the table rules out exact ties.
 WINES, y = load_wine(return_X_y=True)
-WINES = np.round(2 * (WINES - WINES.mean(axis=0)) / WINES.std(axis=0))[:, :6]
-X, y, NEW = WINES[::3], y[::3], WINES[1::3] + 0.1
+WINES = scale(WINES[:, :6]) + np.random.default_rng(0).normal(0, 0.1, (len(y), 6))
+X, y, NEW = WINES[::3], y[::3], WINES[1::3]
 ROWS, COLUMNS = (np.random.default_rng(0).permutation(n) for n in X.shape)
 WEIGHTS = 1 + np.arange(len(X)) % 3
 
@@ -44,8 +45,8 @@ def assert_same(found, expected):
 @both_norms
 @pytest.mark.parametrize("kind", TRAINED + CLUSTERERS)
 def test_cost_and_gradient(kind, p):
-    # With a standard scale and no kink, each kind of model is free of all these.
-    model = with_metric(kind, p=p, smoothing="quasi", prototypes_per_class=2, standardize=True)
+    smoothing = {"smoothing": "quasi"} if p == 1 else {}  # a kink would turn rounding into signs
+    model = with_metric(kind, p=p, prototypes_per_class=2, standardize=True, **smoothing)
     cost, *gradient = expected = at_the_start(model, X, y, None)
     assert all(np.abs(part).max() > 1e-4 for part in gradient)
     assert_same(at_the_start(model, X[ROWS], y[ROWS], None), expected)
@@ -70,7 +71,7 @@ def test_cost_and_gradient(kind, p):
 
 @both_norms
 def test_predictions(estimator_class, p):
-    model = make(estimator_class, p=p, n_clusters=4)
+    model = make(estimator_class, p=p, n_clusters=4, weights="distance")  # votes can tie
     expected = model.fit(X, y).predict(NEW)
     for name, change in CHANGES.items():
         assert_array_equal(model.fit(change(X), y).predict(change(NEW)), expected, name)
@@ -99,9 +100,9 @@ def test_a_learned_metric_is_free_of_each_columns_unit(kind):
     ids=str,
 )
 def test_a_seed_draws_the_same_rows_in_any_order_and_under_any_labels(arguments):
-    model = quick(lpq.GMLVQ, **arguments)
-    expected = model.fit(X, y).decision_function(NEW)
-    found = model.fit(X[ROWS][:, COLUMNS], -y[ROWS]).decision_function(NEW[:, COLUMNS])
+    model, ties = quick(lpq.GMLVQ, **arguments), np.round(2 * X)
+    expected = model.fit(ties, y).decision_function(NEW)
+    found = model.fit(ties[ROWS][:, COLUMNS], -y[ROWS]).decision_function(NEW[:, COLUMNS])
     assert_allclose(found[:, ::-1], expected, atol=1e-7)
 
 

@@ -60,7 +60,7 @@ def test_layout_and_flags_change_nothing_and_the_input_stays(estimator_class, tm
     [
         (X[:0], "0 sample"),
         (X[0], "Reshape your data"),
-        (X * [1, 1, -math.inf], "infinity in column 2, row 0"),
+        (X - [0, 0, math.inf], "infinity in column 2, row 0"),
         (FRAME.assign(mass=math.inf), "infinity in column 'mass', row 0"),
         (FRAME.mask(FRAME["flag"] == 1), "Row 1 of X is NaN in every column"),
         (FRAME.assign(mass="1,5"), "'mass' .*'1,5'"),
@@ -88,15 +88,20 @@ def test_a_column_name_that_occurs_twice_works_or_is_named(estimator_class):
 def test_other_columns_at_predict_are_named(estimator_class, names):
     frame = FRAME.set_axis(names, axis=1)
     model = quick(estimator_class, max_iter=0).fit(frame, y)
-    for columns in names[::-1], names[:2], names[:1], names[1:]:
-        with pytest.raises(ValueError, match=str(names[2 if columns[0] == names[0] else 0])):
-            model.predict(frame[columns])
-    with pytest.raises(ValueError, match=f"column {7 if names[0] == 950 else repr('7')}"):
-        model.predict(frame.set_axis([7, 8, 9] if names[0] == 950 else list("789"), axis=1))
+    for kept, misplaced in ([2, 1, 0], 0), ([0, 1], 2), ([0], 1), ([1, 2], 0):
+        with pytest.raises(ValueError, match=f"the training data has {names[misplaced]!r}"):
+            model.predict(frame.iloc[:, kept])
+
+
+def test_wholly_other_wavelengths_get_a_warning_unless_they_are_positions(estimator_class):
+    model = quick(estimator_class, max_iter=0).fit(FRAME.set_axis([950, 900, 850], axis=1), y)
+    assert_array_equal(model.predict(pd.DataFrame(X)), model.predict(X))
+    with pytest.warns(UserWarning, match="column 7 where the training data has 950"):
+        model.predict(FRAME.set_axis([7, 8, 9], axis=1))
 
 
 def test_a_cell_that_is_missing_only_at_predict_is_skipped(estimator_class):
-    model = quick(estimator_class).fit(X, y)
+    model = quick(estimator_class, max_iter=1).fit(X, y)
     assert_array_equal(model.predict(X * [1, np.nan, 1]), model.predict(X))
 
 

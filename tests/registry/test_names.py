@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 import lpq
 from lpq import GLVQ, Lp
+from lpq._registry import plugins
 from tests.processes import run
 from tests.samples import Cauchy, Wide
 
@@ -59,6 +60,15 @@ def test_a_bad_registration_is_refused_at_once(name, source, message):
 def test_an_unknown_name_lists_the_known_and_suggests_the_nearest(typo):
     with pytest.raises(ValueError, match=r"Did you mean 'manhattan'\?.*chebyshev.*minkowski"):
         GLVQ(dissimilarity=typo).fit(X, y)
+
+
+def test_a_name_from_one_of_lpqs_plugins_says_what_to_install(monkeypatch):
+    offered = {n: d for n, d in lpq.available_dissimilarities().items() if d.startswith("lpq-")}
+    monkeypatch.setattr(plugins, "_installed", plugins.installed()._replace(offers=[]))
+    assert len(offered) == 15
+    for name, distribution in offered.items():
+        with pytest.raises(ValueError, match=f"pip install plugins/{distribution}"):
+            lpq.pairwise(X, X, name)
 
 
 def test_names_of_a_notebook_reach_the_workers_of_a_search():

@@ -1,5 +1,7 @@
 """All estimators, and ways to treat them alike."""
 
+from pathlib import Path
+
 import numpy as np
 
 import lpq
@@ -44,6 +46,17 @@ def assert_works(model, X):
         assert (P[np.arange(len(P)), model.classes_.searchsorted(predicted)] == P.max(1)).all()
     else:
         assert set(predicted.tolist()) <= set(range(len(model.cluster_centers_)))
+
+
+def assert_is_lpqs_own(error):
+    """Raised by a statement of lpq or a plugin, and not by what that called."""
+    trace = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    code = trace.tb_frame.f_code
+    line = Path(code.co_filename).read_text("utf-8").splitlines()[trace.tb_lineno - 1]
+    if not (trace.tb_frame.f_globals["__name__"].startswith("lpq") and "raise" in line):
+        raise error
 
 
 def outputs(model, X):

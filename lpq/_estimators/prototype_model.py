@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import check_option
-from lpq._arrays import Array, array_namespace, detached, floats_like
+from lpq._arrays import Array, array_namespace, detached
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.plain import ranking
 from lpq._estimators.data import Data
@@ -24,6 +24,7 @@ from lpq._training.initialisation import (
     cluster_centres,
     off_cusps,
     random_rows,
+    reweighted,
     unweighted_sample,
 )
 from lpq._training.table import Rows
@@ -134,9 +135,7 @@ class PrototypeModel(ScaledModel):
             random.seed(seed)
             rows = sample.filled(mean).in_order()
             rows = rows._replace(X=lifted(rows.X, typical))
-            if shaken:
-                odds = floats_like(random.exponential(size=rows.X.shape[0]) ** 2, rows.X)
-                rows = rows._replace(weights=rows.weights * odds)
+            rows = reweighted(rows, random) if shaken else rows
             prototypes.append(start(rows, count, route, d._trim(), random))
         W = array_namespace(*prototypes).concat(prototypes)
         if d._has_cusps() and typical is None:

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lpq._arguments import check_positive
 from lpq._arrays import on_device, to_host
 from lpq._estimators.conversion import convert
-from lpq._metrics.routes import ArrayRoute
 from lpq._persistence import archive
 from lpq._persistence.archive import Refusal
+from lpq._persistence.coherence import check_coherent, probe
 from lpq._persistence.decoding import decoded
 from lpq._persistence.encoding import Encoder
 from lpq._persistence.layout import FORMAT, MIGRATIONS, VERSION
@@ -52,7 +51,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     document["model"] = {"type": "estimator", **encode.estimator(model)}
     with archive.replacing(Path(path)) as file:
         archive.write(file, document, encode.arrays)
-        if not np.array_equal(_probe(_read(file, math.inf)), _probe(model), equal_nan=True):
+        if not np.array_equal(probe(_read(file, math.inf)), probe(model), equal_nan=True):
             raise ValueError(
                 f"{model.dissimilarity_!r} gives other values when it is rebuilt from its "
                 "arguments, so the model was not saved. Keep all its state in those arguments."
@@ -75,7 +74,6 @@ def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
     with Path(path).open("rb") as file:
         try:
             model = _read(file, max_bytes)
-            _probe(model)
         except Refusal as refusal:
             raise ValueError(f"{path} cannot be loaded. {refusal}") from None
         except Exception as error:  # damage can show anywhere, as anything
@@ -97,14 +95,5 @@ def _read(file: IO[bytes], max_bytes: float) -> Any:
             )
         for older in range(version, VERSION):
             document = MIGRATIONS[older](document)
-        return decoded(document["model"], arrays)
-
-
-def _probe(model: Any) -> NDArray[Any]:
-    """A few distances that depend on the prototypes, scaling, metric and dissimilarity."""
-    if not any(name.endswith("_") for name in vars(model)):
-        return np.empty(0)
-    W = model._rows[:4] if hasattr(model, "_rows") else model._scaling(model.prototypes_)
-    with np.errstate(all="ignore"):
-        X = (W[:2] + W[-1]) / 1.9
-        return model._metric.forward(ArrayRoute(model._dissimilarity), X, W).distances
+        check_coherent(model := decoded(document["model"], arrays))
+        return model

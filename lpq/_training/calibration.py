@@ -18,6 +18,7 @@ LEVELS = np.linspace(0, 1, 201)
 
 _MOST_CLASSES = 100  # for a correction, whose size is the square of their number
 _PLAIN_SHARE = 0.05  # it orders the rows whose corrected probabilities were levelled
+_FAINTEST = 1e-20  # scores below it count as ties: their correction would overflow float32
 
 
 class Sample(NamedTuple):
@@ -115,7 +116,8 @@ def _correction(
     One sharpness cannot say that two classes overlap while a third lies apart.
     """
     centred = behind - behind.mean(axis=1, keepdims=True)
-    unit = math.sqrt(np.average(np.mean(centred**2, axis=1), weights=weights)) or 1.0
+    unit = math.sqrt(np.average(np.mean(centred**2, axis=1), weights=weights))
+    unit = unit if unit > _FAINTEST else 1.0
     features, total = np.c_[centred / unit, np.ones(len(centred))], weights.sum()
     shape = features.shape[1], behind.shape[1]
 

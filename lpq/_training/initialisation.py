@@ -114,6 +114,15 @@ Start: TypeAlias = Callable[[Block, int, Route, float, np.random.RandomState], A
 """From complete rows, a count, their route and the dissimilarity's trim to prototypes."""
 
 
+def reweighted(rows: Block, random: np.random.RandomState) -> Block:
+    """With random factors on the weights. Equal neighbours share one, as a heavy row would."""
+    X = rows.X
+    is_new = to_host(array_namespace(X).any(X[1:, :] != X[:-1, :], axis=1))
+    group = np.r_[0, np.cumsum(is_new)]
+    odds = random.exponential(size=group[-1] + 1)[group] ** 2
+    return rows._replace(weights=rows.weights * floats_like(odds, X))
+
+
 def off_cusps(prototypes: Array, used: Array) -> Array:
     """Prototypes nudged by a fixed pattern: a coordinate equal to some row's would never move."""
     pattern = np.random.default_rng(0).standard_normal(prototypes.shape)

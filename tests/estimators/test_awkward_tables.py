@@ -2,14 +2,20 @@
 
 import math
 import warnings
-from pathlib import Path
 
 import numpy as np
 from hypothesis import given, note
 from hypothesis import strategies as st
 
 import lpq
-from tests.learners import WITH_METRIC, WITH_WEIGHTS, assert_works, quick, with_metric
+from tests.learners import (
+    WITH_METRIC,
+    WITH_WEIGHTS,
+    assert_is_lpqs_own,
+    assert_works,
+    quick,
+    with_metric,
+)
 
 SCALES = {"float32": [1e-42, 1e-20, 1e18, 1e37], "float64": [1e-320, 1e-160, 1e150, 1e307]}
 
@@ -51,17 +57,6 @@ def arguments(kind):
         "dissimilarity": ["lp"] * 24 + sorted(lpq.available_dissimilarities()),
     }
     return st.fixed_dictionaries({name: st.sampled_from(each) for name, each in options.items()})
-
-
-def assert_is_lpqs_own(error):
-    """Raised by a statement of lpq or a plugin, and not by what that called."""
-    trace = error.__traceback__
-    while trace.tb_next:
-        trace = trace.tb_next
-    code = trace.tb_frame.f_code
-    line = Path(code.co_filename).read_text("utf-8").splitlines()[trace.tb_lineno - 1]
-    if not (trace.tb_frame.f_globals["__name__"].startswith("lpq") and "raise" in line):
-        raise error
 
 
 @given(table=tables(), data=st.data())

@@ -207,3 +207,9 @@ def test_a_failed_or_interrupted_fit_changes_nothing(estimator_class):
     assert_array_equal(outputs(fitted, X), before)
     with pytest.raises(NotFittedError):
         fresh.predict(X)
+
+
+def test_scores_at_the_bottom_of_float32_give_probabilities():
+    X = np.array([[0.1, 2e37, 8e16], [0.9, 2e35, 1e16], [0.6, 2e36, 9e17], [0.5, 8e36, 1e18]], "f4")
+    model = lpq.GLVQ(dissimilarity="cauchy_schwarz", max_iter=3).fit(X, [0, 1, 0, 0])
+    assert_works(model, X)

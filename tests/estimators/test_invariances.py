@@ -109,6 +109,6 @@ def test_a_seed_draws_the_same_rows_in_any_order_and_under_any_labels(arguments)
 @both_norms
 @pytest.mark.parametrize("kind", [*TRAINED[1:], lpq.NearestPrototypeClassifier, *CLUSTERERS])
 def test_a_weight_of_two_is_a_repeated_row(kind, p):
-    model = quick(kind, p=p, class_weight="balanced")
+    model = quick(kind, p=p, class_weight="balanced", n_init=2)
     expected = outputs(model.fit(X.repeat(WEIGHTS, axis=0), y.repeat(WEIGHTS)), NEW)
     assert_allclose(outputs(model.fit(X, y, WEIGHTS), NEW), expected, 1e-6)

@@ -101,8 +101,8 @@ def test_wholly_other_wavelengths_get_a_warning_unless_they_are_positions(estima
 
 
 def test_a_cell_that_is_missing_only_at_predict_is_skipped(estimator_class):
-    model = quick(estimator_class, max_iter=1).fit(X, y)
-    assert_array_equal(model.predict(X * [1, np.nan, 1]), model.predict(X))
+    model = quick(estimator_class, max_iter=0, init="random").fit(X, y)
+    assert_array_equal(model.predict(X * [np.nan, 1, 1]), model.predict(X))
 
 
 def test_indexes_in_different_orders_get_a_warning(classifier):

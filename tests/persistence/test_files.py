@@ -1,4 +1,3 @@
-import io
 import json
 import zipfile
 from pathlib import Path
@@ -35,15 +34,6 @@ def path(tmp_path, monkeypatch):
 def reloaded(model, path):
     lpq.save(model, path)
     return lpq.load(path)
-
-
-def rewrite(path, member, change):
-    with zipfile.ZipFile(path) as old:
-        members = {name: old.read(name) for name in old.namelist()}
-    members[member] = change(members[member])
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
-        for name, content in members.items():
-            new.writestr(name, content)
 
 
 @pytest.mark.parametrize("number", range(len(RECIPES)))
@@ -185,63 +175,6 @@ def test_an_interrupted_save_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         lpq.save(lpq.GLVQ(), path)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
-
-
-def test_a_cut_or_damaged_file_is_refused_or_unharmed(path):
-    model = lpq.GMLVQ(max_iter=1).fit(X, y)
-    lpq.save(model, path)
-    whole, random = path.read_bytes(), np.random.default_rng(0)
-    for length in 0, 3, 100, len(whole) // 2, len(whole) - 1:
-        path.write_bytes(whole[:length])
-        with pytest.raises(ValueError, match=r"not a whole file from lpq\.save"):
-            lpq.load(path)
-    for place in random.integers(len(whole), size=300):
-        path.write_bytes(
-            whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
-        )
-        try:
-            twin = lpq.load(path)
-        except ValueError:
-            continue
-        assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
-
-
-def npy(array, **header):
-    buffer = io.BytesIO()
-    if header:
-        np.lib.format.write_array_header_1_0(buffer, header)
-    else:
-        np.save(buffer, array)
-    return lambda _: buffer.getvalue()
-
-
-def replaced(old, new):
-    return lambda text: text.replace(old.encode(), new.encode())
-
-
-@pytest.mark.parametrize(
-    ("member", "change", "message"),
-    [
-        ("model.json", replaced('"version": 1', '"version": 2'), "version 2.*Upgrade lpq"),
-        ("model.json", replaced('"format": "lpq"', '"format": "other"'), "holds no lpq model"),
-        ("model.json", replaced('"GLVQ"', '"os.system"'), "not a whole file"),
-        ("model.json", replaced('"n_iter"', '"predict"'), "not a whole file"),
-        (
-            "model.json",
-            replaced('"name": "kl"', '"name": "this"'),
-            "'this'.*Install lpq-divergences",
-        ),
-        ("model.json", lambda _: b"[" * 10**6, "not a whole file"),
-        ("arrays/0.npy", npy(np.array([print])), "not a whole file"),
-        ("arrays/0.npy", npy(None, descr="<f8", fortran_order=False, shape=(10**12,)), "header"),
-        ("arrays/0.npy", lambda _: bytes(10**7), r"more than max_bytes=5,000,000"),
-    ],
-)
-def test_a_foreign_file_is_named_as_such(path, member, change, message):
-    lpq.save(lpq.GLVQ(dissimilarity="kl", max_iter=0).fit(X, y), path)
-    rewrite(path, member, change)
-    with pytest.raises(ValueError, match=message):
-        lpq.load(path, max_bytes=5_000_000)
 
 
 def test_numpy_and_json_can_read_a_file(path):

@@ -4,7 +4,8 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-from lpq import available_dissimilarities, smooth
+from lpq import smooth
+from lpq._registry.names import available_dissimilarities
 from lpq._registry.plugins import installed
 from lpq.testing import SmoothFunction, parametrize_with_checks
 

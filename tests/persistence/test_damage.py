@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from sklearn.exceptions import NotFittedError
 
 import lpq
 from tests.estimators.test_combinations import X, y
@@ -138,5 +139,7 @@ def test_a_file_with_one_wrong_value_is_refused_or_predicts(path, file, data):
             assert len(model.predict(X)) == len(X)
             assert not np.isnan(outputs(model, X)).any()
             assert not hasattr(model, "classes_") or np.isfinite(model.predict_proba(X)).all()
+        except NotFittedError:
+            assert json.loads(zipfile.Path(path, "model.json").read_text())["model"]["state"] == {}
         except (ValueError, TypeError) as error:  # such as a bad n_neighbors, which shows late
             assert_is_lpqs_own(error)

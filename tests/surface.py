@@ -12,15 +12,8 @@ import lpq
 from tests.learners import ESTIMATORS, with_metric
 
 PINNED = Path(__file__).with_name("surface.txt")
-MODULES = [
-    "lpq",
-    "lpq.smooth",
-    "lpq.plot",
-    "lpq.testing",
-    "lpq_divergences",
-    "lpq_functional",
-    "lpq_kernels",
-]
+MODULES = ["lpq", "lpq.smooth", "lpq.plot", "lpq.testing"]
+MODULES += ["lpq_divergences", "lpq_functional", "lpq_kernels"]
 
 
 def signature(function):

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from lpq._arguments import check_count, check_option, check_positive, is_auto
+from lpq._arrays import to_host
 from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.lp import Lp
 from lpq._estimators.settings import refuse
 from lpq._training.costs import SETTLED, Cost
 from lpq._training.costs.quantization import Quantization
@@ -82,11 +84,22 @@ def solver_of(model: Any, objective: Objective, progress: Progress, is_batch: bo
 
 def tolerance(model: Any, cost: Cost) -> Callable[[float], float]:
     """From a mean cost to the change within which it counts as settled."""
-    # Other solvers can dwell on a plateau, and sparse relevances come from the last small gains.
-    may_end_soon = solver_name(model, False) == "lbfgs" and not getattr(model, "sparsity", 0)
-    if is_auto(model.tol) and may_end_soon:
+    if is_auto(model.tol) and _may_end_soon(model):
         return partial(cost.negligible, rows=model._total_weight)
     return lambda _: SETTLED if is_auto(model.tol) else model.tol
+
+
+def _may_end_soon(model: Any) -> bool:
+    """Whether small gains mean that the descent is over, and not that it crosses a plateau.
+
+    Plateaus come with other solvers and dissimilarities, and with columns of unlike spread. Sparse
+    relevances, too, come from the last small gains.
+    """
+    if solver_name(model, False) != "lbfgs" or getattr(model, "sparsity", 0):
+        return False
+    spreads = to_host(model._moments.deviation / model._scaling.scale)
+    is_even = (spreads[spreads > 0] >= spreads.max() / 2).all()
+    return bool(is_even) and isinstance(model._dissimilarity, Lp)
 
 
 def centring(dissimilarity: Dissimilarity, iterations: int, refills: bool) -> Solver:

@@ -114,7 +114,7 @@ class TrainedModel(ReadingModel):
             for _ in range(0 if resumes else restarts - 1):
                 objective, start = draft._restarted(data, objective)
                 run = draft._descend(objective, start, data, held)
-                if _merit(run) < _merit(best[0]):
+                if _beats(run, best[0]):
                     best = run, objective, draft._coordinates
             run, objective, draft._coordinates = best
             draft._keep(objective, run)._finish(data, is_batch=False, is_last=True)
@@ -263,5 +263,8 @@ class TrainedModel(ReadingModel):
         """Set what follows from the trained model and its training rows."""
 
 
-def _merit(run: Run) -> float:
-    return run.history[-1] if run.patience is None else min(run.patience.costs)
+def _beats(run: Run, best: Run) -> bool:
+    """By more than rounding, which must not choose between two numberings of one solution."""
+    new, old = (r.history[-1] if r.patience is None else min(r.patience.costs) for r in (run, best))
+    V = run.parameters[0]
+    return new < old - 100 * float(array_namespace(V).finfo(V.dtype).eps) * abs(old)

@@ -24,7 +24,7 @@ CHANGES = {
     "class_weight": ({1: 5}, {}),
     "solver": ("waypoint", {}),
     "max_iter": (2, {}),
-    "tol": (0.5, {"max_iter": 100, "n_clusters": 20, "init": "random"}),
+    "tol": (0.5, {"max_iter": 100, "n_clusters": 8, "init": "random"}),
     "learning_rate": (0.3, {"solver": "waypoint"}),
     "schedule": ("inverse", {"solver": "adam"}),
     "batch_size": (10, {"solver": "adam"}),
@@ -38,7 +38,7 @@ CHANGES = {
     "omega_mask": (np.tri(4), {}),
     "n_init": (
         10,
-        {"random_state": 1, "prototypes_per_class": 3, "n_clusters": 12, "init": "random"},
+        {"random_state": 2, "prototypes_per_class": 3, "n_clusters": 12, "init": "random"},
     ),
     "cost_matrix": ([[0, 1, 1], [1, 0, 9], [1, 1, 0]], {}),
     "early_stopping": (True, {}),

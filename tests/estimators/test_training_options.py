@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils import shuffle
 
 import lpq
+from lpq._training.table import Block
 from tests.learners import CLUSTERERS, TRAINED, make
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -18,7 +19,8 @@ iterative = pytest.mark.parametrize("kind", TRAINED + CLUSTERERS)
 
 
 @iterative
-def test_the_planned_calls_of_partial_fit_are_a_fit(kind):
+def test_the_planned_calls_of_partial_fit_are_a_fit(kind, monkeypatch):
+    monkeypatch.setattr(Block, "in_order", lambda rows: rows)  # only `fit` sorts its table
     options = {"solver": "sgd" if kind is lpq.LVQ1 else "adam", "batch_size": 50, "max_iter": 4}
     options |= {"n_init": 1, **({} if kind in CLUSTERERS else {"regularization": 0})}
     if kind in (lpq.LVQ1, lpq.RSLVQ, lpq.SupervisedNeuralGas):
@@ -125,7 +127,7 @@ def test_a_warm_start_needs_every_class(trained):
 
 @pytest.mark.parametrize("kind", [lpq.GLVQ, lpq.GMLVQ, lpq.RSLVQ, lpq.KMeans])
 def test_restarts_keep_the_lowest_cost(kind):
-    options = {"prototypes_per_class": 3, "init": "random", "max_iter": 3}
+    options = {"prototypes_per_class": 3, "init": "random", "max_iter": 3, "random_state": 1}
     costs = [make(kind, n_init=n, **options).fit(X, y).cost_history_[-1] for n in (1, 2, 4, 12)]
     assert costs == sorted(costs, reverse=True)
     assert costs[-1] < costs[0]

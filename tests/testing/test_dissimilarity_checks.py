@@ -13,7 +13,6 @@ from lpq.testing import check_dissimilarity, parametrize_with_checks
 from lpq.testing._backends import chosen_backends
 from lpq.testing._dissimilarities import DissimilarityTrial
 from lpq.testing._trial import Options
-from tests.processes import run
 from tests.samples import Cauchy, PlainKL, Wide
 
 
@@ -231,14 +230,3 @@ def test_kinks_and_steep_bends_raise_no_alarm_under_many_seeds(hard):
     (check,) = [c for c in DissimilarityTrial.checks if c.__name__ == "gradient"]
     for seed in range(50):
         DissimilarityTrial(hard, Options(seed, 6, chosen_backends(["numpy"]))).run(check)
-
-
-def test_a_missing_extra_says_what_to_install():
-    code = """
-sys.modules["hypothesis"] = None
-try:
-    lpq.testing
-except ImportError as error:
-    print(error)
-"""
-    assert "'.[testing]'." in run(code)

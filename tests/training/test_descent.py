@@ -41,13 +41,20 @@ def test_training_stops_once_five_iterations_gain_less_than_tol():
 @pytest.mark.parametrize("kind", [GLVQ, GMLVQ])
 def test_by_default_lbfgs_stops_at_half_an_error_or_a_hundredth_of_the_cost(kind, load, weight):
     rows, labels = load(return_X_y=True)
-    history = kind().fit(rows, labels, np.full(len(rows), weight)).cost_history_
+    history = kind(standardize=True).fit(rows, labels, np.full(len(rows), weight)).cost_history_
     limits = np.minimum(0.5 / weight / len(rows), history[5:] / 100).clip(1e-5)
     assert np.flatnonzero(history[:-5] - history[5:] < limits).tolist() == [len(limits) - 1]
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"activation": "identity"}, {"solver": "waypoint"}, {"sparsity": 0.1}]
+    "arguments",
+    [
+        {"activation": "identity"},
+        {"solver": "waypoint"},
+        {"sparsity": 0.1},
+        {"standardize": False},
+        {"dissimilarity": "gaussian"},
+    ],
 )
 def test_otherwise_the_default_tol_is_fixed(arguments):
     default, fixed = (GMLVQ(tol=tol, **arguments).fit(X, y) for tol in ("auto", 1e-5))

@@ -77,8 +77,8 @@ class GLVQ(MarginLearner):
         The most iterations; for "adam" and "sgd", epochs. 0 gives the untrained model.
     tol : float or "auto", default="auto"
         Training stops once five iterations have moved the cost by less than this. "auto" is 1e-5,
-        but under l_p on columns of like spread, with "lbfgs" and the sigmoid, it is half a row's
-        error or 1 % of the cost, whichever is less.
+        but with one prototype a class, l_p on columns of like spread, "lbfgs" and the sigmoid, it
+        is half a row's error or 1 % of the cost, whichever is less.
     learning_rate : float, pair of floats or "auto", default="auto"
         For the solvers other than "lbfgs". A pair is for the prototypes and the learned metric.
     schedule : {"cosine", "linear", "exponential", "inverse", "constant"} or callable

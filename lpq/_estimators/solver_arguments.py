@@ -92,14 +92,14 @@ def tolerance(model: Any, cost: Cost) -> Callable[[float], float]:
 def _may_end_soon(model: Any) -> bool:
     """Whether small gains mean that the descent is over, and not that it crosses a plateau.
 
-    Plateaus come with other solvers and dissimilarities, and with columns of unlike spread. Sparse
-    relevances, too, come from the last small gains.
+    Plateaus come with other solvers and dissimilarities, with columns of unlike spread, and with
+    prototypes that share a class. Sparse relevances, too, come from the last small gains.
     """
     if solver_name(model, False) != "lbfgs" or getattr(model, "sparsity", 0):
         return False
     spreads = to_host(model._moments.deviation / model._scaling.scale)
     is_even = (spreads[spreads > 0] >= spreads.max() / 2).all()
-    return bool(is_even) and isinstance(model._dissimilarity, Lp)
+    return bool(is_even) and max(model._counts) == 1 and isinstance(model._dissimilarity, Lp)
 
 
 def centring(dissimilarity: Dissimilarity, iterations: int, refills: bool) -> Solver:

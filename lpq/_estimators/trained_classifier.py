@@ -86,7 +86,7 @@ class TrainedClassifier(PrototypeClassifier, TrainedModel):
 
     @property
     def validation_history_(self) -> Array:
-        """With `early_stopping`: the mean cost of the held-out rows, like `cost_history_`."""
+        """Like `cost_history_`, for the rows that `early_stopping` holds out."""
         check_is_fitted(self)
         if self._held_out_costs is None:
             raise AttributeError("validation_history_ comes from fit with early_stopping=True.")

@@ -52,6 +52,7 @@ def test_by_default_lbfgs_stops_at_half_an_error_or_a_hundredth_of_the_cost(kind
         {"activation": "identity"},
         {"solver": "waypoint"},
         {"sparsity": 0.1},
+        {"prototypes_per_class": [1, 2, 1], "random_state": 0},
         {"standardize": False},
         {"dissimilarity": "gaussian"},
     ],

@@ -27,6 +27,18 @@ def test_the_examples_in_the_docs_give_what_they_show(page):
     assert doctest.DocTestRunner().run(examples).failed == 0
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
+    """`.ci/run` runs the README's commands. The tutorial and the plugin have tests of their own."""
+    also = {
+        "README.md": "sh",
+        "docs/tutorial.md": "python text",
+        "docs/plugins.md": "python toml sh",
+    }
+    kinds = re.findall(r"(?ms)^ *```(\w*)\n.*?^ *```$", page.read_text("utf-8"))
+    assert set(kinds) <= {"pycon", *also.get(page.relative_to(ROOT).as_posix(), "").split()}
+
+
 def test_the_main_example_shows_l1_ahead_under_spikes(capsys):
     runpy.run_path(str(ROOT / "docs/examples/l1_against_l2.py"))
     printed = capsys.readouterr().out

@@ -47,7 +47,6 @@ def expected_failures(estimator):
 @parametrize_with_checks(
     [kind() for kind in CLASSIFIERS + CLUSTERERS] + [GLVQ(p=1), GRLVQ(p=1), GMLVQ(p=1)],
     expected_failed_checks=expected_failures,
-    xfail_strict=False,
 )
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)

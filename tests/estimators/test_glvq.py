@@ -73,6 +73,7 @@ def test_a_model_refuses_arrays_from_another_place():
             model.predict(elsewhere)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("p", [1, 2, math.inf])
 def test_the_published_attributes_reproduce_the_distances(learner, p):
     X, y = load_wine(return_X_y=True)

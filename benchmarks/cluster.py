@@ -10,6 +10,7 @@ import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 from distributed import Client, LocalCluster
 from protocols import Report, peak_memory
 
@@ -69,7 +70,7 @@ def main(folder: Path) -> bool:
 
         def kill(model: lpq.GMLVQ) -> None:
             if model.n_iter_ == ITERATIONS // 2:
-                cluster.workers[0].process.process.kill()
+                psutil.Process(cluster.workers[0].pid).kill()
 
         def fit(name: str, model: object, tables: tuple, expected: np.ndarray | None) -> np.ndarray:
             start = time.perf_counter()

@@ -65,7 +65,7 @@ def pytest_generate_tests(metafunc):
         cases = [
             (name, dtype) for name in names for dtype in PLACES[name].dtypes if dtype in dtypes
         ]
-        metafunc.parametrize("backend", cases, indirect=True, ids="-".join)
+        metafunc.parametrize("backend", cases, indirect=True, ids=list(map("-".join, cases)))
     elif metafunc.config.getoption("everywhere") and transplant.suits(metafunc.definition):
         others = [name for name in names if name != "numpy" and "float64" in PLACES[name].dtypes]
         metafunc.parametrize("host_of_the_test", ["numpy", *others], indirect=True)

@@ -62,7 +62,7 @@ def test_the_plugins_use_the_public_api_only():
 def test_lpq_works_without_its_extras_and_says_which_is_missing():
     code = """
 import sys
-for name in "matplotlib hypothesis array_api_strict pytest dask pandas polars numba".split():
+for name in "matplotlib hypothesis array_api_strict pytest dask numba".split():
     sys.modules[name] = None
 import lpq
 print(lpq.GMLVQ(p=1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]])[0])

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -59,7 +61,7 @@ def test_a_function_of_single_vectors_works_once_it_is_declared():
     assert_allclose(found, distance.cdist(X, X, "canberra"))
 
 
-@pytest.mark.parametrize("function", [distance.euclidean, lambda x, w: np.sum((x - w) ** 2)])
+@pytest.mark.parametrize("function", [math.dist, lambda x, w: np.sum((x - w) ** 2)])
 def test_such_a_function_undeclared_is_told_what_to_do(function):
     with pytest.raises(ValueError, match="vectorized=False"):
         lpq.pairwise(np.eye(3), None, numerical(function))

@@ -1,6 +1,7 @@
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
@@ -161,7 +162,7 @@ def test_a_fit_on_worker_processes_outlives_one_of_them():
 
         def kill(model):
             if model.n_iter_ == 2:
-                cluster.workers[0].process.process.kill()
+                psutil.Process(cluster.workers[0].pid).kill()
 
         lazy = client.persist(LAZY + 0)
         found = lpq.GMLVQ(p=1, max_iter=4, callback=kill).fit(lazy, y)

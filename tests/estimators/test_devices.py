@@ -214,6 +214,7 @@ def test_what_cannot_be_converted_is_named():
 
 
 @pytest.mark.backends("strict.device1", "torch", "cupy")
+@pytest.mark.skipif(sklearn.__version__.startswith("1.7."), reason="its scaler takes NumPy only")
 @pytest.mark.parametrize("text", [False, True])
 def test_scikit_learns_tools_pass_device_arrays_along(backend, text):
     rows, labels = backend(X), NAMES[y] if text else backend.exactly(y)

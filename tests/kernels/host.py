@@ -1,11 +1,12 @@
 """The CUDA route on NumPy arrays: the same launches and the same source, built by g++."""
 
 import ctypes
+import hashlib
+import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 from functools import cache
 from pathlib import Path
@@ -28,11 +29,16 @@ def kernel_names(source):
 def _library(source):
     launchers = "".join(f"LAUNCHER({name})\n" for name in kernel_names(source))
     flags = ["-std=c++20", "-O1", "-shared", "-fPIC", "-fno-gnu-unique", "-Wl,-Bsymbolic"]
-    with tempfile.TemporaryDirectory() as folder:
-        shim, built = Path(__file__).with_suffix(".hpp"), Path(folder, "kernels.so")
+    shim = Path(__file__).with_suffix(".hpp")
+    digest = hashlib.sha256(repr([source, flags, shim.read_bytes()]).encode()).hexdigest()
+    kept = shim.parent / f"__pycache__/{digest[:16]}.so"  # for other workers and later runs
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        built = kept.with_suffix(f".{os.getpid()}")
         command = ["g++", *flags, "-include", shim, "-o", built, "-x", "c++", "-"]
         subprocess.run(command, input=source + launchers, text=True, check=True)
-        return ctypes.CDLL(str(built))
+        built.replace(kept)
+    return ctypes.CDLL(str(kept))
 
 
 class HostRoute(CudaRoute):

@@ -181,6 +181,7 @@ def test_planted_features_are_found_and_none_under_shuffled_labels(model, shape)
     table, labels = planted(*shape, 2)
     found = validate(model, table, labels, cv=2, permutations=19)
     assert np.flatnonzero(found.p_values <= 0.05).tolist() == [0, 1, 2, 3]
+    assert found.p_values.min() == 1 / 20  # the true labels are one of the twenty orders
     assert f"4 of {shape[1]} features have p ≤ 0.05" in str(found)
     shuffled = np.random.default_rng(1).permutation(labels)
     assert validate(model, table, shuffled, cv=2, permutations=19).p_values.min() > 0.05

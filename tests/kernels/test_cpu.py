@@ -165,6 +165,17 @@ def test_kernels_run_with_nowhere_to_cache_and_on_the_plainest_processor():
     assert run(LARGE, NUMBA_CPU_NAME="generic", **nowhere) == ["0", "1"]
 
 
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_smooth_l1_keeps_its_digits_where_its_sums_begin_to_cancel(dtype):
+    random, d = np.random.default_rng(0), Lp(1)
+    W = random.uniform(-1, 1, (40, 8)).astype(dtype)
+    X = W + np.geomspace(1e-3, 0.1, 40, dtype=dtype)[:, None] * random.standard_normal(
+        (40, 8), dtype
+    )
+    expected = d(X.astype(float)[:, None], W.astype(float))
+    assert_allclose(NumbaRoute(d._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])
+
+
 def test_smooth_l1_joins_its_groups_of_prototypes():
     X, W = np.split(np.random.default_rng(0).normal(size=(620, 5)), [20])
     assert_allclose(NumbaRoute(Lp(1)._form()).pairwise(X, W, None), Lp(1)(X[:, None], W), 1e-12)

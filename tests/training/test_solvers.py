@@ -1,3 +1,7 @@
+from collections import deque
+from itertools import islice
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +9,9 @@ from scipy.optimize import minimize
 from sklearn.datasets import load_iris
 
 from lpq import GLVQ, GMLVQ, GRLVQ
+from lpq._training.solvers.lbfgs import _inverse_hessian_times, _Pair
 from lpq._training.solvers.stochastic import SCHEDULES
+from lpq._training.solvers.waypoint import waypoint
 
 X, y = load_iris(return_X_y=True)
 
@@ -33,6 +39,37 @@ def test_each_solver_reaches_the_minimum_that_scipy_finds(learner, options, shar
     best = minimize(cost, np.concatenate([array.ravel() for array in start])).fun
     first, *_, last = model.fit(X, y).cost_history_
     assert abs(last - best) < share * (first - best)
+
+
+def test_the_two_loops_multiply_by_the_matrix_of_the_bfgs_updates():
+    random, unit = np.random.default_rng(0), np.eye(5)
+    steps, vector = random.normal(size=(3, 5)), random.normal(size=5)
+    pairs = deque(_Pair(s, c, s @ c) for s, c in zip(steps, steps * [1, 2, 3, 5, 8], strict=True))
+    H = unit * pairs[-1].curvature / np.sum(pairs[-1].change ** 2)
+    for step, change, curvature in pairs:
+        left = unit - np.outer(step, change) / curvature
+        H = left @ H @ left.T + np.outer(step, step) / curvature
+    assert_allclose(_inverse_hessian_times(vector, pairs), H @ vector)
+
+
+def test_waypoint_steps_grow_on_a_slope_and_shrink_after_an_overshoot():
+    def tried(start):
+        """Where the gradient of |x| is taken."""
+        places = []
+
+        def value_and_gradient(at):
+            places.append(at[0][0])
+            return abs(at[0][0]), (np.sign(at[0]),)
+
+        objective = SimpleNamespace(
+            value=lambda at: abs(at[0][0]), value_and_gradient=value_and_gradient, normalised=tuple
+        )
+        list(islice(waypoint(objective, (np.array([start]),), rates=(1.0, 0.0)), 9))
+        return places
+
+    assert_allclose(-np.diff(tried(100.0)), [1] * 6 + [1.1, 1.21])
+    # It swings between 0.5 and −0.5, then jumps to the mean of the last five positions.
+    assert_allclose(tried(0.5)[5:9], [-0.5, 0.5, -0.1, -0.1 + 2 / 3])
 
 
 def one_epoch(solver, rate, **options):

@@ -67,7 +67,7 @@ def test_an_empty_column_counts_for_nothing_in_the_units_of_x(clusterer):
 
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_values_in_a_column_that_began_empty_get_a_warning(method):
-    frame = pd.DataFrame(complete, columns=list("abcd"))
+    frame = pd.DataFrame(complete, columns=list("abcd"), copy=True)
     train = getattr(lpq.GMLVQ(warm_start=True), method)
     train(frame.assign(c=np.nan), y)
     train(frame.assign(c=np.nan), y)
@@ -115,7 +115,7 @@ def test_a_row_with_nothing_observed_is_named(estimator_class):
 
 @pytest.mark.parametrize("name", ["cosine", "polynomial"])
 def test_a_dissimilarity_that_cannot_skip_cells_says_so(estimator_class, name):
-    frame = pd.DataFrame(complete, columns=list("abcd"))
+    frame = pd.DataFrame(complete, columns=list("abcd"), copy=True)
     model = make(estimator_class, dissimilarity=name, max_iter=0).fit(frame, y)
     frame.loc[9, "c"] = np.nan
     for call in model.predict, lambda rows: model.fit(rows, y):

@@ -95,7 +95,8 @@ def _may_end_soon(model: Any) -> bool:
     Plateaus come with other solvers and dissimilarities, with columns of unlike spread, and with
     prototypes that share a class. Sparse relevances, too, come from the last small gains.
     """
-    if solver_name(model, False) != "lbfgs" or getattr(model, "sparsity", 0):
+    sparsity = getattr(model, "sparsity", 0.0)
+    if solver_name(model, False) != "lbfgs" or sparsity:
         return False
     spreads = to_host(model._moments.deviation / model._scaling.scale)
     is_even = (spreads[spreads > 0] >= spreads.max() / 2).all()

@@ -98,9 +98,10 @@ def _may_end_soon(model: Any) -> bool:
     sparsity = getattr(model, "sparsity", 0.0)
     if solver_name(model, False) != "lbfgs" or sparsity:
         return False
+    if max(model._counts) > 1 or not isinstance(model._dissimilarity, Lp):
+        return False
     spreads = to_host(model._moments.deviation / model._scaling.scale)
-    is_even = (spreads[spreads > 0] >= spreads.max() / 2).all()
-    return bool(is_even) and max(model._counts) == 1 and isinstance(model._dissimilarity, Lp)
+    return bool((spreads[spreads > 0] >= spreads.max() / 2).all())
 
 
 def centring(dissimilarity: Dissimilarity, iterations: int, refills: bool) -> Solver:

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from tests import transplant
 from tests.backends import PLACES, activate, why_not
+from tests.sampling import sample
 
 QUIET = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
 settings.register_profile("quick", max_examples=12, derandomize=True, **QUIET)
@@ -31,6 +32,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="Move the estimator tests that are written for NumPy to the backends too. Slow.",
     )
+    parser.addoption(
+        "--sample",
+        action="store_true",
+        help="Use each value of a test's parameters, not each combination, and no slow test.",
+    )
 
 
 def chosen(config):
@@ -41,6 +47,14 @@ def pytest_configure(config):
     for name in config.getoption("backend") or ():
         if why_not(name):
             raise pytest.UsageError(f"--backend={name} cannot be used: {why_not(name)}.")
+
+
+@pytest.hookimpl(trylast=True)  # after -k has chosen
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sample"):
+        kept = sample(items)
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
 
 
 def pytest_collection_finish():

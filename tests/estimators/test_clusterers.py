@@ -52,7 +52,7 @@ def test_the_defaults_find_every_cluster(kind, seed):
     )
 
 
-@pytest.mark.parametrize("solver", ["lloyd", "lbfgs", "sgd"])
+@pytest.mark.parametrize("solver", ["lloyd", "lbfgs", pytest.param("sgd", marks=pytest.mark.slow)])
 def test_neural_gas_spreads_out_from_a_start_in_one_corner(solver):
     rows, labels = make_blobs(200, centers=np.arange(5)[:, None] * [10, 0], random_state=0)
     model = lpq.NeuralGas(n_clusters=5, init=rows[labels == 0][:5], solver=solver, random_state=0)

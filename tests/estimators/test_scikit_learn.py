@@ -44,12 +44,19 @@ def expected_failures(estimator):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:prototypes_per_class is more than")
 @pytest.mark.filterwarnings("ignore:n_(components|iter_no_change)=.* has no effect")
-@parametrize_with_checks(
-    [kind() for kind in CLASSIFIERS + CLUSTERERS] + [GLVQ(p=1), GRLVQ(p=1), GMLVQ(p=1)],
-    expected_failed_checks=expected_failures,
-)
-def test_scikit_learns_checks_pass(estimator, check):
-    check(estimator)
+class TestScikitLearnsChecksPass:
+    @parametrize_with_checks(
+        [kind() for kind in CLASSIFIERS + CLUSTERERS], expected_failed_checks=expected_failures
+    )
+    def test_with_the_defaults(self, estimator, check):
+        check(estimator)
+
+    @pytest.mark.slow
+    @parametrize_with_checks(
+        [GLVQ(p=1), GRLVQ(p=1), GMLVQ(p=1)], expected_failed_checks=expected_failures
+    )
+    def test_with_p_1(self, estimator, check):
+        check(estimator)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -60,7 +60,8 @@ METRIC_ARGUMENTS |= {"n_components", "omega_init", "omega_mask"}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_every_argument_changes_the_model(estimator_class):
+def test_every_argument_changes_the_model(estimator_class, monkeypatch):
+    monkeypatch.setattr("lpq._metrics.dispatch.FUSED_FROM", 0)  # single steps are slow in Python
     defaults = estimator_class().get_params()
     for name in sorted(set(defaults) - {"verbose", "warm_start"}):  # those have their own tests
         value, context = CHANGES[name]

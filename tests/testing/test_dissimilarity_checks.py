@@ -215,6 +215,7 @@ def test_bad_options_are_refused(options, message):
         check_dissimilarity("lp", **options)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [Lp(0.5), Lp(1, "soft"), Lp(1.5, root=True), Lp(3), Lp(math.inf), lpq.Mahalanobis(np.eye(20))],
     max_examples=20,
@@ -223,6 +224,7 @@ def test_other_forms_pass(check):
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "hard", [Lp(0.5, "exact"), Lp(math.inf, "exact"), Lp(math.inf, "soft", 1e5)], ids=repr
 )

@@ -1,0 +1,32 @@
+"""Which cases of a test ``pytest --sample`` runs."""
+
+import random
+import re
+from collections import defaultdict
+
+
+def sample(items):
+    """Of a test that crosses lists, enough cases to use every row of each. Of the others, all."""
+    tests = defaultdict(list)
+    for item in items:
+        if not item.get_closest_marker("slow"):
+            tests[item.nodeid.partition("[")[0]].append(item)
+    return {item for name, cases in tests.items() for item in _covering(cases, seed=name)}
+
+
+def _covering(cases, seed):
+    choices = {case: _choices(case) for case in random.Random(seed).sample(cases, len(cases))}
+    unused = set().union(*choices.values())
+    while unused:
+        best = max(choices, key=lambda case: len(choices[case] & unused))
+        unused -= choices.pop(best)
+        yield best
+
+
+def _choices(item):
+    """The row that a case takes from each list of parameters, and from each fixture."""
+    values = item.callspec.params if hasattr(item, "callspec") else {}
+    lists = [mark.args[0] for mark in item.iter_markers("parametrize")]
+    lists = [re.findall(r"\w+", names) if isinstance(names, str) else names for names in lists]
+    lists += [[name] for name in values if not any(name in names for names in lists)]
+    return {tuple((name, id(values[name])) for name in names) for names in lists} or {item.nodeid}

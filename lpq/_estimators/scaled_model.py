@@ -64,10 +64,14 @@ class ScaledModel(TakesDissimilarity):
     def _draft(self) -> Iterator[Self]:
         """A copy to fit. The model becomes that copy only if nothing fails."""
         draft = copy.copy(self)
+        # A NumPy scalar would overflow in a product, or lend its type to the arrays that it meets.
+        arguments = self.get_params(deep=False).items()
+        scalars = {name: given for name, given in arguments if isinstance(given, np.number)}
+        vars(draft).update({name: given.item() for name, given in scalars.items()})
         # Overflow shows as a cost or a distance that is not finite, which has a better message.
         with borrowed_threads(), np.errstate(all="ignore"):
             yield draft
-        self.__dict__ = draft.__dict__
+        self.__dict__ = draft.__dict__ | scalars
 
     def _recorded(self, X: Any) -> tuple[Array, bool]:
         """The training data as a matrix, and whether it has gaps. Its width and names are kept."""

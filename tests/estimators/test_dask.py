@@ -12,7 +12,10 @@ from lpq._training import distributed
 from tests.learners import make
 from tests.processes import run
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = [
+    pytest.mark.numpy_only,  # the chunks decide the library
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+]
 
 
 def table(rows, seed=0):

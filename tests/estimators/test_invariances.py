@@ -7,6 +7,7 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
 import lpq
+from lpq._arrays import to_host
 from tests.learners import CLUSTERERS, TRAINED, WITH_METRIC, make, outputs, quick, with_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -34,7 +35,7 @@ def at_the_start(model, *table):
         a - 0.5 * g for a, g in zip(start, objective.value_and_gradient(start)[1], strict=True)
     )
     cost, (by_W, *by_theta) = objective.value_and_gradient(moved)
-    return cost, by_W, *by_theta
+    return tuple(map(to_host, (cost, by_W, *by_theta)))
 
 
 def assert_same(found, expected):

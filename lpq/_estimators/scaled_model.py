@@ -67,7 +67,7 @@ class ScaledModel(TakesDissimilarity):
         # A NumPy scalar would overflow in a product, or lend its type to the arrays that it meets.
         arguments = self.get_params(deep=False).items()
         scalars = {name: given for name, given in arguments if isinstance(given, np.number)}
-        vars(draft).update({name: given.item() for name, given in scalars.items()})
+        draft.__dict__.update({name: given.item() for name, given in scalars.items()})
         # Overflow shows as a cost or a distance that is not finite, which has a better message.
         with borrowed_threads(), np.errstate(all="ignore"):
             yield draft

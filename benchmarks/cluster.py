@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from protocols import Report, peak_memory
 
 import lpq
-from lpq._training.distributed import DaskTable
+from lpq._training.distributed import DaskRows
 
 CHUNKS, ROWS, FEATURES, CLASSES = 50, 100_000, 64, 10  # ROWS in each chunk
 WORKERS, LIMIT, ITERATIONS = 2, 550e6, 6
@@ -43,18 +43,18 @@ def chunked(path: Path) -> da.Array:
 
 def bytes_of_a_step(model: lpq.GMLVQ, X: da.Array, y: da.Array) -> tuple[int, int]:
     """The pickled function that goes out to each worker, and the sums that each chunk gives."""
-    sizes, total = [], DaskTable.total
+    sizes, total = [], DaskRows.total
 
-    def weighed(table: DaskTable, function: object, *others: object, **more: object) -> tuple:
+    def weighed(table: DaskRows, function: object, *others: object, **more: object) -> tuple:
         sums = total(table, function, *others, **more)
         sizes.append(
             (len(cloudpickle.dumps((function, table.scale))), len(cloudpickle.dumps(sums)))
         )
         return sums
 
-    DaskTable.total = weighed
+    DaskRows.total = weighed
     model.set_params(max_iter=1, callback=None).fit(X[:ROWS], y[:ROWS])
-    DaskTable.total = total
+    DaskRows.total = total
     return sizes[-1]
 
 

@@ -15,6 +15,7 @@ import torch
 from protocols import Report
 
 import lpq
+from lpq._estimators.objective import objective_of
 from lpq._training.solvers.lbfgs import lbfgs
 
 PAIRWISE = 100_000, 1024, 256
@@ -65,7 +66,7 @@ def time_training(report: Report, card: str) -> None:
     centres = 0.3 * random.standard_normal((prototypes, n), np.float32)  # so that they overlap
     X = cupy.asarray(centres[cluster] + random.standard_normal((rows, n), np.float32))
     model = lpq.GMLVQ(p=1, prototypes_per_class=prototypes // CLASSES, random_state=0)
-    steps = lbfgs(*model._prepare(X, cluster % CLASSES, None))
+    steps = lbfgs(*objective_of(model, X, cluster % CLASSES, None))
     next(steps)
     times = milliseconds(lambda: next(steps), ITERATIONS)
     mean = statistics.mean(times)

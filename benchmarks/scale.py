@@ -17,6 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
 import lpq
+from lpq._estimators.objective import objective_of
 
 FIRST_FIT = """
 import time, sklearn.datasets
@@ -63,7 +64,7 @@ def growth(report: Report) -> None:
         X, y = table_of(rows, features)
         options = {"n_components": 16, "max_iter": 20, "tol": 0, "random_state": 0}
         model = lpq.GMLVQ(p=1, prototypes_per_class=prototypes // 10, **options)
-        objective, start = model._prepare(X, y, None)
+        objective, start = objective_of(model, X, y)
         steps = timeit.repeat(lambda: objective.value_and_gradient(start), number=1, repeat=9)
         fits = timeit.repeat(lambda: model.fit(X, y), number=1, repeat=3)
         return np.array([statistics.median(fits), statistics.median(steps)])

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 import lpq
+from lpq._estimators.objective import objective_of
 from lpq._kernels.cpu import NumbaRoute
 from lpq._kernels.simd import BYTES, multiply_add, splat, total
 
@@ -31,7 +32,7 @@ def timed(function: Callable[[], object]) -> tuple[float, str]:
 
 def cost_and_gradient(X: np.ndarray, y: np.ndarray) -> Callable[[], object]:
     """What L-BFGS calls once a step: scaling, Ω, distances, cost, gradients and penalty."""
-    objective, start = lpq.GMLVQ(p=1)._prepare(X, y, None)
+    objective, start = objective_of(lpq.GMLVQ(p=1), X, y)
     prototypes, omega = start
     # Class means of noise all lie at the origin and Ω is the identity. Use a generic point.
     random = np.random.default_rng(1)
@@ -70,7 +71,7 @@ def shares_of_peak(report: Report, X: np.ndarray, Y: np.ndarray) -> None:
         ("exact l_∞", lpq.Lp(math.inf, "exact"), 4),
         ("smooth l_1", lpq.Lp(1), 5),
     ]:
-        block, route, ideal = X[:1024], NumbaRoute(d._form()), operations * Y.size / peak
+        block, route, ideal = X[:1024], NumbaRoute(d._lp_spec()), operations * Y.size / peak
         alone = least(partial(route.pairwise, block, Y, None)) / len(block)
         with threadpool_limits(1):
             whole = least(partial(lpq.pairwise, X, Y, d)) / len(X)

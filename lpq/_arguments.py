@@ -53,6 +53,11 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def no_effect(name: str, value: Any, why: str, mend: str) -> str:
+    """The message for an argument that the others leave without effect."""
+    return f"{name}={value!r} has no effect {why}. Leave it out, or {mend}."
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line that called lpq, however deep inside this is."""
     frame, level = inspect.currentframe(), 1

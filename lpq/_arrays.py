@@ -20,6 +20,9 @@ from numpy.typing import NDArray
 Array: TypeAlias = Any
 """An array of any library that follows the array API standard."""
 
+ON_HOST = {"on_host": True}
+"""The metadata of a dataclass field that stays in NumPy when its model moves to a device."""
+
 _HOST_MEMORY = (1, 3)  # DLPack's numbers for plain and for pinned memory
 
 

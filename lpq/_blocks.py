@@ -56,10 +56,12 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _handing_back_control() -> Any:
-    """threadpoolctl ignores other threads' limits until the one that set a limit leaves a `with`.
+def _releasing_threadpoolctl() -> Any:
+    """A context that limits nothing, to put around each change of the limit.
 
-    The last borrower need not be the first, so each change of the limit gets an empty one.
+    threadpoolctl ignores other threads' limits until the thread that set one leaves a `with` block.
+    lpq sets and restores the limit in different calls, perhaps on different threads, so it has no
+    such block of its own.
     """
     return _blas().select(user_api=[]).limit()
 
@@ -80,7 +82,7 @@ class _BlasLoan:
             if not self._borrowers:
                 allowed = (library["num_threads"] for library in _blas().info())
                 self._threads = min(allowed, default=os.cpu_count() or 1)
-                with _handing_back_control():
+                with _releasing_threadpoolctl():
                     self._limit = _blas().limit(limits=1)
             self._borrowers += 1
         try:
@@ -89,7 +91,7 @@ class _BlasLoan:
             with self._lock:
                 self._borrowers -= 1
                 if not self._borrowers:
-                    with _handing_back_control():
+                    with _releasing_threadpoolctl():
                         self._limit.restore_original_limits()
 
     def unlock(self) -> None:

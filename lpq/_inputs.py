@@ -3,20 +3,60 @@
 import sys
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from array_api_compat import device, is_cupy_array, is_dask_array, is_jax_array, is_numpy_array
 from sklearn.utils import check_array
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, as_float, floats_like, on_device, read, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_float,
+    detached,
+    floats_like,
+    on_device,
+    read,
+    to_host,
+)
 from lpq._blocks import blocks_of
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
 
 _ABSENT = object()
+
+
+class InputTable(NamedTuple):
+    """The X of an estimator."""
+
+    values: Array  # as floats; of a Dask array, one made-up row that stands for its chunks
+    columns: list[Any] | None
+    chunks: Any = None  # the Dask array, if X is one
+
+    def apply(self, function: Callable[["InputTable"], Array]) -> Array:
+        """A function's result for all rows. That of a Dask array is a Dask array, and lazy."""
+        result = function(self)
+        if self.chunks is None:
+            return result
+        from lpq._dask import map_chunks
+
+        return map_chunks(lambda chunk: function(as_table(chunk)), self.chunks, result[:0, ...])
+
+
+def as_table(X: Any) -> InputTable:
+    """X as a float matrix with its column names. The chunks of a Dask array are not computed."""
+    if not is_dask_array(X):
+        return InputTable(detached(as_matrix(X, "X")), column_names(X))
+    if X.ndim != 2 or 0 in X.shape or np.isnan(X.shape[1]):
+        raise ValueError(
+            f"X must have rows and a known number of columns, got shape {X.shape}. Reshape it, or "
+            "call X.compute_chunk_sizes()."
+        )
+    # Ones lie in the domain of every dissimilarity.
+    ones = array_namespace(X._meta).ones((1, X.shape[1]), dtype=X.dtype)
+    return InputTable(as_matrix(ones, "X"), None, X)
 
 
 def column_names(table: Any) -> list[Any] | None:

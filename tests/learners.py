@@ -33,6 +33,14 @@ def with_metric(kind, **arguments):
     return quick(kind, **metric | arguments)
 
 
+def solvers_of(kind):
+    """Those that take any dissimilarity, or [None] if it has no such argument."""
+    if not hasattr(kind, "solver"):
+        return [None]
+    rules = {lpq.LVQ1: ["sgd"], lpq.SelfOrganizingMap: ["adam", "sgd"]}
+    return rules.get(kind, ["lbfgs", "waypoint", "adam", "sgd"]) + ["auto"] * (kind in CLUSTERERS)
+
+
 def assert_works(model, X):
     """All that the model says of these rows is finite, and agrees."""
     for method in "distances", "transform", "decision_function", "predict_proba":

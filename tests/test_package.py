@@ -4,10 +4,14 @@ import ast
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import numpy as np
 
 import lpq
 from tests import surface
+from tests.learners import ESTIMATORS, quick
 from tests.processes import run
 
 ROOT = Path(__file__).parent.parent
@@ -32,16 +36,57 @@ print(*lpq.GMLVQ(p=1).fit(X, list("aabb")).predict(X))
     assert run(code, SCIPY_ARRAY_API="") == list("aabb")
 
 
-def imported_parts(path):
-    """The top-level parts of lpq that a file imports, at any depth of its code."""
+def imported_names(path):
+    """All that a file imports from lpq, at any depth of its code."""
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), f"{path} has a relative import"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                package, part, *_ = f"{prefix}{alias.name}.".split(".")
-                if package == "lpq":
-                    yield part
+            names = (prefix + alias.name for alias in node.names)
+            yield from (name for name in names if name.startswith("lpq."))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "lpq").rglob("*.py")
+    }
+    graph = {
+        module: {
+            name if name in paths else name.rpartition(".")[0] for name in imported_names(path)
+        }
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(paths)
+
+
+def private_members_of_estimators():
+    X, y = np.arange(24.0).reshape(12, 2), np.arange(12) // 6
+    for kind in ESTIMATORS:
+        own = [vars(base) for base in kind.__mro__ if base.__module__.startswith("lpq")]
+        for names in vars(quick(kind, max_iter=0).fit(X, y)), *own:
+            yield from (name for name in names if re.match("_[a-z]", name))
+
+
+def test_no_other_package_reads_a_private_member_of_an_estimator():
+    """They get its model from the functions in `_estimators/base.py`."""
+    private, found = set(private_members_of_estimators()), []
+    assert {"_fitted", "_plan", "_table"} <= private
+    for path in [*(ROOT / "lpq").rglob("*.py"), *ROOT.glob("benchmarks/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            name = node.value if isinstance(node, ast.Constant) else None  # as for getattr
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+                name = node.attr
+            if name in private and path.parent.name != "_estimators":
+                found.append(f"{path.name}:{node.lineno} {name}")
+    assert found == []
+
+
+def test_only_the_code_of_l_p_asks_whether_a_dissimilarity_is_one():
+    for path in (ROOT / "lpq").rglob("*.py"):
+        assert path.name == "lp.py" or not re.search(
+            r"isinstance\(.*\bLp\b", path.read_text("utf-8")
+        )
 
 
 def test_imports_point_down_the_list_in_the_manual():
@@ -51,7 +96,8 @@ def test_imports_point_down_the_list_in_the_manual():
     for path in (ROOT / "lpq").rglob("*.py"):
         part = path.relative_to(ROOT / "lpq").parts[0].removesuffix(".py")
         if part != "__init__":
-            assert set(imported_parts(path)) <= set(order[order.index(part) :]), path
+            imported = {name.split(".")[1] for name in imported_names(path)}
+            assert imported <= set(order[order.index(part) :]), path
 
 
 def test_the_plugins_use_the_public_api_only():

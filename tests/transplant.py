@@ -12,7 +12,8 @@ import pytest
 
 import lpq
 from lpq._arrays import on_device, to_host
-from lpq._estimators import scaled_model
+from lpq._estimators.base import Estimator, is_fitted
+from lpq._inputs import as_table
 from lpq._training.solvers.stochastic import stochastic
 from tests.learners import CLASSIFIERS, CLUSTERERS
 
@@ -35,16 +36,16 @@ def _unless_slow(objective, start, **options):
 
 
 def onto(backend, monkeypatch):
-    monkeypatch.setattr("lpq._estimators.solver_arguments.stochastic", _unless_slow)
+    monkeypatch.setattr("lpq._training.solvers.plan.stochastic", _unless_slow)
     if isinstance(backend([0]), np.ndarray):  # only the route differs
         return
-    as_matrix = scaled_model.as_matrix
 
-    def moved_matrix(table, name):
-        matrix = as_matrix(table, name)
-        return matrix if on_device(matrix) else backend.exactly(matrix)
+    def moved_table(X):
+        table = as_table(X)
+        values = table.values
+        return table._replace(values=values if on_device(values) else backend.exactly(values))
 
-    monkeypatch.setattr(scaled_model, "as_matrix", moved_matrix)
+    monkeypatch.setattr("lpq._estimators.base.as_table", moved_table)
     methods = [(kind, name) for kind in CLASSIFIERS + CLUSTERERS for name in METHODS]
     for kind, name, method in [(k, n, getattr(k, n)) for k, n in methods if hasattr(k, n)]:
         monkeypatch.setattr(kind, name, _elsewhere(method, backend))
@@ -52,12 +53,12 @@ def onto(backend, monkeypatch):
 
 def _moved(model, move):
     """The model, and the one that it borrows a metric from, where `move` puts arrays."""
-    if isinstance(lender := getattr(model, "metric", None), scaled_model.ScaledModel):
+    if isinstance(source := getattr(model, "metric", None), Estimator):
         model = model.__copy__()
-        model.metric = _moved(lender, move)
-    if not hasattr(model, "_scaling"):
+        model.metric = _moved(source, move)
+    if not is_fitted(model):
         return model.__copy__()
-    return lpq.convert(model, like=move(to_host(model._scaling.mean)))
+    return lpq.convert(model, like=move(to_host(model.mean_)))
 
 
 def _elsewhere(method, backend):
@@ -71,7 +72,7 @@ def _elsewhere(method, backend):
         result = _as(True, method, there, *args, **kwargs)
         if result is not there:
             return tuple(map(_back, result)) if isinstance(result, tuple) else _back(result)
-        assert backend.holds(there._scaling.mean)
+        assert backend.holds(there.mean_)
         model.__dict__ = vars(_moved(there, np.asarray)) | arguments
         return model
 

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 from sklearn.base import BaseEstimator
 
 from lpq._arrays import Array, array_namespace
-from lpq._kernels.form import Form
+from lpq._kernels.lp_spec import LpSpec
 
 Link: TypeAlias = Callable[[Array], Array]
 """An increasing function, applied entry by entry."""
@@ -81,7 +81,7 @@ class Dissimilarity(ABC, BaseEstimator):
     n_features: int | None = None
     learned: Mapping[str, tuple[float, float]] = MappingProxyType({})
 
-    _wants_z_scores = False  # even where no metric is learned
+    _prefers_z_scores = False  # even where no metric is learned
 
     @abstractmethod
     def __call__(self, x: Array, w: Array) -> Array:
@@ -182,7 +182,7 @@ class Dissimilarity(ABC, BaseEstimator):
         return relevances if self.domain == "real" else xp.maximum(relevances, 1e-12)
 
     def _stretch(self, relevances: Array) -> Array:
-        """The factor on each column that does what the relevances do, where there is one."""
+        """Column factors f such that d(f∘x, f∘w) is `weighted`, or stands for it in `transform`."""
         return relevances
 
     def _trim(self) -> float:
@@ -199,26 +199,46 @@ class Dissimilarity(ABC, BaseEstimator):
         return D * ratio
 
     def _for_table(self, names: list[Any] | None, width: int) -> Self:
-        """With whatever refers to columns settled for this table."""
+        """With any column names and slices in its arguments turned into positions in this table."""
         return self
 
     def _groups(self, width: int) -> list[tuple["Dissimilarity", list[int]]]:
-        """Who speaks for which columns in matters of domain and scaling."""
+        """Its parts with their columns. Each part has its own domain and scaling."""
         return [(self, list(range(width)))]
 
     def _learned_value(self, name: str) -> float:
         return getattr(self._as_given(), name)
 
-    def _unlearning(self) -> Self:
-        """Without what it learns only where it can."""
+    def _without_optional_learning(self) -> Self:
+        """For a learner that cannot train it: what it would learn under "auto" is held fixed."""
         return self
 
-    def _form(self) -> Form | None:
+    def _works_in_any_unit(self) -> bool:
+        """Whether no setting has a unit, so that clusterers and k-NN can skip the scaling."""
+        return False
+
+    def _saturates(self) -> bool:
+        """Whether it may flatten with distance, which gives a cost plateaus."""
+        return True
+
+    def _rooted(self) -> Self:
+        """The form in the units of the data, if it has one, as scikit-learn reports neighbours."""
+        return self
+
+    def _separable_form(self) -> "Dissimilarity | None":
+        """A sum over the features whose terms are in proportion to each feature's part of d."""
+        return self if self.separable else None
+
+    def _homogeneous_form(self) -> "Dissimilarity | None":
+        """An increasing function of d whose slopes are constant along each ray from w."""
+        return None
+
+    def _lp_spec(self) -> LpSpec | None:
         """What the fused kernels need to know, if they compute this dissimilarity."""
         return None
 
     def _as_given(self) -> Any:
-        """The object that a user would recognise."""
+        """The user's own object, without the `Adapter` that lpq may have put around it."""
         return self
 
 

@@ -1,4 +1,4 @@
-"""Holding settings and data against what a dissimilarity declares. All such refusals are here."""
+"""Checks of settings and data against what a dissimilarity declares. All such errors are here."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -66,7 +66,7 @@ def skips_gaps(d: Dissimilarity) -> bool:
 
 
 def columns_where(d: Dissimilarity, test: Callable[[Dissimilarity], bool], like: Array) -> Array:
-    """For each column of `like`, whether the dissimilarity that speaks for it passes the test."""
+    """For each column of `like`, whether the part of d that gets that column passes the test."""
     passes = np.zeros(like.shape[-1], bool)
     for part, columns in d._groups(like.shape[-1]):
         passes[columns] = test(part)
@@ -74,21 +74,21 @@ def columns_where(d: Dissimilarity, test: Callable[[Dissimilarity], bool], like:
 
 
 @dataclass(frozen=True)
-class Demands:
+class Requirements:
     """What a dissimilarity asks of its use, with the name that the user knows it by."""
 
     dissimilarity: Dissimilarity
     name: str | None
 
     @classmethod
-    def of(cls, dissimilarity: Dissimilarity, given: Any) -> "Demands":
+    def of(cls, dissimilarity: Dissimilarity, given: Any) -> "Requirements":
         return cls(dissimilarity, given if isinstance(given, str) else None)
 
     def __str__(self) -> str:
         return repr(self.name) if self.name else type(self.dissimilarity._as_given()).__name__
 
-    def permit(self, treatment: str, request: str, mend: str) -> None:
-        """Refuse a request that takes a treatment which is not tolerated."""
+    def require(self, treatment: str, request: str, mend: str) -> None:
+        """Raise unless the dissimilarity tolerates the treatment that this request needs."""
         d = self.dissimilarity
         if treatment not in allowed(d):
             reason = _TREATMENTS[treatment]

@@ -1,12 +1,13 @@
 """The l_p family, exact and smooth."""
 
 import math
+from typing import Self
 
 from lpq import smooth
 from lpq._arguments import check_flag, check_option, check_positive
 from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one
 from lpq._dissimilarities.contract import Dissimilarity, Link
-from lpq._kernels.form import EXACT, QUASI, SMOOTHINGS, Form
+from lpq._kernels.lp_spec import EXACT, QUASI, SMOOTHINGS, LpSpec
 
 
 class Lp(Dissimilarity):
@@ -64,21 +65,21 @@ class Lp(Dissimilarity):
 
     @property
     def zero_diagonal(self) -> bool:  # type: ignore[override]
-        return self._form().centered
+        return self._lp_spec().centered
 
     @property
     def centroid(self) -> str | None:  # type: ignore[override]
-        form = self._form()
+        form = self._lp_spec()
         is_plain_sum = form.smoothing == EXACT and not form.root
         return {1.0: "median", 2.0: "mean"}.get(form.p) if is_plain_sum else None
 
     def __call__(self, x: Array, w: Array) -> Array:
         """The dissimilarity over the last axis, from shapes (..., n) and (..., n) to (...)."""
-        return _value(self._form(), _difference(x, w), None)
+        return _value(self._lp_spec(), _difference(x, w), None)
 
     def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
         """∂d/∂x and ∂d/∂w, of shape (..., n). They are 0 wherever x_i = w_i, for every p."""
-        by_z, _ = _derivatives(self._form(), _difference(x, w), None)
+        by_z, _ = _derivatives(self._lp_spec(), _difference(x, w), None)
         return by_z, -by_z
 
     def surrogate(self) -> tuple[Dissimilarity, Link] | None:
@@ -89,11 +90,11 @@ class Lp(Dissimilarity):
 
     def exact(self) -> Dissimilarity | None:
         """The same without smoothing, if any applies."""
-        return None if self._form().smoothing == EXACT else self.with_params(smoothing="exact")
+        return None if self._lp_spec().smoothing == EXACT else self.with_params(smoothing="exact")
 
     def error_bound(self, x: Array, w: Array) -> Array:
         """The most that the value at (x, w) can differ from that of the exact form."""
-        form, z = self._form(), _difference(x, w)
+        form, z = self._lp_spec(), _difference(x, w)
         xp = array_namespace(z)
         exact = form._replace(smoothing=EXACT)
         if form.smoothing == EXACT:
@@ -111,11 +112,11 @@ class Lp(Dissimilarity):
 
     def weighted(self, x: Array, w: Array, relevances: Array) -> Array:
         """Σ λ_i |z_i|^p, or max λ_i |z_i| (Lange et al. 2014, eq. 2)."""
-        return _value(self._form(), _counted(x - w, relevances), relevances)
+        return _value(self._lp_spec(), _counted(x - w, relevances), relevances)
 
     def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
         """The derivatives of `weighted` by x, w and λ."""
-        by_z, by_relevances = _derivatives(self._form(), _counted(x - w, relevances), relevances)
+        by_z, by_relevances = _derivatives(self._lp_spec(), _counted(x - w, relevances), relevances)
         return by_z, -by_z, by_relevances
 
     def _stretch(self, relevances: Array) -> Array:
@@ -130,19 +131,34 @@ class Lp(Dissimilarity):
     def _for_more_features(self, D: Array, ratio: Array) -> Array:
         return D * ratio ** (self.growth / float(self.p))
 
-    def _form(self) -> Form:
+    def _works_in_any_unit(self) -> bool:
+        return self.exact() is None  # α has a unit
+
+    def _saturates(self) -> bool:
+        return False
+
+    def _rooted(self) -> Self:
+        return self.with_params(root=True)
+
+    def _separable_form(self) -> Dissimilarity | None:
+        return self.with_params(root=False) if self.p < 2 else super()._separable_form()
+
+    def _homogeneous_form(self) -> Dissimilarity | None:
+        return self._rooted() if self.p >= 2 and self.exact() is None else None
+
+    def _lp_spec(self) -> LpSpec:
         p = float(self.p)
         smoothing = EXACT if 2 <= p < math.inf else SMOOTHINGS[self.smoothing]
         root = bool(self.root) and p not in (1, math.inf)
         centered = bool(self.centered) or smoothing != QUASI
-        return Form(p, smoothing, float(self.alpha), root, centered)
+        return LpSpec(p, smoothing, float(self.alpha), root, centered)
 
 
 def _difference(x: Array, w: Array) -> Array:
     return as_float(x) - as_float(w)
 
 
-def _magnitude(form: Form, z: Array) -> Array:
+def _magnitude(form: LpSpec, z: Array) -> Array:
     if form.smoothing == EXACT:
         return array_namespace(z).abs(z)
     if form.smoothing == QUASI:
@@ -150,7 +166,7 @@ def _magnitude(form: Form, z: Array) -> Array:
     return smooth.soft_abs(z, form.alpha)
 
 
-def _magnitude_derivative(form: Form, z: Array) -> Array:
+def _magnitude_derivative(form: LpSpec, z: Array) -> Array:
     if form.smoothing == EXACT:
         return array_namespace(z).sign(z)
     if form.smoothing == QUASI:
@@ -158,7 +174,7 @@ def _magnitude_derivative(form: Form, z: Array) -> Array:
     return smooth.soft_abs_derivative(z, form.alpha)
 
 
-def _maximum(form: Form, sizes: Array) -> Array:
+def _maximum(form: LpSpec, sizes: Array) -> Array:
     if form.smoothing == EXACT:
         return array_namespace(sizes).max(sizes, axis=-1)
     if form.smoothing == QUASI:
@@ -166,7 +182,7 @@ def _maximum(form: Form, sizes: Array) -> Array:
     return smooth.soft_max(sizes, form.alpha, axis=-1)
 
 
-def _maximum_derivative(form: Form, sizes: Array) -> Array:
+def _maximum_derivative(form: LpSpec, sizes: Array) -> Array:
     if form.smoothing == EXACT:
         # Tied entries share the slope, as they do in the limit of the smooth forms.
         xp = array_namespace(sizes)
@@ -194,7 +210,7 @@ def _rooted_sum(p: float, sizes: Array, relevances: Array | None) -> Array:
     return unit[..., 0] * total ** (1 / p)
 
 
-def _value(form: Form, z: Array, relevances: Array | None) -> Array:
+def _value(form: LpSpec, z: Array, relevances: Array | None) -> Array:
     if form.p == math.inf:
         return _maximum(form, _magnitude(form, _weigh(z, relevances)))
     if form.root:
@@ -205,7 +221,7 @@ def _value(form: Form, z: Array, relevances: Array | None) -> Array:
     return xp.sum(_weigh(_magnitude(form, z) ** form.p, relevances), axis=-1)
 
 
-def _derivatives(form: Form, z: Array, relevances: Array | None) -> tuple[Array, Array | None]:
+def _derivatives(form: LpSpec, z: Array, relevances: Array | None) -> tuple[Array, Array | None]:
     """The derivatives of `_value` by z and by any relevances (eq. 4 to 6)."""
     xp, p = array_namespace(z), form.p
     if p in (1, 2) and not form.root:  # what follows below, in a fraction of the passes

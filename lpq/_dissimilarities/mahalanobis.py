@@ -50,7 +50,7 @@ class Mahalanobis(Dissimilarity):
         self._factor = None if inverse_covariance is None else _factor(inverse_covariance)
         if self._factor is None:
             self.tolerates.add("column_scale")
-            self._wants_z_scores = True  # the distances stay, and the descent is easier
+            self._prefers_z_scores = True  # the distances stay, and the descent is easier
         else:
             self.n_features = len(self._factor)
 

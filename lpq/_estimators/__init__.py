@@ -1,1 +1,1 @@
-"""The scikit-learn classes: input checks, labels, arguments and fitted attributes."""
+"""The scikit-learn classes. Each is a docstring, its fields, and the plan that those stand for."""

@@ -1,22 +1,76 @@
-"""What all classifiers share."""
+"""The methods of a classifier with prototypes, however it got them."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
 
-from lpq._arrays import to_host
-from lpq._estimators.labels import as_labels
-from lpq._estimators.scaled_model import ScaledModel
+from lpq._arrays import Array, to_host
+from lpq._estimators.attributes import assignable
+from lpq._estimators.base import Estimator, labelled_of
+from lpq._labels import as_labels
 
 
-class Classifier(ClassifierMixin, ScaledModel):
-    """A scikit-learn classifier whose labels may be on a device."""
+def accuracy(self: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """The accuracy of `predict`."""
+    # scikit-learn's own `score` fails on labels that lie on a device.
+    weights = None if sample_weight is None else to_host(sample_weight)
+    return float(accuracy_score(as_labels(y), to_host(self.predict(X)), sample_weight=weights))
 
-    classes_: NDArray[Any]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of `predict`."""
-        weights = None if sample_weight is None else to_host(sample_weight)
-        return float(accuracy_score(as_labels(y), to_host(self.predict(X)), sample_weight=weights))
+class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixin, Estimator):
+    """An estimator that holds `LabelledPrototypes`.
+
+    Attributes
+    ----------
+    prototype_labels_ : array of shape (n_prototypes,)
+        The label of each prototype, in the kind of array that y was.
+    """
+
+    classes_ = assignable("model", "classes")
+    prototypes_ = assignable("model", "prototypes")
+    prototype_labels_ = assignable("model", "labels")
+
+    score = accuracy
+
+    def predict(self, X: Any) -> Array:
+        """The label of each row's nearest prototype, in the kind of array that `y` was."""
+        return self._table(X, "predict").apply(labelled_of(self).predict)
+
+    def decision_function(self, X: Any) -> Array:
+        """How clearly each row belongs to each class, from −1 to 1.
+
+        The score of a class is (d⁻ − d⁺)/(d⁻ + d⁺), with d⁺ the distance to its nearest prototype
+        and d⁻ to the nearest of any other. Columns follow `classes_`. For two classes the result
+        is the score of the second, of shape (n_rows,).
+        """
+        return self._table(X, "decision_function").apply(labelled_of(self).decision_function)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, from the class scores. The largest is that of `predict`.
+
+        They are calibrated on the training rows. Columns follow `classes_`.
+        """
+        return self._table(X, "predict_proba").apply(labelled_of(self).predict_proba)
+
+    def distances(self, X: Any) -> Array:
+        """The dissimilarity of each row to each prototype, after scaling and under the metric."""
+        return self._table(X, "distances").apply(labelled_of(self).distances)
+
+    def transform(self, X: Any) -> Array:
+        """The rows as the dissimilarity sees them: scaled, then through the learned metric.
+
+        A missing cell takes the value of the row's nearest prototype.
+        """
+        return self._table(X, "transform").apply(labelled_of(self).transform)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
+        names, space = super().get_feature_names_out(input_features), labelled_of(self).space
+        parts = space.metric.parts
+        if not space.has_matrix and len(parts) == 1:
+            return names
+        count = len(parts) * (parts[0].components if space.has_matrix else len(names))
+        return np.array([f"{type(self).__name__.lower()}{i}" for i in range(count)], dtype=object)

@@ -11,6 +11,7 @@ from array_api_compat import device, is_array_api_obj
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arrays import (
+    ON_HOST,
     Array,
     array_namespace,
     as_float,
@@ -19,18 +20,24 @@ from lpq._arrays import (
     on_device,
     to_host,
 )
+from lpq._dissimilarities.adapter import is_dissimilarity
 from lpq._dissimilarities.contract import arguments_of, rebuilt
 from lpq._dissimilarities.mahalanobis import Mahalanobis
-from lpq._dissimilarities.plain import is_dissimilarity
-from lpq._estimators.labels import beside
-from lpq._estimators.scaled_model import ScaledModel
-from lpq._estimators.settings import structure_of
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import (
+    Estimator,
+    Fitted,
+    fitted_of,
+    is_fitted,
+    other_attributes,
+    with_fitted,
+)
 from lpq._inputs import check_current_device
+from lpq._labels import on_device_of
+from lpq._model.labelled import LabelledPrototypes
+from lpq._model.neighbors import Neighbors
 
 _Model = TypeVar("_Model")
-
-_ON_HOST = ("classes_", "feature_names_in_", "_columns", "_recent")
-_LABELS = ("prototype_labels_", "_classes_as_given")
 
 
 def convert(model: _Model, like: Any) -> _Model:
@@ -57,7 +64,7 @@ def convert(model: _Model, like: Any) -> _Model:
     >>> lpq.convert(model, like=np.ones(1, np.float32)).prototypes_.dtype
     dtype('float32')
     """
-    if not isinstance(model, ScaledModel):
+    if not isinstance(model, Estimator):
         raise TypeError(
             f"convert takes an lpq estimator, got {type(model).__name__}. Of a Pipeline convert "
             "the lpq step, and of a search its best_estimator_."
@@ -72,21 +79,25 @@ def convert(model: _Model, like: Any) -> _Model:
     return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
 
 
-def _converted(model: Any, like: Array) -> Any:
-    arguments, moved = model.get_params(deep=False), copy.copy(model)
+def _converted(estimator: Estimator, like: Array) -> Any:
+    arguments, fitted = estimator.get_params(deep=False), fitted_of(estimator)
     mover = _Mover(like, given=list(_arrays_in(list(arguments.values()))))
-    for name, value in vars(model).items():
-        if name in _LABELS:
-            lay_beside_the_data = on_device(value) == on_device(model._scaling.mean)
-            value = beside(to_host(value).copy(), like) if lay_beside_the_data else value
-        elif name in arguments:
-            value = mover.argument(value)
-        elif name not in _ON_HOST:
-            value = mover.state(value)
-        setattr(moved, name, value)
-    if vars(model).get("_structure") == structure_of(model):  # it spells out arrays in arguments
-        moved._structure = structure_of(moved)
-    return moved
+    model, moved = fitted.model, copy.copy(estimator)
+    for name, value in arguments.items():
+        setattr(moved, name, mover.argument(value))
+    for name, value in other_attributes(estimator).items():
+        setattr(moved, name, value if name == "feature_names_in_" else mover.state(value))
+    if isinstance(model, LabelledPrototypes | Neighbors):
+        labels = model.labels
+        if on_device(labels) == on_device(model.space.like):  # they lay beside the data
+            labels = on_device_of(to_host(labels).copy(), like)
+        model = replace(mover.state(replace(model, labels=None)), labels=labels)
+    else:
+        model = mover.state(model)
+    structure = fitted.structure
+    if structure == Arguments(estimator).structure():  # it spells out the arguments' arrays
+        structure = Arguments(moved).structure()
+    return with_fitted(moved, Fitted(model, mover.state(fitted.state), structure))
 
 
 class _Mover:
@@ -94,7 +105,7 @@ class _Mover:
 
     def __init__(self, like: Array, given: list[Array]) -> None:
         self.like, self.given = like, [array for array in given if not on_device(array)]
-        self.done: dict[int, Any] = {}  # what two attributes share, they go on sharing
+        self.done: dict[int, Any] = {}  # by id, so that an array held twice is moved once
 
     def state(self, value: Any) -> Any:
         """Something that `fit` made. Its arrays all lie beside the data."""
@@ -107,8 +118,8 @@ class _Mover:
         if _is_array(value):
             stays = not on_device(value) and any(np.array_equal(value, a) for a in self.given)
             return value if stays else self._array(value)
-        if isinstance(value, ScaledModel):
-            return _converted(value, self.like) if hasattr(value, "_scaling") else value
+        if isinstance(value, Estimator):
+            return _converted(value, self.like) if is_fitted(value) else value
         if type(value) in (list, tuple):
             parts = [self.argument(part) for part in value]
             return value if all(map(operator.is_, parts, value)) else type(value)(parts)
@@ -123,12 +134,11 @@ class _Mover:
     def _moved_state(self, value: Any) -> Any:
         if _is_array(value):
             return self._array(value)
-        if isinstance(value, ScaledModel) or is_dissimilarity(value):
+        if isinstance(value, Estimator) or is_dissimilarity(value):
             return self.argument(value)
         if is_dataclass(value) and not isinstance(value, type):
-            return replace(
-                value, **{f.name: self.state(getattr(value, f.name)) for f in fields(value)}
-            )
+            names = [each.name for each in fields(value) if each.metadata != ON_HOST]
+            return replace(value, **{name: self.state(getattr(value, name)) for name in names})
         if isinstance(value, list | tuple):
             return getattr(value, "_make", type(value))(map(self.state, value))
         return copy.deepcopy(value)
@@ -136,7 +146,7 @@ class _Mover:
     def _array(self, array: Array) -> Array:
         host, like = np.array(to_host(array)), self.like
         if host.dtype.kind != "f":
-            return indices_like(host, like) if host.dtype.kind == "i" else beside(host, like)
+            return indices_like(host, like) if host.dtype.kind == "i" else on_device_of(host, like)
         largest = float(np.abs(host[np.isfinite(host)]).max(initial=0))
         if largest > float(array_namespace(like).finfo(like.dtype).max):
             raise ValueError(

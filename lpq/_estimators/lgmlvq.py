@@ -1,39 +1,37 @@
 """GLVQ with a metric for each prototype or class."""
 
-from dataclasses import dataclass
+from typing import Any
 
 from lpq._arguments import check_option
-from lpq._estimators.glvq import MarginLearner
-from lpq._estimators.matrix_learner import MatrixLearner
-from lpq._estimators.metric_learner import RelevanceLearner
+from lpq._estimators import attributes
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.lvq import LVQClassifier, lvq_plan
+from lpq._estimators.plans import margin_plan, metric_plan
+from lpq._training.plan import Plan
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class LGMLVQ(MarginLearner, MatrixLearner, RelevanceLearner):
+@estimator
+class LGMLVQ(LVQClassifier):
     """GMLVQ with local matrices or relevances (Schneider, Biehl and Hammer 2009).
 
     The dissimilarity to prototype j is Σ |(Ω_j(x − w_j))_i|^p, on z-scores. Boundaries are curved
-    even with one prototype a class, and each class shows which features set it apart.
+    even with one prototype a class, and each class shows which features set it apart. Every local
+    metric has the same start and mask. `transform` gives the rows under each, side by side.
 
     Parameters
     ----------
-    metric : {"matrix", "relevances"}, default="matrix"
-    per : {"prototype", "class"}, default="prototype"
+    per : {"prototype", "class"}
         Who has a metric of their own.
-    n_components, omega_init, omega_mask, relevances_init, regularization, sparsity
-        As in `GMLVQ` and `GRLVQ`. Every local metric has the same start and mask.
-    **others
-        As in `GLVQ`.
 
     Attributes
     ----------
     relevances_ : array of shape (n_metrics, n_features)
         A row for each prototype or class, which sums to 1.
     omega_ : array of shape (n_metrics, n_components, n_features)
-        They are normalised together: a smaller one lets its prototypes reach further.
+        The matrices. They are normalised together: a smaller one lets its prototypes reach further.
     lambda_ : array of shape (n_metrics, n_features, n_features)
-        Each ΩᵀΩ at trace 1. The other attributes are those of `GLVQ`. `transform` gives the rows
-        under each metric, side by side.
+        Each ΩᵀΩ at trace 1.
 
     Examples
     --------
@@ -44,13 +42,21 @@ class LGMLVQ(MarginLearner, MatrixLearner, RelevanceLearner):
     (3, 13)
     """
 
+    regularization: float | str = "auto"
+    sparsity: float = 0.0
+    relevances_init: Any = None
+    n_components: int | None = None
+    omega_init: Any = None
+    omega_mask: Any = None
+    activation: str = "sigmoid"
+    beta: float | str = "auto"
     metric: str = "matrix"
     per: str = "prototype"
 
-    def _learns(self) -> str:
-        return check_option("metric", self.metric, ("matrix", "relevances"))
+    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
+    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
 
-    def _group_sizes(self) -> tuple[int, ...]:
-        if check_option("per", self.per, ("prototype", "class")) == "class":
-            return tuple(self._counts)
-        return (1,) * sum(self._counts)
+    def _plan(self, arguments: Arguments) -> Plan:
+        learns = check_option("metric", arguments["metric"], ("matrix", "relevances"))
+        per = check_option("per", arguments["per"], ("prototype", "class"))
+        return lvq_plan(arguments, margin_plan(arguments), metric_plan(arguments, learns, per))

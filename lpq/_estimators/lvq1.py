@@ -1,43 +1,36 @@
 """Kohonen's LVQ1."""
 
-from dataclasses import dataclass
+from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
-
-from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, read
-from lpq._estimators import settings
-from lpq._estimators.data import Data
-from lpq._estimators.metric_learner import RelevanceLearner
-from lpq._estimators.trained_model import Run
-from lpq._kernels.route import Route
-from lpq._training.costs.lvq1 import LVQ1Rule
-from lpq._training.objective import Objective, Parameters
+from lpq._estimators import attributes
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.lvq import LVQClassifier, lvq_plan
+from lpq._estimators.plans import optional_metric
+from lpq._training.costs.plans import LVQ1Plan
+from lpq._training.plan import Plan
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class LVQ1(RelevanceLearner):
+@estimator
+class LVQ1(LVQClassifier):
     """Kohonen's LVQ1, with any dissimilarity.
 
     For each row in turn the nearest prototype takes the step w ← w − η Ψ ½ ∂d/∂w, with Ψ = 1 if
     its class is right and −1 if not. For p = 2 that is w ← w + η Ψ (x − w). It is an update rule
-    without a cost function, so `cost_history_` holds the training error.
+    without a cost function, so the training error takes the cost's place.
 
     Parameters
     ----------
-    metric : {"relevances"}, optional
-        Learn relevances by the same rule, with the arguments and attributes of `GRLVQ`.
-    learning_rate : float, pair of floats or "auto", default="auto"
+    metric : {"relevances"}
+        Learn a weight for each feature by the same rule.
+    learning_rate : float, pair of floats or "auto"
         η, for the scaled data; a pair is for the prototypes and the relevances. With "auto" a first
         step goes 3 % of the way to the row, whatever the dissimilarity, or less if a prototype's
         steps would add up to more than 16 such ways. That keeps overlapping classes from diverging.
-    solver : {"sgd"}, default="sgd"
-    max_iter : int, default=30
-        The number of epochs.
-    tol : float, default=0.0
+    solver : {"sgd"}
+        Steps on single rows, or on batches of `batch_size`.
+    tol : float
         Training stops early once five epochs have moved the training error by less than this.
-    **others
-        As in `GLVQ`, without `activation` and `beta`.
 
     Examples
     --------
@@ -47,44 +40,27 @@ class LVQ1(RelevanceLearner):
     ['low', 'high']
     """
 
-    metric: str | None = None
     solver: str = "sgd"
     max_iter: int = 30
     tol: float | str = 0.0
+    regularization: float | str = "auto"
+    sparsity: float = 0.0
+    relevances_init: Any = None
+    metric: str | None = None
 
-    _solvers = ("sgd",)
-    _no_cost = "LVQ1"
-    _cannot_learn = "its rule would drive that to a bound, whatever the labels"
+    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
 
-    def _learns(self) -> str | None:
+    def _plan(self, arguments: Arguments) -> Plan:
         if isinstance(self.metric, str) and self.metric == "matrix":
             raise ValueError(
                 "metric='matrix' does not go with LVQ1: its rule collapses Ω onto the direction in "
                 "which the rows vary least. Use GMLVQ."
             )
-        return settings.optional_metric(self.metric, ("relevances",))
-
-    def _cost(self, data: Data, W: Array, route: Route, resumes: bool) -> LVQ1Rule:
-        if not resumes:
-            self._steps = len(data.table) * max(self.max_iter, 1)
-        self._full_step(data, resumes)  # for the rates
-        return LVQ1Rule(*self._labelled())
-
-    def _descend(
-        self, objective: Objective, start: Parameters, data: Data, held: Data | None
-    ) -> Run:
-        run, xp = super()._descend(objective, start, data, held), array_namespace(start[0])
-        middle = xp.mean(start[0], axis=0)
-        first, last = (read(xp.max(xp.abs(V - middle))) for V in (start[0], run.parameters[0]))
-        if last > 100 * max(first, 1) and not self._is_trial:
-            warn(
-                "LVQ1 drove a prototype far out of the data. Lower learning_rate, or use GLVQ.",
-                ConvergenceWarning,
-            )
-        return run
-
-    def _auto_rates(self, solver: str) -> tuple[float, float]:
-        # A prototype that is wrong more often than right is driven off exponentially, and the
-        # relevances collapse in the end. So the sum of all rates has a limit.
-        share = min(0.03, 16 * sum(self._counts) / self._steps)
-        return share * 2 * self._gain, min(0.003, 2 / self._steps) * 2 * self._gain
+        return lvq_plan(
+            arguments,
+            LVQ1Plan(cost_matrix=arguments["cost_matrix"]),
+            optional_metric(arguments, ("relevances",)),
+            solvers=("sgd",),
+            update_rule="LVQ1",
+            cannot_learn="its rule would drive that to a bound, whatever the labels",
+        )

@@ -1,29 +1,24 @@
 """A classifier from prototypes that are given, or are the centres of the classes."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lpq._arrays import Array
-from lpq._dissimilarities.plain import ranking
-from lpq._estimators import labels as labelling
-from lpq._estimators import settings
-from lpq._estimators.data import Data
-from lpq._estimators.prototype_classifier import PrototypeClassifier
-from lpq._estimators.solver_arguments import centring
-from lpq._metrics.dispatch import choose_route
-from lpq._metrics.metrics import Metric
-from lpq._training.calibration import Calibration
-from lpq._training.coordinates import coordinates_around
-from lpq._training.costs.quantization import ClassCentres
-from lpq._training.descent import descend
-from lpq._training.objective import Objective
-
-_ITERATIONS, _TOLERANCE = 200, 1e-10  # for centres that have no closed form
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import Fitted
+from lpq._estimators.classifier import PrototypeClassifier
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.plans import space_plan
+from lpq._inputs import refuse_dask
+from lpq._labels import as_labels
+from lpq._training.class_centres import untrained_classifier
+from lpq._training.labels import encode
+from lpq._training.reading import unlearned_space
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class NearestPrototypeClassifier(PrototypeClassifier):
     """The label of the nearest of some given prototypes, or of the nearest class centre.
 
@@ -32,19 +27,11 @@ class NearestPrototypeClassifier(PrototypeClassifier):
 
     Parameters
     ----------
-    prototypes : array of shape (n_prototypes, n_features), optional
+    prototypes : array of shape (n_prototypes, n_features)
         In the units of X. They are used as they are, and `fit` learns only the scaling and the
         calibration of `predict_proba`.
-    prototype_labels : array of shape (n_prototypes,), optional
+    prototype_labels : array of shape (n_prototypes,)
         Their labels, in any order. By default there is one for each of the sorted labels of y.
-    dissimilarity, p, smoothing, alpha, standardize
-        As in `GLVQ`, but `smoothing` is "exact" by default, and an exact l_p works in the units of
-        X unless ``standardize=True``.
-
-    Attributes
-    ----------
-    prototypes_, prototype_labels_, classes_, dissimilarity_, mean_, scale_, n_features_in_
-        As in `GLVQ`.
 
     Examples
     --------
@@ -58,61 +45,27 @@ class NearestPrototypeClassifier(PrototypeClassifier):
     prototypes: Any = None
     prototype_labels: Any = None
 
-    _keeps_units = True
-    _cannot_learn = "it learns nothing but centres"
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the class centres, or take the given prototypes. See `GLVQ.fit`."""
+        arguments = Arguments(self)
+        plan = space_plan(arguments, keeps_units=True, cannot_learn="it learns nothing but centres")
+        given = _given_labels(arguments)
+        refuse_dask(X, f"{arguments.learner}.fit")
+        encoder = partial(encode, classes=None if given is None else np.unique(given))
         with self._draft() as draft:
-            draft._fit(X, y, sample_weight)
+            data = draft._read(plan, X, y, sample_weight, encoder)
+            labels = data.classes if given is None else given
+            space = unlearned_space(plan, data)
+            draft._keep(Fitted(untrained_classifier(space, data, self.prototypes, labels)))
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        given = None
-        if self.prototypes is None:
-            settings.refuse(self, ["prototype_labels"], "without prototypes", "give those too")
-        elif self.prototype_labels is not None:
-            given = labelling.as_labels(self.prototype_labels)
-            if len(np.unique(given)) < 2:
-                raise ValueError("prototype_labels has one class. A classifier needs at least two.")
-        labelling.warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-        self._forget()
-        X, has_gaps = self._recorded(X)
-        classes = None if given is None else np.unique(given)
-        labels = labelling.encode(y, X.shape[0], sample_weight, None, classes)
-        unit = float(labels.weights[labels.kept].mean())
-        table = self._table(X, has_gaps, labels, unit)
-        self._fit_scaling(table)
-        random = np.random.RandomState(0)
-        data = Data(table.scaled(self._scaling), max(unit, 1.0), random, X, labels.weights)
-        self._metric = Metric()
-        self._dissimilarity = self._adapted(data.table, data.mean_weight, self._metric)
-        self.dissimilarity_, self.classes_ = self._dissimilarity._as_given(), labels.classes
 
-        given = self.classes_ if given is None else given
-        self._counts = np.unique(given, return_counts=True)[1].tolist()
-        self._grouping = np.argsort(given, stable=True).tolist()
-        self.prototype_labels_ = labelling.like(y, given.copy(), X)
-        if self.prototypes is None:
-            self._warn_of_unseen_cells(data)
-            self.prototypes_ = self._scaling.undo(self._centres(data))
-        else:
-            name = "prototypes, with one row for each label,"
-            self.prototypes_ = 1 * self._given_prototypes(self.prototypes, name, len(given))
-        D, R = self._measure_sample(data.table)
-        self._check_usable(D, R)
-        self._calibration = Calibration(self._sample(data, D, R))
-
-    def _centres(self, data: Data) -> Array:
-        d, like = self._dissimilarity, self._scaling.mean
-        terms = len(data.table) * len(self._counts) * self.n_features_in_
-        terms *= 2 if d.centroid else _ITERATIONS // 10
-        W = self._computed_start(
-            data, "k-means", choose_route(ranking(d)[0], like, 0), shaken=False
-        )
-        self._coordinates = coordinates = coordinates_around(W, self._typical(), self._scaling)
-        cost, route = ClassCentres(self._full_step(data)), choose_route(d, like, terms)
-        objective = Objective(data.table, route, self._metric, cost, (), coordinates, None)
-        steps = centring(d, _ITERATIONS, refills=False)(objective, objective.start(W, self._metric))
-        (V,), _ = descend(steps, cost, max_iter=_ITERATIONS, tol=lambda _: _TOLERANCE)
-        return coordinates.prototypes(V)
+def _given_labels(arguments: Arguments) -> NDArray[Any] | None:
+    if arguments["prototypes"] is None:
+        arguments.refuse(["prototype_labels"], "without prototypes", "give those too")
+    if arguments["prototype_labels"] is None:
+        return None
+    labels = as_labels(arguments["prototype_labels"])
+    if len(np.unique(labels)) < 2:
+        raise ValueError("prototype_labels has one class. A classifier needs at least two.")
+    return labels

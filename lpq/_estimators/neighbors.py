@@ -1,66 +1,56 @@
 """The k-nearest-neighbour classifier."""
 
 import copy
-import math
-from dataclasses import dataclass, field
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, Self
 
-import array_api_extra as xpx
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
 
 from lpq._arguments import check_count, check_option
-from lpq._arrays import (
-    Array,
-    array_namespace,
-    as_dtype_of,
-    in_row_order,
-    indices_like,
-    nonzero_or_one,
-)
-from lpq._dissimilarities.lp import Lp
-from lpq._dissimilarities.plain import ranking
-from lpq._estimators import labels as labelling
-from lpq._estimators import settings
-from lpq._estimators.classifier import Classifier
-from lpq._estimators.lazy import lazy_on_dask
+from lpq._arrays import Array, as_dtype_of, in_row_order, indices_like
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.attributes import assignable
+from lpq._estimators.base import Estimator, Fitted, fitted_of, is_fitted, table_for
+from lpq._estimators.classifier import PrototypeClassifier, accuracy
+from lpq._estimators.docstrings import estimator
 from lpq._estimators.lgmlvq import LGMLVQ
-from lpq._estimators.prototype_classifier import PrototypeClassifier
-from lpq._inputs import first_cell
-from lpq._metrics.dispatch import choose_route
-from lpq._metrics.gaps import between_incomplete_rows
-from lpq._metrics.metrics import Metric
-from lpq._metrics.search import PREPARED
+from lpq._estimators.plans import space_plan
+from lpq._inputs import refuse_dask
+from lpq._labels import warn_if_misaligned
+from lpq._model.neighbors import Neighbors
+from lpq._model.space import FeatureSpace
+from lpq._training.data import TrainingData
+from lpq._training.labels import encode
+from lpq._training.reading import read_more, unlearned_space
+from lpq._training.rows import in_memory
 
-_BORROWED = ("_dissimilarity", "_demands", "_metric", "_scaling", "_columns")
 
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class KNeighborsClassifier(Classifier):
+@estimator
+class KNeighborsClassifier(ClassifierMixin, Estimator):
     """The commonest label among the k nearest training rows, under any dissimilarity.
+
+    Distances under `p`, or under the l_p of a model in `metric`, are rooted.
 
     Parameters
     ----------
-    n_neighbors : int, default=5
-    weights : {"uniform", "distance"}, default="uniform"
+    n_neighbors : int
+        How many rows vote.
+    weights : {"uniform", "distance"}
         Whether each neighbour has one vote, or the inverse of its distance. Ties between classes
         go to the first in `classes_`, and ties between rows to the earlier one.
-    metric : lpq classifier, optional
+    metric : lpq classifier
         A model, such as a `GMLVQ`, whose scaling, dissimilarity and learned metric to measure
         with. A fitted one is used as it is. An unfitted one is cloned and fitted on the same rows,
         which is what happens in each fold of a cross-validation.
-    dissimilarity, p, smoothing, alpha, standardize
-        As in `GLVQ`, but `smoothing` is "exact" by default, and an exact l_p works in the units of
-        X unless ``standardize=True``. Distances under `p` or a model's l_p are rooted.
 
     Attributes
     ----------
     metric_ : lpq classifier or None
         The fitted model behind `metric`.
     n_samples_fit_ : int
-    classes_, dissimilarity_, mean_, scale_, n_features_in_, feature_names_in_
-        As in `GLVQ`.
+        The number of training rows.
 
     Examples
     --------
@@ -78,121 +68,95 @@ class KNeighborsClassifier(Classifier):
     weights: str = "uniform"
     metric: Any = None
 
-    _keeps_units = True
-    _cannot_learn = "it trains nothing. Learn it with GLVQ, and pass that model as metric"
+    classes_ = assignable("model", "classes")
+
+    score = accuracy
+
+    @property
+    def n_samples_fit_(self) -> int:
+        return self._neighbors().rows.shape[0]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a scaled copy of the rows. See `GLVQ.fit`."""
+        arguments = Arguments(self)
         check_count("n_neighbors", self.n_neighbors)
         check_option("weights", self.weights, ("uniform", "distance"))
+        refuse_dask(X, f"{arguments.learner}.fit")
         with self._draft() as draft:
-            draft._fit(X, y)
+            if self.metric is None:
+                why = "it trains nothing. Learn it with GLVQ, and pass that model as metric"
+                plan = space_plan(arguments, keeps_units=True, cannot_learn=why)
+                data = draft._read(plan, X, y, None, encode)
+                source, space = None, unlearned_space(plan, data)
+            else:
+                warn_if_misaligned(X, y=y)
+                source = _metric_source(arguments, X, y)
+                space = fitted_of(source).model.space
+                data = read_more(space, table_for(source, X, "fit"), y, None, encode)
+                draft._forget()
+                draft.__dict__ |= {k: v for k, v in vars(source).items() if k.endswith("_in_")}
+            if space.is_shorthand or source is not None:
+                space = replace(space, dissimilarity=space.dissimilarity._rooted())
+            draft.metric_ = source
+            draft._keep(Fitted(_stored_rows(space, data)))
         return self
 
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         """The distances to the nearest training rows and their positions, the nearest first."""
-        distances, indices = self._neighbors("kneighbors", X, n_neighbors)
+        k = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
+        distances, indices = self._neighbors().nearest(table_for(self, X, "kneighbors"), k)
         return (distances, indices) if return_distance else indices
 
-    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the votes. Columns follow `classes_`."""
-        return self._votes("predict_proba", X)
+        vote = partial(self._neighbors().predict_proba, **self._voting())
+        return self._table(X, "predict_proba").apply(vote)
 
-    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The class with the most votes, in the kind of array that `y` was."""
-        votes = self._votes("predict", X)
-        return labelling.pick(self._classes_as_given, array_namespace(votes).argmax(votes, axis=1))
+        vote = partial(self._neighbors().predict, **self._voting())
+        return self._table(X, "predict").apply(vote)
 
-    def _fit(self, X: Any, y: Any) -> None:
-        labelling.warn_if_misaligned(X, y=y)
-        self._forget()
-        self.metric_ = None if self.metric is None else self._lender(X, y)
-        if self.metric_ is None:
-            matrix, has_gaps = self._recorded(X)
-        else:
-            matrix, has_gaps = self.metric_._checked("fit", X)
-            public = [name for name in vars(self.metric_) if name.endswith("_in_")]
-            self.__dict__.update({name: vars(self.metric_)[name] for name in (*_BORROWED, *public)})
-        labels = labelling.encode(y, matrix.shape[0], None, None)
-        if self.metric_ is None:
-            self._fit_scaling(table := self._table(matrix, has_gaps, labels, 1.0))
-            self._metric = Metric()
-            self._dissimilarity = self._adapted(table.scaled(self._scaling), 1.0, self._metric)
-        is_shorthand = self.metric_ is not None or settings.is_shorthand(self)
-        if is_shorthand and isinstance(self._dissimilarity, Lp):
-            self._dissimilarity = self._dissimilarity.with_params(root=True)
-        self.dissimilarity_ = self._dissimilarity._as_given()
-        self.classes_, self.n_samples_fit_ = labels.classes, matrix.shape[0]
-        self._classes_as_given = labelling.like(y, labels.classes, matrix)
-        self._row_codes, self._has_gaps = indices_like(labels.codes, matrix), has_gaps
-        self._rows = in_row_order(as_dtype_of(self._scaling(matrix), self._scaling.mean))
-        self._projected = self._metric.project(self._rows)
+    def _neighbors(self) -> Neighbors:
+        model = fitted_of(self).model
+        assert isinstance(model, Neighbors)
+        return model
 
-    def _lender(self, X: Any, y: Any) -> PrototypeClassifier:
-        """The fitted model behind `metric`."""
-        model = self.metric.estimator if isinstance(self.metric, FrozenEstimator) else self.metric
-        if not isinstance(model, PrototypeClassifier):
-            raise TypeError(
-                f"metric must be an lpq classifier such as lpq.GMLVQ(), got {model!r}. "
-                "A name such as 'manhattan' goes to dissimilarity."
-            )
-        if isinstance(model, LGMLVQ):
-            raise ValueError(
-                "metric does not take an LGMLVQ: its metrics belong to prototypes, and there is "
-                "none between two rows. Use GMLVQ."
-            )
-        names = ["dissimilarity", "p", "smoothing", "alpha", "standardize"]
-        settings.refuse(self, names, "beside metric", "give it to that model")
-        return copy.copy(model) if hasattr(model, "prototypes_") else clone(model).fit(X, y)
+    def _voting(self) -> dict[str, Any]:
+        """These arguments may change after `fit`."""
+        k = check_count("n_neighbors", self.n_neighbors)
+        return {"k": k, "by_distance": self.weights != "uniform"}
 
-    def _neighbors(self, method: str, X: Any, k: int | None) -> tuple[Array, Array]:
-        X, has_gaps = self._checked(method, X)
-        k = check_count("n_neighbors", self.n_neighbors if k is None else k)
-        if k > self.n_samples_fit_:
-            raise ValueError(
-                f"n_neighbors={k} is more than the {self.n_samples_fit_} training rows. Lower it."
-            )
-        xp, others = array_namespace(X), self.n_samples_fit_
-        surrogate, link = ranking(self._dissimilarity)
-        route = choose_route(surrogate, X, X.shape[0] * math.prod(self._projected.shape))
 
-        def of_incomplete(block: Array, part: slice) -> Array:
-            return between_incomplete_rows(surrogate, self._metric, block, self._rows[part, :])
-
-        def of_block(block: Array, first_row: int) -> tuple[Array, Array]:
-            if self._has_gaps or (has_gaps and xp.any(xp.isnan(block))):
-                distances, indices = route.search(partial(of_incomplete, block), others, k)
-            else:
-                projected, relevances = self._metric.project(block), self._metric.relevances()
-                distances, indices = route.nearest(projected, self._projected, relevances, k)
-            if not xp.all(is_finite := xp.isfinite(distances[:, :1])):
-                raise ValueError(
-                    f"Row {first_row + first_cell(~is_finite)[0]} of X is at no finite distance "
-                    f"from any training row under {self._demands}. It must share an observed cell "
-                    "with one, in like units. A divergence needs a small constant added to zeros."
-                )
-            return link(distances), indices
-
-        distances, indices = self._by_blocks(X, min(others, PREPARED), of_block)
-        return distances, indices
-
-    def _votes(self, method: str, X: Any) -> Array:
-        distances, indices = self._neighbors(method, X, None)
-        xp = array_namespace(distances)
-        if self.weights == "uniform":
-            shares = xp.astype(distances < math.inf, distances.dtype)
-        else:  # relative to the nearest, so that neighbours at distance 0 share all the votes
-            nearest = distances[:, :1]
-            shares = xp.where(distances == nearest, 1.0, nearest / nonzero_or_one(distances))
-        votes = sum(
-            xpx.one_hot(xp.take(self._row_codes, rows), len(self.classes_), dtype=shares.dtype)
-            * share[:, None]
-            for rows, share in zip(
-                xp.unstack(indices, axis=1), xp.unstack(shares, axis=1), strict=True
-            )
+def _metric_source(arguments: Arguments, X: Any, y: Any) -> PrototypeClassifier:
+    """The fitted model behind `metric`."""
+    given = arguments["metric"]
+    source = given.estimator if isinstance(given, FrozenEstimator) else given
+    if not isinstance(source, PrototypeClassifier):
+        raise TypeError(
+            f"metric must be an lpq classifier such as lpq.GMLVQ(), got {source!r}. "
+            "A name such as 'manhattan' goes to dissimilarity."
         )
-        return votes / xp.sum(votes, axis=1, keepdims=True)
+    if isinstance(source, LGMLVQ):
+        raise ValueError(
+            "metric does not take an LGMLVQ: its metrics belong to prototypes, and there is "
+            "none between two rows. Use GMLVQ."
+        )
+    names = ["dissimilarity", "p", "smoothing", "alpha", "standardize"]
+    arguments.refuse(names, "beside metric", "give it to that model")
+    return copy.copy(source) if is_fitted(source) else clone(source).fit(X, y)
+
+
+def _stored_rows(space: FeatureSpace, data: TrainingData) -> Neighbors:
+    rows = in_row_order(as_dtype_of(space.scaling(data.table.values), space.like))
+    return Neighbors(
+        space=space,
+        rows=rows,
+        projected=space.metric.project(rows),
+        has_gaps=data.rows.has_gaps,
+        codes=indices_like(in_memory(data.rows).codes, rows),
+        classes=data.classes,
+        labels=data.like_y(data.classes),
+    )

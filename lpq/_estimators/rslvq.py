@@ -1,45 +1,40 @@
 """Robust soft LVQ."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from lpq._arguments import check_flag, check_positive, is_auto
-from lpq._arrays import Array, array_namespace
-from lpq._blocks import SAMPLE
-from lpq._estimators import settings
-from lpq._estimators.data import Data
-from lpq._estimators.matrix_learner import MatrixLearner
-from lpq._estimators.metric_learner import RelevanceLearner
-from lpq._kernels.route import Route
-from lpq._training.calibration import probabilities
-from lpq._training.costs.rslvq import RSLVQCost, likeliest_sigma
+from lpq._arguments import check_flag
+from lpq._arrays import Array
+from lpq._estimators import attributes
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import labelled_of
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.lvq import LVQClassifier, lvq_plan
+from lpq._estimators.plans import optional_metric
+from lpq._training.costs.plans import LikelihoodPlan
+from lpq._training.plan import Plan
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RSLVQ(MatrixLearner, RelevanceLearner):
+@estimator
+class RSLVQ(LVQClassifier):
     """Robust soft learning vector quantization (Seo and Obermayer 2003).
 
-    Each prototype is a bump e^{−d/2σ²}, and training maximises the mean logarithm of the share
-    that a row's own class has among all bumps. A row gets the label of the nearest prototype.
+    Each prototype is a Gaussian e^{−d/2σ²}, and training maximises the mean logarithm of the share
+    that a row's own class has among all of them. A row gets the label of the nearest prototype.
 
     Parameters
     ----------
-    sigma : float or "auto", default="auto"
+    sigma : float or "auto"
         σ, for the scaled data. "auto" is the one under which the starting prototypes make the
         training labels most likely.
-    metric : {"relevances", "matrix"}, optional
-        What to learn about the features, with the arguments and attributes of `GRLVQ` or `GMLVQ`.
-    calibrate : bool, default=False
+    calibrate : bool
         Whether `predict_proba` is calibrated, as that of `GLVQ` is. By default it is the model's
-        own: each class's share of the bumps, counting its nearest one only. That is far too sure
-        where classes are nearly separable.
-    **others
-        As in `GLVQ`, without `activation` and `beta`.
+        own: each class's share of the Gaussians, counting its nearest one only. That is far too
+        sure where classes are nearly separable.
 
     Attributes
     ----------
     sigma_ : float
-        The other attributes are those of `GLVQ`.
+        The σ that was used.
 
     Examples
     --------
@@ -49,39 +44,35 @@ class RSLVQ(MatrixLearner, RelevanceLearner):
     ['low', 'high']
     """
 
+    regularization: float | str = "auto"
+    sparsity: float = 0.0
+    relevances_init: Any = None
+    n_components: int | None = None
+    omega_init: Any = None
+    omega_mask: Any = None
     sigma: float | str = "auto"
     metric: str | None = None
     calibrate: bool = False
 
-    def _learns(self) -> str | None:
-        return settings.optional_metric(self.metric, ("relevances", "matrix"))
+    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
+    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
+    sigma_ = attributes.assignable("model", "sigma")
 
-    def _cost(self, data: Data, W: Array, route: Route, resumes: bool) -> RSLVQCost:
-        check_flag("calibrate", self.calibrate)
-        if not is_auto(self.sigma):
-            self.sigma_ = check_positive("sigma, unless it is 'auto',", self.sigma)
-        elif not resumes:
-            X, labels, weights = data.table.sample(SAMPLE)
-            own = self._by_class(self._metric.forward(route, X, W, data.table.has_gaps).distances)
-            self.sigma_ = likeliest_sigma(
-                self._rivals(own) - own, labels, weights * data.mean_weight
-            )
-        return RSLVQCost(*self._labelled(), self.sigma_)
+    def _plan(self, arguments: Arguments) -> Plan:
+        check_flag("calibrate", arguments["calibrate"])
+        sigma = arguments.positive_or_auto("sigma")
+        cost = LikelihoodPlan(cost_matrix=arguments["cost_matrix"], sigma=sigma)
+        return lvq_plan(arguments, cost, optional_metric(arguments, ("relevances", "matrix")))
 
     def decision_function(self, X: Any) -> Array:
         """The log odds of each class against its best rival, by their nearest prototypes.
 
         That is (d⁻ − d⁺)/2σ². For two classes the result is that of the second.
         """
-        return super().decision_function(X)
+        return self._table(X, "decision_function").apply(labelled_of(self).log_odds)
 
-    def _decisions(self, D: Array, R: Array) -> Array:
-        xp, own = array_namespace(D), self._by_class(D)
-        scores = self._scores(D, R)  # they tell classes apart even where d saturates
-        is_tied = xp.max(scores, axis=1, keepdims=True) <= float(xp.finfo(D.dtype).eps) ** 0.5
-        return (self._rivals(own) - own) / (2 * self.sigma_**2) + xp.where(is_tied, scores, 0.0)
-
-    def _probabilities(self, D: Array, R: Array) -> Array:
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, as `calibrate` says. The largest is that of `predict`."""
         if self.calibrate:
-            return super()._probabilities(D, R)
-        return probabilities(array_namespace(D).minimum(self._decisions(D, R), 0.0), 1.0)
+            return super().predict_proba(X)
+        return self._table(X, "predict_proba").apply(labelled_of(self).posteriors)

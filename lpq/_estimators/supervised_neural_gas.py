@@ -1,36 +1,22 @@
 """GLVQ in which all prototypes of a row's class move."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
-from lpq._arrays import Array
-from lpq._estimators import settings
-from lpq._estimators.data import Data
-from lpq._estimators.glvq import MarginLearner
-from lpq._estimators.matrix_learner import MatrixLearner
-from lpq._estimators.metric_learner import RelevanceLearner
-from lpq._kernels.route import Route
-from lpq._training.costs.glvq import GLVQCost
+from lpq._estimators import attributes
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.lvq import LVQClassifier, lvq_plan
+from lpq._estimators.plans import margin_plan, optional_metric
+from lpq._training.plan import Plan
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class SupervisedNeuralGas(MarginLearner, MatrixLearner, RelevanceLearner):
+@estimator
+class SupervisedNeuralGas(LVQClassifier):
     """GLVQ with neural gas among the prototypes of each class (Hammer, Strickert, Villmann 2005).
 
     A row's cost is the mean of f(μ) over all prototypes of its class, where the one of rank k
     counts e^{−k/range}. The range shrinks until only the nearest counts, as in `GLVQ`. No
     prototype is left idle, so the result depends less on the start.
-
-    Parameters
-    ----------
-    prototypes_per_class : int, sequence, dict or "auto", default=3
-    neighborhood : float, pair of floats or "auto", default="auto"
-        The range at the start and from 70 % of `max_iter` on; one number holds it fixed. "auto"
-        goes from half the largest count to 0.01.
-    metric : {"relevances", "matrix"}, optional
-        What to learn about the features, with the arguments and attributes of `GRLVQ` or `GMLVQ`.
-    **others
-        As in `GLVQ`.
 
     Examples
     --------
@@ -42,17 +28,20 @@ class SupervisedNeuralGas(MarginLearner, MatrixLearner, RelevanceLearner):
     """
 
     prototypes_per_class: Any = 3
+    regularization: float | str = "auto"
+    sparsity: float = 0.0
+    relevances_init: Any = None
+    n_components: int | None = None
+    omega_init: Any = None
+    omega_mask: Any = None
+    activation: str = "sigmoid"
+    beta: float | str = "auto"
     neighborhood: float | tuple[float, float] | str = "auto"
     metric: str | None = None
 
-    def _learns(self) -> str | None:
-        return settings.optional_metric(self.metric, ("relevances", "matrix"))
+    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
+    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
 
-    def _cost(self, data: Data, W: Array, route: Route, resumes: bool) -> GLVQCost:
-        cost = super()._cost(data, W, route, resumes)
-        reach = settings.neighborhood(self, (max(self._counts) / 2, 0.01))
-        if max(self._counts) > 1:
-            return replace(cost, first_and_last=reach)
-        if not isinstance(self.prototypes_per_class, str):
-            settings.refuse(self, ["neighborhood"], "with one prototype a class", "ask for more")
-        return cost
+    def _plan(self, arguments: Arguments) -> Plan:
+        metric = optional_metric(arguments, ("relevances", "matrix"))
+        return lvq_plan(arguments, margin_plan(arguments), metric)

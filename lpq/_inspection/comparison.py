@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from lpq._arguments import check_option
+from lpq._inspection.folds import LabelledTable, check_classifier, in_parallel
 from lpq._inspection.report import Validation
 from lpq._inspection.runs import run
-from lpq._inspection.study import Study, check_classifier, in_parallel
 from lpq._inspection.tables import Table, as_objects
 
 
@@ -112,13 +112,13 @@ def compare(
     for name, model in models.items():
         check_classifier(model, f"models[{name!r}]")
     check_option("scoring", scoring, ("accuracy", "balanced_accuracy"))
-    study = Study.of(X, y, groups)
-    if len(folds := study.folds(cv, random_state)) < 2:
+    data = LabelledTable.of(X, y, groups)
+    if len(folds := data.folds(cv, random_state)) < 2:
         raise ValueError("One fold says nothing of a difference's uncertainty. Give cv more.")
     # Fold by fold, so that a model that cannot be fitted shows at once.
-    jobs = [(model, study, fold, False) for fold in folds for model in models.values()]
+    jobs = [(model, data, fold, False) for fold in folds for model in models.values()]
     runs = list(in_parallel(run, jobs, "Comparing", n_jobs, verbose))
     results = {
-        name: Validation(study.classes, runs[i :: len(models)]) for i, name in enumerate(models)
+        name: Validation(data.classes, runs[i :: len(models)]) for i, name in enumerate(models)
     }
     return Comparison(results, scoring, float(np.mean([len(b) / len(a) for a, b in folds])))

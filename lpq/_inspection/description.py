@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from lpq._arguments import check_positive
 from lpq._arrays import Array, array_namespace, floats_like, most_precise, nonzero_or_one, to_host
 from lpq._blocks import blocks_of
-from lpq._estimators.prototype_model import PrototypeModel
-from lpq._inspection.pipelines import Chain
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table, as_objects
-from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+from lpq._metrics.metrics import Matrix, SpanMatrix
+from lpq._model.space import FeatureSpace
 from lpq._training.directions import principal_directions, with_fixed_signs
 
 TOLERANCE = 1e-8
@@ -103,33 +103,39 @@ def describe(model: Any, X: Any = None, *, tolerance: float = TOLERANCE) -> Desc
     """
     if check_positive("tolerance", tolerance) >= 1:
         raise ValueError(f"tolerance must be below 1, got {tolerance}.")
-    chain = Chain.with_prototypes(model, "describe")
-    names = chain.columns(X).kept_names
-    rows = None if X is None else chain.final._checked("predict", chain.transform(X))[0]
-    return described(chain, names, rows, tolerance)
+    pipeline = FittedPipeline.with_prototypes(model, "describe")
+    names = pipeline.columns(X).kept_names
+    if X is None:
+        return described(pipeline, names, None, tolerance)
+    pipeline.model.space.check(table := pipeline.table(X))
+    return described(pipeline, names, table.values, tolerance)
 
 
-def described(chain: Chain, names: list[Any], rows: Any, tolerance: float) -> Description:
+def described(
+    pipeline: FittedPipeline, names: list[Any], rows: Array | None, tolerance: float
+) -> Description:
     """`describe`, for a matrix of rows as the last step gets them."""
-    final = chain.final
+    model, space = pipeline.model, pipeline.model.space
     W, mean, deviation = (
-        to_host(each).astype(float) for each in (final.prototypes_, *final._moments[:2])
+        to_host(each).astype(float)
+        for each in (model.prototypes, space.moments.mean, space.moments.deviation)
     )
-    z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
     relevances = eigenvalues = eigenvectors = None
-    if isinstance(final._metric.parts[0], Matrix):
-        eigenvalues, eigenvectors = spectrum(final, rows, tolerance)
-        relevances = _learned_part(final._metric.parts[0], eigenvalues) @ eigenvectors**2
-    elif isinstance(final._metric, LearnedMetric):
-        relevances = to_host(final.feature_importances_).astype(float)
+    if space.has_matrix:
+        eigenvalues, eigenvectors = spectrum(space, rows, tolerance)
+        relevances = _learned_part(space.metric.parts[0], eigenvalues) @ eigenvectors**2
+    elif (importances := space.importances()) is not None:
+        relevances = to_host(importances).astype(float)
+    prototypes, units_after = pipeline.undone(W)
     return Description(
-        names,
-        *chain.undone(W),
-        labels_of_prototypes(final),
-        z_scores,
-        relevances,
-        eigenvalues,
-        eigenvectors,
+        feature_names=names,
+        prototypes=prototypes,
+        units_after=units_after,
+        prototype_labels=model.host_labels(),
+        prototype_z_scores=np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0),
+        relevances=relevances,
+        eigenvalues=eigenvalues,
+        eigenvectors=eigenvectors,
     )
 
 
@@ -145,17 +151,13 @@ def _learned_part(metric: Matrix, eigenvalues: NDArray[Any]) -> NDArray[Any]:
     return above / above.sum() if isinstance(metric, SpanMatrix) and is_trained else eigenvalues
 
 
-def labels_of_prototypes(model: Any) -> NDArray[Any]:
-    """In NumPy. A clusterer's are the numbers of its centres."""
-    codes = model._codes()
-    return model.classes_[codes] if hasattr(model, "classes_") else np.arange(len(codes))
-
-
-def spectrum(model: Any, rows: Any, tolerance: float) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Of Λ on the span of the rows. A wide Ω is never built."""
-    parts, xp = model._metric.parts, array_namespace(model._scaling.mean)
+def spectrum(
+    space: FeatureSpace, rows: Array | None, tolerance: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The eigenvalues and eigenvectors of Λ on the span of the rows. A wide Ω is never built."""
+    parts, xp = space.metric.parts, array_namespace(space.like)
     if rows is not None:
-        basis = _span(model, rows, tolerance)
+        basis = _span(space, rows, tolerance)
     elif isinstance(parts[0], SpanMatrix):
         basis = parts[0].basis.T
     else:
@@ -164,17 +166,17 @@ def spectrum(model: Any, rows: Any, tolerance: float) -> tuple[NDArray[Any], NDA
     within = sum(image @ image.T / nonzero_or_one(np.sum(image**2)) for image in images)
     values, vectors = np.linalg.eigh(within)
     values = np.maximum(values[::-1], 0)
-    vectors = vectors[:, ::-1].T @ to_host(basis) * to_host(model._scaling.used)
+    vectors = vectors[:, ::-1].T @ to_host(basis) * to_host(space.scaling.used)
     vectors /= nonzero_or_one(np.linalg.norm(vectors, axis=1, keepdims=True))
     return values / nonzero_or_one(values.sum()), with_fixed_signs(vectors)
 
 
-def _span(model: PrototypeModel, X: Array, tolerance: float) -> Array:
+def _span(space: FeatureSpace, X: Array, tolerance: float) -> Array:
     """Orthonormal rows for the directions in which the scaled rows vary about the model's mean."""
-    xp, centre = array_namespace(X), model._scaling(model._moments.mean)
+    xp, centre = array_namespace(X), space.scaling(space.moments.mean)
 
     def centred(block: slice) -> Array:
-        Z = most_precise(model._scaling(X[block, :]) - centre)
+        Z = most_precise(space.scaling(X[block, :]) - centre)
         return xp.where(xp.isnan(Z), 0.0, Z)
 
     if X.shape[0] <= X.shape[1]:

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, take_rows, to_host
-from lpq._estimators.prototype_model import PrototypeModel
-from lpq._inspection.description import labels_of_prototypes
-from lpq._inspection.pipelines import Chain
+from lpq._inputs import InputTable
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table, as_objects, as_text
-from lpq._kernels.route import Classes, two_winners, winner
+from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.attribution import parts_by_feature
 from lpq._metrics.local import Local
-from lpq._training.costs.glvq import relative_difference
+from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.scores import relative_difference
+from lpq._model.space import FeatureSpace
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,45 +93,52 @@ def explain(model: Any, X: Any) -> Explanation:
     row  label  rival  margin  largest shares
       0  left   right   0.800  x0 +0.80, x1 +0.00
     """
-    chain = Chain.with_prototypes(model, "explain")
-    names, final = chain.columns(X).kept_names, chain.final
-    if final.prototypes_.shape[0] < 2:
+    pipeline = FittedPipeline.with_prototypes(model, "explain")
+    names, labels = pipeline.columns(X).kept_names, pipeline.model.host_labels()
+    if len(labels) < 2:
         raise ValueError("A model with one prototype decides nothing. Raise n_clusters.")
-    index, D, margin, shares = contests(final, chain.transform(X))
-    labels = labels_of_prototypes(final)[to_host(index)]
-    pairs = index[:, 0], index[:, 1], labels[:, 0], labels[:, 1], D[:, 0], D[:, 1]
-    return Explanation(names, *pairs, margin, shares)
+    index, D, margin, shares = margins(pipeline.model, pipeline.table(X))
+    label, rival_label = labels[to_host(index)].T
+    return Explanation(
+        feature_names=names,
+        winner=index[:, 0],
+        rival=index[:, 1],
+        label=label,
+        rival_label=rival_label,
+        winner_distance=D[:, 0],
+        rival_distance=D[:, 1],
+        margin=margin,
+        shares=shares,
+    )
 
 
-def contests(model: PrototypeModel, X: Any, codes: NDArray[Any] | None = None) -> tuple[Array, ...]:
+def margins(
+    model: Prototypes, table: InputTable, codes: NDArray[Any] | None = None
+) -> tuple[Array, ...]:
     """The index and the distances of two prototypes for each row, the margin, and its shares.
 
     The first is the nearest of the class in `codes`, or else of all. The second is its rival.
     """
-    X, has_gaps = model._checked("predict", X)
-    xp, W = array_namespace(X), model._scaling(model.prototypes_)
-    sides = np.unique(labels_of_prototypes(model), return_inverse=True)[1]
-    sides, measure = indices_like(sides, X), model._measure(X, X.shape[0], has_gaps)
+    xp, W = array_namespace(table.values), model.scaled
+    of_prototypes = indices_like(np.unique(model.host_labels(), return_inverse=True)[1], W)
 
-    def of_block(block: Array, first_row: int) -> tuple[Array, ...]:
-        D, R = measure(block)
-        model._check_finite(D, first_row)
+    def of_block(block: Array, distances: Distances, first_row: int) -> tuple[Array, ...]:
         if codes is None:
-            side = xp.take(sides, winner(R)[1][:, 0])
+            of_rows = xp.take(of_prototypes, distances.winners)
         else:
-            side = indices_like(codes[first_row : first_row + block.shape[0]], X)
-        index = two_winners(R, Classes(side, sides))[1]
-        D = xp.take_along_axis(D, index, axis=1)
+            of_rows = indices_like(codes[first_row : first_row + block.shape[0]], W)
+        index = two_winners(distances.for_ranking, Classes(of_rows, of_prototypes))[1]
+        D = xp.take_along_axis(distances.values, index, axis=1)
         margin, both = relative_difference(D[:, 1], D[:, 0])
-        own, other = (_parts(model, block, W, index[:, c]) for c in (0, 1))
+        own, other = (_parts(model.space, block, W, index[:, c]) for c in (0, 1))
         return index, D, margin, (other - own) / both[:, None]
 
-    return model._by_blocks(X, model._metric.width(W, has_gaps), of_block)
+    return model.map_rows(table, of_block)
 
 
-def _parts(model: PrototypeModel, X: Array, W: Array, index: Array) -> Array:
+def _parts(space: FeatureSpace, X: Array, W: Array, index: Array) -> Array:
     """Each row's distance to the prototype at `index`, by feature."""
-    xp, d, metric = array_namespace(X), model._dissimilarity, model._metric
+    xp, d, metric = array_namespace(X), space.dissimilarity, space.metric
     W = xp.take(W, index, axis=0)
     if not isinstance(metric, Local):
         return parts_by_feature(d, metric, X, W)

@@ -19,9 +19,11 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from lpq._estimators.prototype_model import PrototypeModel
-from lpq._estimators.scaled_model import ScaledModel
-from lpq._inputs import check_columns, column_names
+from lpq._estimators.base import Estimator, fitted_of, prototypes_of, table_for
+from lpq._estimators.classifier import PrototypeClassifier
+from lpq._estimators.clusterer import Clusterer
+from lpq._inputs import InputTable, check_columns, column_names
+from lpq._model.prototypes import Prototypes
 
 _SCALERS = (
     MaxAbsScaler,
@@ -49,14 +51,14 @@ class Columns(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chain:
+class FittedPipeline:
     """The fitted steps that rows pass through, by name, and the estimator that gets them."""
 
     steps: tuple[tuple[str, Any], ...]
     final: Any
 
     @classmethod
-    def of(cls, model: Any) -> "Chain":
+    def of(cls, model: Any) -> "FittedPipeline":
         if isinstance(model, FrozenEstimator):
             return cls.of(model.estimator)
         if isinstance(model, Pipeline):
@@ -67,17 +69,30 @@ class Chain:
         )
 
     @classmethod
-    def with_prototypes(cls, model: Any, caller: str) -> "Chain":
+    def with_prototypes(cls, model: Any, caller: str) -> "FittedPipeline":
         """For a fitted model that ends in one of lpq's with prototypes."""
         if hasattr(model, "fit"):
             check_is_fitted(model)
-        chain = cls.of(model)
-        if not isinstance(chain.final, PrototypeModel):
+        pipeline = cls.of(model)
+        if not pipeline.has_prototypes:
             raise TypeError(
                 f"{caller} needs an lpq model with prototypes, such as GMLVQ, alone or at the end "
-                f"of a Pipeline or a search. It got {type(chain.final).__name__}."
+                f"of a Pipeline or a search. It got {type(pipeline.final).__name__}."
             )
-        return chain
+        return pipeline
+
+    @property
+    def has_prototypes(self) -> bool:
+        return isinstance(self.final, PrototypeClassifier | Clusterer)
+
+    @property
+    def model(self) -> Prototypes:
+        """That of the final estimator, if it `has_prototypes`."""
+        return prototypes_of(self.final)
+
+    def table(self, X: Any) -> InputTable:
+        """The rows as that model gets them."""
+        return table_for(self.final, self.transform(X))
 
     def transform(self, X: Any) -> Any:
         """The rows as the final estimator gets them."""
@@ -89,8 +104,8 @@ class Chain:
         """Named as in X or in training, as far as the steps keep the columns apart."""
         first = self.steps[0][1] if self.steps else self.final
         known = list(getattr(first, "feature_names_in_", []))
-        if isinstance(first, ScaledModel):  # it also keeps names that are not text
-            known = first._columns or known
+        if isinstance(first, Estimator):  # it also keeps names that are not text
+            known = fitted_of(first).model.space.columns or known
         check_columns(X, "X", known, "the training data")
         widths: list[Any] = [getattr(step, "n_features_in_", None) for _, step in self.steps]
         widths.append(self.final.n_features_in_)

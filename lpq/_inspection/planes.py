@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
-from lpq._dissimilarities.plain import ranking
 from lpq._inspection.description import TOLERANCE, spectrum
 from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+from lpq._model.prototypes import Prototypes
 
-_FAINT = 1e-3  # the weight of what is to count only where nothing else does
+_FAINT = 1e-3  # the rows' weight beside the prototypes: they only fill in a missing direction
 
 
 class Plane(NamedTuple):
@@ -28,24 +28,24 @@ class Plane(NamedTuple):
         return self.origin + coordinates @ self.back
 
 
-def discriminative_plane(model: Any, rows: NDArray[Any]) -> Plane:
+def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane:
     """Through the prototypes' mean, for a NumPy model and a matrix of rows as it gets them.
 
     For one matrix, it is that of Λ's two leading eigenvectors, if they stand out. Otherwise it is
     the one along which the prototypes differ most under the metric, and next to that the rows.
     """
-    W, metric = model._scaling(model.prototypes_), model._metric
+    W, space, metric = model.scaled, model.space, model.space.metric
     origin, axes, stretch = W.mean(axis=0), None, np.ones(W.shape[1])
     if isinstance(metric, Matrix):
-        values, axes = spectrum(model, rows, TOLERANCE)
+        values, axes = spectrum(space, rows, TOLERANCE)
         stretch = np.sqrt(np.maximum(values, _FAINT**2))
         stand_out = np.count_nonzero(values > _FAINT**2) > 1 and values[:2].sum() > 0.5
         if stand_out and not isinstance(metric, SpanMatrix):
             titles = [f"eigenvector {i + 1} of Λ ({values[i]:.0%})" for i in (0, 1)]
             return Plane(origin, axes[:2].T * stretch[:2], axes[:2] / stretch[:2, None], titles)
     elif isinstance(metric, LearnedMetric):
-        stretch = ranking(model._dissimilarity)[0]._stretch(model.feature_importances_)
-    offsets = np.nan_to_num(model._scaling(rows) - origin)
+        stretch = space.stretch(space.importances())
+    offsets = np.nan_to_num(space.scaling(rows) - origin)
     both = np.r_[W - origin, _FAINT * offsets / len(offsets) ** 0.5]
     both = both if axes is None else both @ axes.T
     vectors = np.linalg.svd(both * stretch, full_matrices=False)[2][:2]

@@ -9,10 +9,12 @@ from sklearn.utils import check_consistent_length
 
 from lpq._arguments import check_positive
 from lpq._arrays import to_host
-from lpq._estimators.labels import as_labels
-from lpq._inspection.pipelines import Chain
+from lpq._estimators.base import table_for
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table
-from lpq._training.calibration import LEVELS
+from lpq._labels import as_labels
+from lpq._model.calibration import LEVELS
+from lpq._model.labelled import LabelledPrototypes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,17 +81,16 @@ def reject(
     """
     _check_share("min_probability", min_probability)
     share = 1.0 if coverage is None else _check_share("coverage", coverage)
-    chain = Chain.with_prototypes(model, "reject")
-    final, rows = chain.final, chain.transform(X)
-    if not hasattr(final, "classes_"):
+    pipeline = FittedPipeline.with_prototypes(model, "reject")
+    final, model, rows = pipeline.final, pipeline.model, pipeline.transform(X)
+    if not isinstance(model, LabelledPrototypes):
         raise TypeError(
             f"reject needs a classifier, got {type(final).__name__}. Use its distances."
         )
     P = to_host(final.predict_proba(rows))
-    measured = final._from_rows(
-        *final._checked("predict", rows), lambda x, _, R: final._remoteness(x, R)
-    )
-    limit = np.interp(share, LEVELS, final._calibration.fit.quantiles)
+    (measured,) = model.map_rows(table_for(final, rows), lambda x, D, _: (model.remoteness(x, D),))
+    assert model.calibration is not None
+    limit = np.interp(share, LEVELS, model.calibration.fit.quantiles)
     with np.errstate(divide="ignore", invalid="ignore"):
         remoteness = np.where(to_host(measured) > 0, to_host(measured) / limit, 0.0)
     far = (remoteness > 1 + 1e-6) & (coverage is not None)

@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, auc, confusion_matrix, recall_score,
 from lpq._arguments import check_count
 from lpq._inspection.pipelines import Columns
 from lpq._inspection.rejection import curve_of
-from lpq._inspection.runs import Reading, Run
+from lpq._inspection.runs import Run, RunFindings
 from lpq._inspection.stability import Features, matched_prototypes, mean_and_spread, padded
 from lpq._inspection.tables import Table, as_objects
 
@@ -84,8 +84,8 @@ class Validation:
         self._score(runs)
         self.best_params = [run.best_params for run in runs if run.best_params] or None
         self.learning_curves = _learning_curves([r.curves for r in runs if r.curves is not None])
-        if readings := [run.reading for run in runs if run.reading is not None]:
-            self._read(readings, tested)
+        if findings := [run.findings for run in runs if run.findings is not None]:
+            self._read(findings, tested)
 
     def findings(self, top: int = _TOP) -> Table:
         """A table of all features, the most relevant first. ``pandas.DataFrame`` takes it.
@@ -159,32 +159,31 @@ class Validation:
         self.auc = float(mean_and_spread(list(self.class_auc))[0])
         self.rejection_curve = curve_of(scores.max(axis=1), truth == predicted)
 
-    def _read(self, readings: list[Reading], tested: tuple[Columns, NDArray[Any]] | None) -> None:
-        features = Features([each.columns for each in readings] + ([tested[0]] if tested else []))
-        self.feature_names, self.units_after = features.names, readings[0].description.units_after
+    def _read(
+        self, findings: list[RunFindings], tested: tuple[Columns, NDArray[Any]] | None
+    ) -> None:
+        features = Features([each.columns for each in findings] + ([tested[0]] if tested else []))
+        self.feature_names, self.units_after = features.names, findings[0].description.units_after
         self._directions, _ = mean_and_spread(
-            [
-                features.spread_out(columns, directions, np.nan)
-                for columns, _, directions in readings
-            ]
+            [features.widened(columns, directions, np.nan) for columns, _, directions in findings]
         )
-        self.prototype_labels, matched = matched_prototypes(readings, features)
+        self.prototype_labels, matched = matched_prototypes(findings, features)
         mean, spread = mean_and_spread(matched)
         self.prototypes, self.prototype_z_scores = mean
         self.prototypes_std, self.prototype_z_scores_std = spread
         relevances = [
-            features.spread_out(columns, found.relevances, 0.0)
-            for columns, found, _ in readings
+            features.widened(columns, found.relevances, 0.0)
+            for columns, found, _ in findings
             if found.relevances is not None
         ]
         if relevances:
             self._relevances = np.array(relevances)
             self.relevances, self.relevances_std = mean_and_spread(relevances)
-        spectra = [found.eigenvalues for _, found, _ in readings if found.eigenvalues is not None]
+        spectra = [found.eigenvalues for _, found, _ in findings if found.eigenvalues is not None]
         if spectra:
             self.eigenvalues, self.eigenvalues_std = mean_and_spread(padded(spectra, "constant"))
         if tested:
-            self.p_values = features.spread_out(*tested, 1.0)
+            self.p_values = features.widened(*tested, 1.0)
 
 
 def _learning_curves(runs: list[NDArray[Any]]) -> Table | None:

@@ -11,17 +11,18 @@ from sklearn.base import clone
 
 from lpq._arrays import floats_like, nonzero_or_one, take_rows, to_host
 from lpq._blocks import SAMPLE, sample_positions
-from lpq._estimators.prototype_model import PrototypeModel
-from lpq._estimators.trained_classifier import TrainedClassifier
+from lpq._estimators.base import fitted_of, table_for
+from lpq._estimators.lvq import LVQClassifier
 from lpq._inspection.description import TOLERANCE, Description, described
-from lpq._inspection.pipelines import Chain, Columns
-from lpq._inspection.study import Fold, Study, last_step
+from lpq._inspection.folds import Fold, LabelledTable, last_step
+from lpq._inspection.pipelines import Columns, FittedPipeline
 from lpq._training.centroids import group_means
 
-_WATCHED = 1024  # the most rows on either side of a learning curve
+_CURVE_ROWS = 1024  # the most rows on either side of a learning curve
+_AVERAGED = 16 * SAMPLE  # the most rows in the classes' means
 
 
-class Reading(NamedTuple):
+class RunFindings(NamedTuple):
     """What a run's model says of its features."""
 
     columns: Columns
@@ -36,34 +37,36 @@ class Run(NamedTuple):
     predicted: NDArray[Any]
     scores: NDArray[Any]  # a column a class; probabilities if the model has them
     curves: NDArray[Any] | None  # a row an iteration: cost, training error and test error
-    reading: Reading | None
+    findings: RunFindings | None
     best_params: dict[str, Any] | None
 
 
-def run(model: Any, study: Study, fold: Fold, in_depth: bool) -> Run:
-    """Without `in_depth`, there are neither curves nor a reading."""
+def run(model: Any, data: LabelledTable, fold: Fold, in_depth: bool) -> Run:
+    """Without `in_depth`, there are neither curves nor findings."""
     (train, test), model = fold, clone(model)
-    rows, held_out = map(study.rows, fold)
-    watcher = _Watcher(study, fold, lambda: Chain.of(model)) if in_depth else None
-    if watcher is not None:
-        watcher.attach(last_step(model))
-    chain = Chain.of(study.fitted(model, rows, train))
-    curves = reading = None
-    if watcher is not None and isinstance(chain.final, PrototypeModel):
-        seen = chain.transform(rows)
-        reading = _reading(chain, chain.columns(study.X), seen, study, train)
-        if isinstance(chain.final, TrainedClassifier):
-            watched = chain.final
-            if not watcher.is_attached:  # a search fitted it, so its fit is repeated to be watched
-                watched = study.fitted(watcher.attach(clone(watched)), seen, train)
-            curves = watcher.curves(watched)
+    rows, held_out = map(data.rows, fold)
+    recorder = _CurveRecorder(data, fold, lambda: FittedPipeline.of(model)) if in_depth else None
+    if recorder is not None:
+        recorder.attach(last_step(model))
+    pipeline = FittedPipeline.of(data.fitted(model, rows, train))
+    curves = findings = None
+    if recorder is not None and pipeline.has_prototypes:
+        seen = pipeline.transform(rows)
+        findings = _findings(pipeline, pipeline.columns(data.X), seen, data, train)
+        if isinstance(pipeline.final, LVQClassifier):
+            recorded = pipeline.final
+            if (
+                not recorder.is_attached
+            ):  # a search fitted it, so its fit is repeated to be recorded
+                recorded = data.fitted(recorder.attach(clone(recorded)), seen, train)
+            curves = recorder.curves(recorded)
     searches = (each for each in (model, last_step(model)) if hasattr(each, "best_params_"))
     return Run(
-        study.codes[test],
-        np.searchsorted(study.classes, to_host(model.predict(held_out))),
-        _scores(model, held_out, study.classes),
+        data.codes[test],
+        np.searchsorted(data.classes, to_host(model.predict(held_out))),
+        _scores(model, held_out, data.classes),
         curves,
-        reading,
+        findings,
         next((search.best_params_ for search in searches), None),
     )
 
@@ -81,47 +84,56 @@ def _scores(model: Any, rows: Any, classes: NDArray[Any]) -> NDArray[Any]:
     return scores
 
 
-def _reading(
-    chain: Chain, columns: Columns, rows: Any, study: Study, train: NDArray[Any]
-) -> Reading:
-    final, codes = chain.final, study.codes[train]
-    matrix = final._checked("predict", rows)[0]
-    description = described(chain, columns.kept_names, matrix, TOLERANCE)
-    positions = sample_positions(len(train), 16 * SAMPLE)
+def _findings(
+    pipeline: FittedPipeline, columns: Columns, rows: Any, data: LabelledTable, train: NDArray[Any]
+) -> RunFindings:
+    moments, codes = pipeline.model.space.moments, data.codes[train]
+    matrix = table_for(pipeline.final, rows).values
+    description = described(pipeline, columns.kept_names, matrix, TOLERANCE)
+    positions = sample_positions(len(train), _AVERAGED)
     X = take_rows(matrix, positions)
-    members = floats_like(1.0 * (codes[positions, None] == np.arange(len(study.classes))), X)
-    offsets = to_host(group_means(X - final._moments.mean, members, np.nan))
-    deviation = to_host(final._moments.deviation)
+    members = floats_like(1.0 * (codes[positions, None] == np.arange(len(data.classes))), X)
+    offsets = to_host(group_means(X - moments.mean, members, np.nan))
+    deviation = to_host(moments.deviation)
     directions = offsets * (deviation > 0) / nonzero_or_one(deviation)
-    return Reading(columns, replace(description, eigenvectors=None), directions)
+    return RunFindings(columns, replace(description, eigenvectors=None), directions)
 
 
-class _Watcher:
+class _CurveRecorder:
     """A callback that notes the errors on both sides of a fold after each iteration."""
 
-    def __init__(self, study: Study, fold: Fold, chain: Callable[[], Chain]) -> None:
-        parts = [side[sample_positions(len(side), _WATCHED)] for side in fold]
-        self.labels = [study.classes[study.codes[part]] for part in parts]
+    def __init__(
+        self, data: LabelledTable, fold: Fold, pipeline: Callable[[], FittedPipeline]
+    ) -> None:
+        parts = [side[sample_positions(len(side), _CURVE_ROWS)] for side in fold]
+        self.labels = [data.classes[data.codes[part]] for part in parts]
         # The earlier steps are fitted by the time that the last one calls back.
-        self.rows = cache(lambda: [chain().transform(study.rows(part)) for part in parts])
+        self.rows = cache(lambda: [pipeline().transform(data.rows(part)) for part in parts])
         self.starts: list[list[list[float]]] = []
         self.is_attached = False
 
     def attach(self, model: Any) -> Any:
-        if isinstance(model, TrainedClassifier):
+        if isinstance(model, LVQClassifier):
             self.is_attached, self.callback = True, model.callback
-            model.callback = self._note
+            model.callback = self._record
         return model
 
-    def curves(self, model: TrainedClassifier) -> NDArray[Any] | None:
+    def curves(self, model: LVQClassifier) -> NDArray[Any] | None:
         """Those of the start that the model kept."""
-        kept = [each for each in self.starts if [row[0] for row in each] == model._history[1:]]
+        kept = [each for each in self.starts if [row[0] for row in each] == _costs(model)[1:]]
         return np.array(kept[0]) if kept else None
 
-    def _note(self, model: Any) -> object:
+    def _record(self, model: LVQClassifier) -> object:
         if model.n_iter_ == 1:
             self.starts.append([])
         sides = zip(self.rows(), self.labels, strict=True)
         errors = [np.mean(to_host(model.predict(rows)) != labels) for rows, labels in sides]
-        self.starts[-1].append([model._history[-1], *errors])
+        self.starts[-1].append([_costs(model)[-1], *errors])
         return None if self.callback is None else self.callback(model)
+
+
+def _costs(model: LVQClassifier) -> list[float]:
+    """`cost_history_` on the host, and unrounded."""
+    state = fitted_of(model).state
+    assert state is not None
+    return state.costs

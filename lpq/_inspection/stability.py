@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from lpq._inspection.pipelines import Columns
-from lpq._inspection.runs import Reading
+from lpq._inspection.runs import RunFindings
 
 
 class Features:
@@ -20,7 +20,7 @@ class Features:
         self._places = {key: place for place, key in enumerate(keys)}
         self.names = [name for name, _ in keys]
 
-    def spread_out(self, columns: Columns, values: NDArray[Any], elsewhere: float) -> NDArray[Any]:
+    def widened(self, columns: Columns, values: NDArray[Any], elsewhere: float) -> NDArray[Any]:
         """Values for one run's kept columns, as values for all features."""
         places = np.array([self._places[key] for key in _keys(columns.names)])[columns.kept]
         wide = np.full((*values.shape[:-1], len(self.names)), elsewhere)
@@ -35,25 +35,25 @@ def mean_and_spread(runs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray
 
 
 def matched_prototypes(
-    readings: Sequence[Reading], features: Features
+    findings: Sequence[RunFindings], features: Features
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
     """The commonest list of labels, and each run's prototypes and z-scores in the order of that.
 
     Within a class the order is arbitrary, so they are paired off with those of one run.
     """
-    lists = [tuple(each.description.prototype_labels.tolist()) for each in readings]
+    lists = [tuple(each.description.prototype_labels.tolist()) for each in findings]
     reference = lists.index(Counter(lists).most_common(1)[0][0])
-    labels = readings[reference].description.prototype_labels
+    labels = findings[reference].description.prototype_labels
     both = [
-        features.spread_out(columns, np.stack([d.prototypes, d.prototype_z_scores]), np.nan)
-        for columns, d, _ in readings
+        features.widened(columns, np.stack([d.prototypes, d.prototype_z_scores]), np.nan)
+        for columns, d, _ in findings
     ]
     matched = []
-    for reading, found in zip(readings, both, strict=True):
+    for of_run, found in zip(findings, both, strict=True):
         ordered = np.full_like(both[reference], np.nan)
         for label in np.unique(labels):
             places = np.flatnonzero(labels == label)
-            own = found[:, reading.description.prototype_labels == label]
+            own = found[:, of_run.description.prototype_labels == label]
             gaps = np.nansum((both[reference][1, places, None] - own[1]) ** 2, axis=-1)
             theirs, ours = linear_sum_assignment(gaps)
             ordered[:, places[theirs]] = own[:, ours]

@@ -5,10 +5,10 @@ from typing import Any
 from sklearn.utils import check_random_state
 
 from lpq._arguments import check_count, warn
+from lpq._inspection.folds import LabelledTable, check_classifier, in_parallel
 from lpq._inspection.report import Validation
 from lpq._inspection.runs import run
 from lpq._inspection.significance import p_values
-from lpq._inspection.study import Study, check_classifier, in_parallel
 
 
 def validate(
@@ -63,12 +63,12 @@ def validate(
     check_classifier(model, "model")
     if 0 < check_count("permutations", permutations, least=0) < 19:
         warn(f"With permutations={permutations} no p-value can reach 0.05. Take 99 or more.")
-    study, random = Study.of(X, y, groups), check_random_state(random_state)
-    jobs = [(model, study, fold, True) for fold in study.folds(cv, random)]
+    data, random = LabelledTable.of(X, y, groups), check_random_state(random_state)
+    jobs = [(model, data, fold, True) for fold in data.folds(cv, random)]
     runs = list(in_parallel(run, jobs, "Validating", n_jobs, verbose))
     if not permutations:
-        return Validation(study.classes, runs)
-    if any(each.reading is None for each in runs):
+        return Validation(data.classes, runs)
+    if any(each.findings is None for each in runs):
         raise ValueError("permutations needs an lpq model with prototypes. Leave it out.")
-    tested = p_values(model, study, permutations, random, n_jobs, verbose)
-    return Validation(study.classes, runs, tested)
+    tested = p_values(model, data, permutations, random, n_jobs, verbose)
+    return Validation(data.classes, runs, tested)

@@ -1,1 +1,1 @@
-"""Fused loops for the l_p family. `form`, `recipe`, `route` and `cuda` do not load Numba."""
+"""Fused loops for the l_p family. `form`, `spec`, `route` and `cuda` do not load Numba."""

@@ -6,20 +6,20 @@ import numpy as np
 
 from lpq._arrays import Array
 from lpq._kernels.compilation import inlined
-from lpq._kernels.recipe import (
+from lpq._kernels.cost_spec import (
     GRID,
     IDENTITY,
     LIKELIHOOD,
     MARGIN,
-    RANKED_FROM,
+    MIN_RADIUS,
     SIGMOID,
     WINNER,
-    Recipe,
+    CostSpec,
 )
 
 
 @inlined
-def fill_coefficients(cost: Recipe, d: Array, label: int, out: Array) -> None:
+def fill_coefficients(cost: CostSpec, d: Array, label: int, out: Array) -> None:
     """Write them to `out`, which holds zeros, from the row's distances d."""
     winner = 0
     for j in range(len(d)):
@@ -35,7 +35,7 @@ def fill_coefficients(cost: Recipe, d: Array, label: int, out: Array) -> None:
     elif cost.kind == GRID:
         for j in range(len(d)):
             out[j] = cost.factor * cost.table[winner, j]
-    elif cost.reach < RANKED_FROM:
+    elif cost.radius < MIN_RADIUS:
         out[winner] = cost.factor
     else:
         for j in range(len(d)):
@@ -43,12 +43,12 @@ def fill_coefficients(cost: Recipe, d: Array, label: int, out: Array) -> None:
 
 
 @inlined
-def _price(cost: Recipe, label: int, j: int) -> float:
+def _price(cost: CostSpec, label: int, j: int) -> float:
     return cost.table[label, cost.labels[j]] if cost.table.size else 1.0
 
 
 @inlined
-def _mean_price(cost: Recipe, label: int) -> float:
+def _mean_price(cost: CostSpec, label: int) -> float:
     prices = 0.0
     for other in range(cost.table.shape[1]):
         prices += cost.table[label, other]
@@ -56,19 +56,19 @@ def _mean_price(cost: Recipe, label: int) -> float:
 
 
 @inlined
-def _by_rank(cost: Recipe, d: Array, j: int) -> float:
-    """e^{−rank/reach}, among the prototypes of j's class if they have classes."""
+def _by_rank(cost: CostSpec, d: Array, j: int) -> float:
+    """e^{−rank/radius}, among the prototypes of j's class if they have classes."""
     rank = 0
     for i in range(len(d)):
         if not cost.labels.size or cost.labels[i] == cost.labels[j]:
             rank += d[i] < d[j] or (d[i] == d[j] and i < j)
-    return math.exp(-rank / cost.reach)
+    return math.exp(-rank / cost.radius)
 
 
 @inlined
-def _margin(cost: Recipe, d: Array, friend: int, rival: int) -> tuple[float, float, float]:
+def _margin(cost: CostSpec, d: Array, correct: int, rival: int) -> tuple[float, float, float]:
     """f(μ), and its derivatives by d⁺ and d⁻."""
-    right, wrong, info = float(d[friend]), float(d[rival]), np.finfo(d.dtype)
+    right, wrong, info = float(d[correct]), float(d[rival]), np.finfo(d.dtype)
     both = 1.0 if right + wrong < info.tiny / info.eps else right + wrong
     value = mu = (right - wrong) / both
     slope = 1.0
@@ -81,22 +81,22 @@ def _margin(cost: Recipe, d: Array, friend: int, rival: int) -> tuple[float, flo
 
 
 @inlined
-def _of_margin(cost: Recipe, d: Array, label: int, out: Array) -> None:
-    friend, rival, worst = -1, -1, 0.0
+def _of_margin(cost: CostSpec, d: Array, label: int, out: Array) -> None:
+    correct, rival, worst = -1, -1, 0.0
     for j in range(len(d)):
-        if cost.labels[j] == label and (friend < 0 or d[j] < d[friend]):
-            friend = j
+        if cost.labels[j] == label and (correct < 0 or d[j] < d[correct]):
+            correct = j
     for j in range(len(d)):
         if cost.labels[j] != label:
-            threat = -float(d[j])
+            priced = -float(d[j])
             if cost.table.size:
-                threat = _price(cost, label, j) * _margin(cost, d, friend, j)[0]
-            if rival < 0 or threat > worst:
-                rival, worst = j, threat
+                priced = _price(cost, label, j) * _margin(cost, d, correct, j)[0]
+            if rival < 0 or priced > worst:
+                rival, worst = j, priced
     shares = 0.0
     for j in range(len(d)):
-        if cost.labels[j] == label and (j == friend or cost.reach >= RANKED_FROM):
-            share = 1.0 if j == friend else _by_rank(cost, d, j)
+        if cost.labels[j] == label and (j == correct or cost.radius >= MIN_RADIUS):
+            share = 1.0 if j == correct else _by_rank(cost, d, j)
             _, by_right, by_wrong = _margin(cost, d, j, rival)
             out[j] = share * by_right
             out[rival] += share * by_wrong
@@ -106,7 +106,7 @@ def _of_margin(cost: Recipe, d: Array, label: int, out: Array) -> None:
 
 
 @inlined
-def _of_likelihood(cost: Recipe, d: Array, label: int, out: Array) -> None:
+def _of_likelihood(cost: CostSpec, d: Array, label: int, out: Array) -> None:
     mean, nearest, nearest_right = _mean_price(cost, label), math.inf, math.inf
     if mean == 0:
         return

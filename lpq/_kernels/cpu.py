@@ -8,7 +8,7 @@ import numpy as np
 from lpq._arrays import Array
 from lpq._blocks import BLOCK_CELLS, row_slices
 from lpq._kernels import pairs, quasi, selection, tiles
-from lpq._kernels.form import EXACT, QUASI, Form
+from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
 from lpq._kernels.route import Classes, Route
 from lpq._kernels.simd import BYTES
 
@@ -27,16 +27,16 @@ _Found = tuple[Array, Array]
 class NumbaRoute(Route):
     """An l_p form on NumPy arrays."""
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: LpSpec) -> None:
         self.form = self.single_rows = form
         is_smooth_maximum = form.p == math.inf and form.smoothing != EXACT
-        is_tame = not form.root or _ROOTED[0] <= form.p <= _ROOTED[1]
-        self._has_tiles = is_tame and not is_smooth_maximum
+        fits_tiles = not form.root or _ROOTED[0] <= form.p <= _ROOTED[1]
+        self._has_tiles = fits_tiles and not is_smooth_maximum
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         if len(X) < _lanes(X) <= len(W):
             return self.pairwise(W, X, relevances).T  # l_p is symmetric, and this fills the lanes
-        X, W, D = _frozen(X), _frozen(W), np.empty((len(X), len(W)), X.dtype)
+        X, W, D = _read_only(X), _read_only(W), np.empty((len(X), len(W)), X.dtype)
         if self._has_tiles:
             square = tiles.empty(_lanes(X), 1, X)
             for offset, results in self._tiled(X, W, relevances):
@@ -49,31 +49,31 @@ class NumbaRoute(Route):
         return D
 
     def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
-        def plainly(rows: Array) -> _Found:
+        def from_all_distances(rows: Array) -> _Found:
             return Route.nearest(self, X[rows], W, relevances, k)
 
         if k > _MOST_KEPT or not self._can_select(X, W):
-            return plainly(slice(None))
-        X, W = _frozen(X), _frozen(W)
+            return from_all_distances(slice(None))
+        X, W = _read_only(X), _read_only(W)
         is_large = X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE)
         if self.form.p == 2 and relevances is None and is_large:
             found = _screened(X, W, k, lambda rows: self._smallest_sums(X[rows], W, None, k))
         else:
             found = self._smallest_sums(X, W, relevances, k)
-        return self._verified(found, X, W, relevances, plainly)
+        return self._finished(found, X, W, relevances, from_all_distances)
 
     def winners(self, X: Array, W: Array, relevances: Array | None, classes: Classes) -> _Found:
-        def plainly(rows: Array) -> _Found:
+        def from_all_distances(rows: Array) -> _Found:
             own = classes._replace(of_rows=classes.of_rows[rows])
             return Route.winners(self, X[rows], W, relevances, own)
 
         if not self._can_select(X, W):
-            return plainly(slice(None))
-        X, W, kept = _frozen(X), _frozen(W), _Kept(2, X)
+            return from_all_distances(slice(None))
+        X, W, kept = _read_only(X), _read_only(W), _Best(2, X)
         of_rows, of_prototypes = (labels.astype(X.dtype) for labels in classes)
         for offset, results in self._tiled(X, W, relevances):
             selection.keep_winners(results, offset, of_rows[None], of_prototypes, *kept.arrays)
-        return self._verified(kept.by_rows(), X, W, relevances, plainly)
+        return self._finished(kept.by_rows(), X, W, relevances, from_all_distances)
 
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
@@ -82,8 +82,8 @@ class NumbaRoute(Route):
             index = np.broadcast_to(np.arange(len(W)), coefficient.shape)
         form, by_X, by_W = self.form, np.zeros(X.shape, X.dtype), np.zeros(W.shape, X.dtype)
         by_relevances = np.zeros((1, X.shape[1]), X.dtype)
-        inputs = _frozen(X), _frozen(W), _weights(relevances, X), _frozen(index)
-        arrays = *inputs, _frozen(coefficient), by_X, by_W, by_relevances
+        inputs = _read_only(X), _read_only(W), _weights(relevances, X), _read_only(index)
+        arrays = *inputs, _read_only(coefficient), by_X, by_W, by_relevances
         if form.p in (1, 2) and not form.root:
             pairs.add_plain_gradients(form, relevances is not None, *arrays)
         else:
@@ -94,7 +94,7 @@ class NumbaRoute(Route):
         if not 1 < k <= _MOST_KEPT:
             return super().smallest(D, k)
         index = np.empty((len(D), k), np.intp)
-        selection.fill_smallest(_frozen(D), index)
+        selection.fill_smallest(_read_only(D), index)
         return index
 
     def _can_select(self, X: Array, W: Array) -> bool:
@@ -109,10 +109,10 @@ class NumbaRoute(Route):
         form, n, weights = self.form, X.shape[1], _weights(relevances, X)
         is_quasi = self._shares_exponentials(X, relevances)
         groups = _groups(X, W, _GROUP if is_quasi else BLOCK_CELLS)
-        tile, room = tiles.empty(n + _lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
-        table = quasi.empty_room(W[groups[0]]) if is_quasi else None
+        tile, scratch = tiles.empty(n + _lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
+        table = quasi.empty_scratch(W[groups[0]]) if is_quasi else None
         for group in groups:
-            w, results = W[group], room[: group.stop - group.start]
+            w, results = W[group], scratch[: group.stop - group.start]
             if is_quasi:
                 quasi.l1(form.alpha, X, w, tile, table, results)
             elif form.smoothing == EXACT and form.p in (1, 2, math.inf):
@@ -122,8 +122,8 @@ class NumbaRoute(Route):
             yield group.start, results
 
     def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
-        kept, shifts = _Kept(k, X), np.zeros(len(W), X.dtype)
-        for offset, results in self._tiled(_frozen(X), W, relevances):
+        kept, shifts = _Best(k, X), np.zeros(len(W), X.dtype)
+        for offset, results in self._tiled(_read_only(X), W, relevances):
             selection.keep_smallest(results, offset, len(X), shifts, *kept.arrays)
         return kept.by_rows()
 
@@ -139,13 +139,13 @@ class NumbaRoute(Route):
             D **= 1 / self.form.p
         return is_doubtful
 
-    def _verified(
+    def _finished(
         self,
         found: _Found,
         X: Array,
         W: Array,
         relevances: Array | None,
-        plainly: Callable[[Array], _Found],
+        from_all_distances: Callable[[Array], _Found],
     ) -> _Found:
         """Distances from the chosen sums. A row with a doubtful one is done again."""
         (D, index), is_unfilled = found, np.isinf(found[0])
@@ -159,11 +159,11 @@ class NumbaRoute(Route):
         is_doubtful = is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
         if is_doubtful.any():
             rows = np.flatnonzero(is_doubtful.any(axis=1))
-            D[rows], index[rows] = plainly(rows)
+            D[rows], index[rows] = from_all_distances(rows)
         return D, index
 
 
-class _Kept:
+class _Best:
     """The `best` and the `places` of `selection`, with nothing found yet."""
 
     def __init__(self, k: int, X: Array) -> None:
@@ -187,11 +187,11 @@ def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], _Found]) -
     with np.errstate(all="ignore"):
         origin, longest = X.mean(axis=0), 0.0
         x, w = (X - origin).astype(np.float32), np.empty((groups[0].stop, n), np.float32)
-        kept, room = _Kept(k + _SPARE, x), tiles.empty(len(w), len(x), x)
-        doubled = -2 * x[np.minimum(np.arange(room.shape[1]), len(x) - 1)]
+        kept, scratch = _Best(k + _SPARE, x), tiles.empty(len(w), len(x), x)
+        doubled = -2 * x[np.minimum(np.arange(scratch.shape[1]), len(x) - 1)]
         for group in groups:
             centred = np.subtract(W[group], origin, out=w[: group.stop - group.start])
-            results = np.matmul(centred, doubled.T, out=room[: len(centred)])
+            results = np.matmul(centred, doubled.T, out=scratch[: len(centred)])
             squares = np.vecdot(centred, centred)
             longest = np.maximum(longest, squares.max() ** 0.5)
             selection.keep_smallest(results, group.start, len(x), squares, *kept.arrays)
@@ -216,7 +216,7 @@ def _lanes(X: Array) -> int:
     return BYTES // X.itemsize
 
 
-def _frozen(array: Array) -> Array:
+def _read_only(array: Array) -> Array:
     """A read-only C-ordered view or copy: Numba compiles anew for each layout and flag."""
     view = np.asarray(array, order="C")
     view = view.view() if view.flags.aligned else view.copy()
@@ -225,4 +225,4 @@ def _frozen(array: Array) -> Array:
 
 
 def _weights(relevances: Array | None, X: Array) -> Array:
-    return _frozen(np.ones((1, X.shape[1]), X.dtype) if relevances is None else relevances[None])
+    return _read_only(np.ones((1, X.shape[1]), X.dtype) if relevances is None else relevances[None])

@@ -13,20 +13,20 @@ import numpy as np
 from lpq._arrays import Array
 from lpq._kernels.coefficients import fill_coefficients
 from lpq._kernels.compilation import inlined, kernel
-from lpq._kernels.form import Form
-from lpq._kernels.pairs import add_gradient, distance
-from lpq._kernels.recipe import (
+from lpq._kernels.cost_spec import (
     MATRIX,
     NO_METRIC,
     RELEVANCES,
     SPARSITY_ROUNDING,
-    Learning,
-    Recipe,
+    CostSpec,
+    MetricSpec,
 )
+from lpq._kernels.lp_spec import LpSpec
+from lpq._kernels.pairs import add_gradient, distance
 from lpq._kernels.simd import lane_count, load, multiply_add, splat, store, total, where
 
 
-class _Room(NamedTuple):
+class _Scratch(NamedTuple):
     """Scratch space. It is made outside the kernel, since compiling that takes seconds."""
 
     Z: Array
@@ -44,7 +44,7 @@ class _Room(NamedTuple):
 
 
 def take_steps(
-    form: Form, cost: Recipe, metric: Learning, W: Array, theta: Array, *steps: Any
+    form: LpSpec, cost: CostSpec, metric: MetricSpec, W: Array, theta: Array, *steps: Any
 ) -> None:
     """Move W and theta, in place, once for each row. `steps` are as in `_take_steps`."""
     count, (groups, components, n) = len(W), theta.shape
@@ -53,21 +53,21 @@ def take_steps(
     P = (zeros((count, m)), zeros((count, m))) if metric.kind == MATRIX else Z
     rows = zeros((1, m)), zeros((1, m)), zeros((1, m))
     relevances = zeros((groups, 1, m)) + 1, zeros((groups, 1, m))
-    room = _Room(*Z, *P, *rows, *relevances, zeros(count), zeros(count), zeros(theta.shape))
+    scratch = _Scratch(*Z, *P, *rows, *relevances, zeros(count), zeros(count), zeros(theta.shape))
     # Numba compiles no branch that a None rules out.
     general = None if form.p == 2 and not form.root else form
-    flats = theta.reshape(1, -1), room.by_theta.reshape(1, -1), zeros((2, n))
+    flats = theta.reshape(1, -1), scratch.by_theta.reshape(1, -1), zeros((2, n))
     moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
-    _take_steps(general, cost, metric, moving, room, W, theta, *steps)
+    _take_steps(general, cost, metric, moving, scratch, W, theta, *steps)
 
 
 @kernel
 def _take_steps(
-    form: Form | None,
-    cost: Recipe,
-    metric: Learning,
+    form: LpSpec | None,
+    cost: CostSpec,
+    metric: MetricSpec,
     moving: tuple[Array, Array, Array, float] | None,
-    room: _Room,
+    scratch: _Scratch,
     W: Array,
     theta: Array,
     X: Array,
@@ -78,12 +78,12 @@ def _take_steps(
     metric_rate: float,
 ) -> None:
     """Without a form it is the squared l_2. `prototype_rates` has the shape of W."""
-    Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = room
+    Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = scratch
     groups, m, n = len(theta), P.shape[1], X.shape[1]
     is_plain = form is None and metric.kind != MATRIX  # needs Z of movers only
     for row in range(len(X)):
         for g in range(groups):
-            relevances, omega = room.relevances[g], theta[g]
+            relevances, omega = scratch.relevances[g], theta[g]
             if metric.kind == RELEVANCES:
                 for i in range(n):
                     relevances[0, i] = omega[0, i] * omega[0, i]
@@ -103,7 +103,11 @@ def _take_steps(
         fill_coefficients(cost, d, labels[row], coefficient)
 
         for g in range(groups):
-            relevances, by_relevances, omega = room.relevances[g], room.by_relevances[g], theta[g]
+            relevances, by_relevances, omega = (
+                scratch.relevances[g],
+                scratch.by_relevances[g],
+                theta[g],
+            )
             for j in range(metric.ends[g], metric.ends[g + 1]):
                 if coefficient[j] == 0:
                     continue
@@ -193,18 +197,18 @@ def _clear(A: Array, a: int) -> None:
 
 @inlined
 def _move_metric(
-    metric: Learning,
+    metric: MetricSpec,
     theta: Array,
     by_theta: Array,
     rate: float,
     flat: Array,
     by_flat: Array,
-    scratch: Array,
+    by_column: Array,
     length: float,
 ) -> None:
     """Add the penalties' gradients, step, restore theta's squared `length`, and clear by_theta."""
     groups, components, n = theta.shape
-    along, shrink = scratch[0], scratch[1]
+    along, shrink = by_column[0], by_column[1]
     for g in range(groups):
         for i in range(n):
             product = start_profile = profile = 0.0

@@ -11,7 +11,7 @@ import numpy as np
 from lpq._arrays import Array
 from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.elementary import exp, expm1, log1p, power, tanh
-from lpq._kernels.form import EXACT, QUASI, Form
+from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
 from lpq._kernels.simd import (
     Lanes,
     copysign,
@@ -39,7 +39,7 @@ def _difference(X: Array, row: int, W: Array, j: int, relevances: Array, i: int)
 
 
 @inlined
-def magnitude(form: Form, z: Lanes) -> Lanes:
+def magnitude(form: LpSpec, z: Lanes) -> Lanes:
     """|z|, or what stands in for it."""
     size = abs(z)
     if form.smoothing == EXACT:
@@ -54,7 +54,7 @@ def magnitude(form: Form, z: Lanes) -> Lanes:
 
 
 @inlined
-def _magnitude_derivative(form: Form, z: Lanes) -> Lanes:
+def _magnitude_derivative(form: LpSpec, z: Lanes) -> Lanes:
     if form.smoothing == EXACT:
         return where(z == 0.0, 0.0, copysign(1.0, z))
     half = minimum(abs(z), _SATURATED / form.alpha) * (form.alpha / 2)
@@ -66,7 +66,7 @@ def _magnitude_derivative(form: Form, z: Lanes) -> Lanes:
 
 @inlined
 def _fill_sizes(
-    form: Form, X: Array, row: int, W: Array, j: int, relevances: Array, sizes: Array
+    form: LpSpec, X: Array, row: int, W: Array, j: int, relevances: Array, sizes: Array
 ) -> float:
     """Write the magnitudes of X[row] − W[j] to `sizes`, and return the largest."""
     top = splat(X, 0.0)
@@ -79,13 +79,13 @@ def _fill_sizes(
 
 
 @inlined
-def _steep_gap(form: Form, sizes: Array, i: int, top: float) -> Lanes:
+def _steep_gap(form: LpSpec, sizes: Array, i: int, top: float) -> Lanes:
     """α(size − top), held where an entry has stopped counting."""
     return maximum(load(sizes, 0, i) - top, -2 * _SATURATED / form.alpha) * form.alpha
 
 
 @inlined
-def _share(form: Form, sizes: Array, i: int, top: float) -> Lanes:
+def _share(form: LpSpec, sizes: Array, i: int, top: float) -> Lanes:
     """The weight of each entry in the maximum, before the weights are scaled to sum to 1."""
     if form.smoothing == EXACT:
         share = where(load(sizes, 0, i) == top, splat(sizes, 1.0), 0.0)
@@ -95,7 +95,7 @@ def _share(form: Form, sizes: Array, i: int, top: float) -> Lanes:
 
 
 @inlined
-def _weighted_gap(form: Form, sizes: Array, top: float, lift: float) -> tuple[float, float]:
+def _weighted_gap(form: LpSpec, sizes: Array, top: float, lift: float) -> tuple[float, float]:
     """The sum of the shares, and the mean of α(size − top) + lift under them."""
     shares = gaps = splat(sizes, 0.0)
     for i in range(0, sizes.shape[1], lane_count(sizes)):
@@ -106,7 +106,7 @@ def _weighted_gap(form: Form, sizes: Array, top: float, lift: float) -> tuple[fl
 
 
 @inlined
-def _maximum(form: Form, sizes: Array, top: float) -> float:
+def _maximum(form: LpSpec, sizes: Array, top: float) -> float:
     if form.smoothing == EXACT:
         return top
     n, near = sizes.shape[1], min(top, _SATURATED / form.alpha)
@@ -121,7 +121,7 @@ def _maximum(form: Form, sizes: Array, top: float) -> float:
 
 
 @inlined
-def _sum(form: Form, sizes: Array, relevances: Array, top: float) -> float:
+def _sum(form: LpSpec, sizes: Array, relevances: Array, top: float) -> float:
     if top == 0:
         return 0.0
     terms = splat(sizes, 0.0)
@@ -133,7 +133,7 @@ def _sum(form: Form, sizes: Array, relevances: Array, top: float) -> float:
 
 @inlined
 def distance(
-    form: Form, X: Array, row: int, W: Array, j: int, relevances: Array, sizes: Array
+    form: LpSpec, X: Array, row: int, W: Array, j: int, relevances: Array, sizes: Array
 ) -> float:
     """d(X[row], W[j])."""
     top = _fill_sizes(form, X, row, W, j, relevances, sizes)
@@ -142,7 +142,7 @@ def distance(
 
 @inlined
 def add_gradient(
-    form: Form,
+    form: LpSpec,
     X: Array,
     row: int,
     W: Array,
@@ -183,7 +183,7 @@ def add_gradient(
 
 @kernel
 def fill_distances(
-    form: Form, X: Array, W: Array, relevances: Array, wanted: Array, D: Array
+    form: LpSpec, X: Array, W: Array, relevances: Array, wanted: Array, D: Array
 ) -> None:
     """Set D[row, j] to d(X[row], W[j]) wherever `wanted` is true."""
     sizes = np.empty((1, X.shape[1]), X.dtype)
@@ -195,7 +195,7 @@ def fill_distances(
 
 @kernel
 def add_gradients(
-    form: Form,
+    form: LpSpec,
     X: Array,
     W: Array,
     relevances: Array,
@@ -218,7 +218,7 @@ def add_gradients(
 
 @kernel
 def add_plain_gradients(
-    form: Form,
+    form: LpSpec,
     is_weighted: bool,
     X: Array,
     W: Array,

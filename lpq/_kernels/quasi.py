@@ -156,16 +156,16 @@ def _sweep(
             put(results, place, first, _distance(alpha, features, pair, x, own, place))
 
 
-def empty_room(W: Array) -> tuple[Array, ...]:
+def empty_scratch(W: Array) -> tuple[Array, ...]:
     """The scratch space of `l1`, for that many prototypes or fewer."""
     return tuple(np.empty(shape, W.dtype) for shape in ((2, W.shape[1]), W.shape, (2, len(W))))
 
 
 @kernel
-def l1(alpha: float, X: Array, W: Array, tile: Array, room: Array, results: Array) -> None:
+def l1(alpha: float, X: Array, W: Array, tile: Array, scratch: Array, results: Array) -> None:
     """As the kernels of `tiles`."""
     limit = -math.log(np.finfo(W.dtype).tiny) / _steps(splat(W, 0.0)) - 1
-    columns, table, own = room[0], room[1][: len(W)], room[2]
+    columns, table, own = scratch[0], scratch[1][: len(W)], scratch[2]
     any_wide = _fill_table(alpha, W, limit, table, columns)
     _own_products(table, columns, own)
     for first in range(0, len(X), lane_count(X)):

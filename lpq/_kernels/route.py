@@ -1,4 +1,19 @@
-"""The operations on a block of rows that a fused kernel may take over, and their general forms."""
+"""The operations on a block of rows that a fused kernel may take over, and their general forms.
+
+A route computes one dissimilarity. `choose_route` picks one, and all give the same numbers:
+
+>>> import numpy as np
+>>> from lpq import Lp
+>>> from lpq._metrics.dispatch import choose_route
+>>> X, W = np.array([[0.0, 0.0]]), np.array([[3.0, 4.0], [1.0, -1.0]])
+>>> route = choose_route(Lp(1, "exact"), like=X, terms=X.size * len(W))
+>>> route.pairwise(X, W, relevances=None)
+array([[7., 2.]])
+>>> by_X, by_W, _ = route.backward(X, W, None, index=np.array([[1]]), coefficient=np.array([[0.5]]))
+>>> by_W  # the gradient of 0.5 · d(X[0], W[1])
+array([[ 0. ,  0. ],
+       [ 0.5, -0.5]])
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,7 +22,7 @@ from typing import NamedTuple
 
 from lpq._arrays import Array, array_namespace
 from lpq._blocks import row_slices
-from lpq._kernels.form import Form
+from lpq._kernels.lp_spec import LpSpec
 
 _CANDIDATES = 4096  # rows that a search looks at in one step
 
@@ -22,7 +37,7 @@ class Classes(NamedTuple):
 class Route(ABC):
     """A way to compute one dissimilarity between the rows of X and the rows of W."""
 
-    single_rows: Form | None = None
+    single_rows: LpSpec | None = None
     """The l_p form, if the compiled loop over single rows can stand in for this route."""
 
     @abstractmethod

@@ -30,17 +30,17 @@ def keep_winners(
     """Keep the nearest of each row's own class, and the nearest of any other."""
     for first in range(0, of_rows.shape[1], lane_count(results)):
         own, right, wrong = load(of_rows, 0, first), get(best, 0, first), get(best, 1, first)
-        friend, rival = get(places, 0, first), get(places, 1, first)
+        correct, rival = get(places, 0, first), get(places, 1, first)
         for j in range(len(results)):
             value, is_right = get(results, j, first), own == of_prototypes[offset + j]
             as_right, as_wrong = where(is_right, value, right), where(is_right, wrong, value)
-            friend = where(as_right < right, offset + j, friend)
+            correct = where(as_right < right, offset + j, correct)
             rival = where(as_wrong < wrong, offset + j, rival)
             right = where(as_right < right, value, right)
             wrong = where(as_wrong < wrong, value, wrong)
         put(best, 0, first, right)
         put(best, 1, first, wrong)
-        put(places, 0, first, friend)
+        put(places, 0, first, correct)
         put(places, 1, first, rival)
 
 

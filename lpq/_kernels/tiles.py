@@ -12,7 +12,7 @@ import numpy as np
 from lpq._arrays import Array
 from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.elementary import power
-from lpq._kernels.form import Form
+from lpq._kernels.lp_spec import LpSpec
 from lpq._kernels.pairs import magnitude
 from lpq._kernels.simd import (
     BYTES,
@@ -36,9 +36,9 @@ def empty(rows: int, columns: int, like: Array) -> Array:
     """
     lanes = BYTES // like.itemsize
     width = (-(-columns // lanes) | 1) * lanes
-    room = np.empty(rows * width + lanes, like.dtype)
-    start = -room.ctypes.data % BYTES // like.itemsize
-    return room[start : start + rows * width].reshape(rows, width)
+    scratch = np.empty(rows * width + lanes, like.dtype)
+    start = -scratch.ctypes.data % BYTES // like.itemsize
+    return scratch[start : start + rows * width].reshape(rows, width)
 
 
 @inlined
@@ -104,7 +104,7 @@ def exact(
 
 
 @kernel
-def any_sum(form: Form, X: Array, W: Array, weights: Array, tile: Array, results: Array) -> None:
+def any_sum(form: LpSpec, X: Array, W: Array, weights: Array, tile: Array, results: Array) -> None:
     """Any form of finite p, without its root."""
     for first in range(0, len(X), lane_count(X)):
         pack(X, first, tile)

@@ -7,12 +7,12 @@ Aumann–Shapley value, or integrated gradient. For a sum over the features that
 import numpy as np
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one
+from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
-from lpq._dissimilarities.lp import Lp
-from lpq._dissimilarities.plain import ranking
 from lpq._metrics.metrics import Metric
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
+_GAUSS_POINTS = 16
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(_GAUSS_POINTS)
 
 
 def parts_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Array:
@@ -21,13 +21,11 @@ def parts_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Ar
     X = xp.where(xp.isnan(X), W, X)
     x, w = metric.project(X), metric.project(W)
     # A function of a simpler dissimilarity is split in that one's proportions.
-    simple = d if isinstance(d, Lp) else ranking(d)[0]
-    if isinstance(simple, Lp) and simple.p < 2:
-        slopes = _of_terms(simple.with_params(root=False), x, w, relevances)
-    elif isinstance(simple, Lp) and simple.exact() is None:  # along the way, its slopes only grow
-        slopes = _slopes(simple.with_params(root=True), x, w, relevances)
-    elif simple.separable:
-        slopes = _of_terms(simple, x, w, relevances)
+    simple = ranking(d)[0]
+    if (homogeneous := simple._homogeneous_form()) is not None:
+        slopes = _slopes(homogeneous, x, w, relevances)
+    elif (separable := simple._separable_form()) is not None:
+        slopes = _of_terms(separable, x, w, relevances)
     else:
         way = zip(((1 + _NODES) / 2).tolist(), _WEIGHTS.tolist(), strict=True)
         slopes = sum(g * _slopes(simple, w + t * (x - w), w, relevances) for t, g in way)

@@ -7,9 +7,9 @@ import numpy as np
 
 from lpq._arguments import check_flag, check_positive, is_auto
 from lpq._arrays import Array, array_namespace, as_float, read
+from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import DOMAINS, allowed
-from lpq._dissimilarities.plain import adapted
 from lpq._metrics.column_groups import positions, take_columns
 from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import resolve
@@ -53,7 +53,7 @@ class Combined(Dissimilarity):
     True
     """
 
-    _wants_z_scores = True
+    _prefers_z_scores = True
 
     def __init__(
         self,
@@ -145,7 +145,9 @@ class Combined(Dissimilarity):
 
     def parameter_gradient(self, x: Array, w: Array) -> Mapping[str, Array]:
         parts = self._split(x, w)
-        return self._by_own([(d(*args), d.parameter_gradient(*args)) for d, _, *args in parts])
+        return self._parameter_gradient_of_sum(
+            [(d(*args), d.parameter_gradient(*args)) for d, _, *args in parts]
+        )
 
     def weighted(self, x: Array, w: Array, relevances: Array) -> Array:
         parts = self._split(x, w, relevances)
@@ -163,7 +165,7 @@ class Combined(Dissimilarity):
         self, x: Array, w: Array, relevances: Array
     ) -> Mapping[str, Array]:
         parts = self._split(x, w, relevances)
-        return self._by_own(
+        return self._parameter_gradient_of_sum(
             [(d.weighted(*args), d.weighted_parameter_gradient(*args)) for d, _, *args in parts]
         )
 
@@ -190,13 +192,15 @@ class Combined(Dissimilarity):
             for by in zip(*gradients, strict=True)
         )
 
-    def _by_own(self, parts: list[tuple[Array, Mapping[str, Array]]]) -> dict[str, Array]:
+    def _parameter_gradient_of_sum(
+        self, parts: list[tuple[Array, Mapping[str, Array]]]
+    ) -> dict[str, Array]:
         """From each part's value and `parameter_gradient` to that of the sum."""
         factors, found = self._factors_of_parts, {}
         whole = sum(factor * value for factor, (value, _) in zip(factors, parts, strict=True))
-        for k, (value, by_own) in enumerate(parts):
+        for k, (value, by_parameters) in enumerate(parts):
             found[f"weights__{k}"] = (value / self._scales[k] - whole) / sum(self._weights)
-            found |= {f"parts__{k}__{name}": factors[k] * by for name, by in by_own.items()}
+            found |= {f"parts__{k}__{name}": factors[k] * by for name, by in by_parameters.items()}
         return {name: found[name] for name in self.learned}
 
     def _for_table(self, names: list[Any] | None, width: int) -> Self:
@@ -220,7 +224,7 @@ class Combined(Dissimilarity):
             return self._weights[int(k)]
         return self._each[int(k)]._learned_value(*inner)
 
-    def _unlearning(self) -> Self:
+    def _without_optional_learning(self) -> Self:
         return self.with_params(learn_weights=False) if is_auto(self.learn_weights) else self
 
 

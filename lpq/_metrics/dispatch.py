@@ -3,10 +3,10 @@
 from array_api_compat import is_cupy_array, is_numpy_array
 
 from lpq._arrays import Array
+from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
-from lpq._dissimilarities.plain import ranking
 from lpq._kernels.cuda.route import CudaRoute
-from lpq._kernels.form import Form
+from lpq._kernels.lp_spec import LpSpec
 from lpq._kernels.route import Route
 from lpq._metrics.routes import ArrayRoute, SurrogateRoute
 from lpq._metrics.self_check import CheckedRoute
@@ -18,15 +18,15 @@ FUSED_FROM = 2**22
 def choose_route(dissimilarity: Dissimilarity, like: Array, terms: int) -> Route:
     """The fastest route for that much work on arrays like `like`."""
     surrogate, link = ranking(dissimilarity)
-    own_form = dissimilarity._form()
-    form = own_form or surrogate._form()
+    own_form = dissimilarity._lp_spec()
+    form = own_form or surrogate._lp_spec()
     fused = None if form is None else fused_route(form, like, terms)
     if fused is None:
         return ArrayRoute(dissimilarity)
     return fused if own_form else SurrogateRoute(dissimilarity, fused, link)
 
 
-def fused_route(form: Form, like: Array, terms: int) -> Route | None:
+def fused_route(form: LpSpec, like: Array, terms: int) -> Route | None:
     """The kernels for such arrays, if there are any and they are worth loading."""
     if is_cupy_array(like):  # CuPy compiles its own operations too, so no job is too small
         return CheckedRoute(CudaRoute(form))

@@ -2,6 +2,20 @@
 
 Each metric keeps all that it learns in one array, `theta`. Its sum of squares is that of λ's roots
 or of Ω's entries, so normalisation and penalties need not know which metric they serve.
+
+`forward` gives the distances, and a function that takes a cost's slopes back to the parameters.
+With λ = (1, 4), the row (1, 1) is at 1·1² + 4·1² from a prototype at the origin:
+
+>>> import numpy as np
+>>> from lpq import Lp
+>>> from lpq._metrics.routes import ArrayRoute
+>>> metric = Relevances(theta=np.array([1.0, 2.0]))
+>>> D, backward = metric.forward(ArrayRoute(Lp(2)), X=np.ones((1, 2)), W=np.zeros((1, 2)))
+>>> D
+array([[5.]])
+>>> by_W, by_theta = backward(None, np.ones((1, 1)))  # ∂cost/∂d = 1, for every prototype
+>>> by_W, by_theta  # −2λz and 2·theta·z²
+(array([[-2., -8.]]), array([2., 4.]))
 """
 
 import math
@@ -44,9 +58,9 @@ class Metric:
             whole = self.forward(route, X, W, has_gaps)
             D, index = two_winners(whole.distances, classes)
             return whole._replace(distances=D), index
-        seen = self.project(X), self.project(W), self.relevances()
-        D, index = route.winners(*seen, classes)
-        return Pass(D, partial(self._backward, route, X, W, seen, None)), index
+        projected = self.project(X), self.project(W), self.relevances()
+        D, index = route.winners(*projected, classes)
+        return Pass(D, partial(self._backward, route, X, W, projected, None)), index
 
     @property
     def parts(self) -> list[Any]:
@@ -54,30 +68,32 @@ class Metric:
         return [self]
 
     def width(self, W: Array, has_gaps: bool) -> int:
-        """The cells that `forward` holds for each row."""
+        """The scratch cells that `forward` holds for each row. It decides the size of a block."""
         return math.prod(W.shape) // PARTS_A_BLOCK + max(W.shape) if has_gaps else W.shape[0]
 
     def _forward(self, route: Route, X: Array, W: Array, filled: Array | None) -> Pass:
-        seen = self.project(X), self.project(W), self.relevances()
-        return Pass(route.pairwise(*seen), partial(self._backward, route, X, W, seen, filled))
+        projected = self.project(X), self.project(W), self.relevances()
+        return Pass(
+            route.pairwise(*projected), partial(self._backward, route, X, W, projected, filled)
+        )
 
     def _backward(
         self,
         route: Route,
         X: Array,
         W: Array,
-        seen: tuple[Array, Array, Array | None],
+        projected: tuple[Array, Array, Array | None],
         filled: Array | None,
         index: Array | None,
         coefficient: Array,
     ) -> tuple[Array, ...]:
-        by_X, by_W, by_relevances, *by_own = route.backward(*seen, index, coefficient)
+        by_X, by_W, by_relevances, *by_parameters = route.backward(*projected, index, coefficient)
         by_theta = self._by_learned(X, W, by_X, by_W, by_relevances)
         by_W = self.unproject(by_W)
         if filled is not None:  # these cells are the prototype's, and move with it
             xp = array_namespace(X)
             by_W = by_W + xp.sum(xp.where(filled, self.unproject(by_X), 0.0), axis=0)
-        return by_W, *by_theta, *by_own
+        return by_W, *by_theta, *by_parameters
 
     def unproject(self, G: Array) -> Array:
         """From gradients by projected rows to those by the rows."""

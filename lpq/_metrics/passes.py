@@ -7,7 +7,7 @@ from lpq._arrays import Array, array_namespace
 from lpq._metrics.routes import for_every_prototype
 
 PARTS_A_BLOCK = 8
-"""Where each part holds its own copy of the rows, this many copies count as one block."""
+"""Local metrics and gaps copy the rows for each prototype. Beyond this many, blocks shrink."""
 
 
 class Pass(NamedTuple):
@@ -58,10 +58,10 @@ def skipping_gaps(
     """
     xp = array_namespace(X)
     has_gap = xp.any(xp.isnan(X), axis=1)
-    gappy, complete = xp.nonzero(has_gap)[0], xp.nonzero(~has_gap)[0]
-    if gappy.shape[0] == 0:
+    incomplete, complete = xp.nonzero(has_gap)[0], xp.nonzero(~has_gap)[0]
+    if incomplete.shape[0] == 0:
         return forward(X, W, None)
-    rows = xp.take(X, gappy, axis=0)
+    rows = xp.take(X, incomplete, axis=0)
     missing = xp.isnan(rows)
     each = [forward(xp.where(missing, w, rows), w[None, :], missing) for w in xp.unstack(W)]
     slow = side_by_side(each, own_thetas=False)
@@ -74,7 +74,7 @@ def skipping_gaps(
             winners = None if index is None else xp.take(index, rows, axis=0)
             return part.backward(winners, xp.take(coefficient, rows, axis=0))
 
-        return add(of_rows(slow, gappy), of_rows(fast, complete))
+        return add(of_rows(slow, incomplete), of_rows(fast, complete))
 
-    order = xp.argsort(xp.concat([gappy, complete]))
+    order = xp.argsort(xp.concat([incomplete, complete]))
     return Pass(xp.take(xp.concat([slow.distances, fast.distances]), order, axis=0), backward)

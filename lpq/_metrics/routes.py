@@ -89,10 +89,12 @@ class ArrayRoute(Route):
         if not d.learned:
             return gradients
         if relevances is None:
-            by_own = d.parameter_gradient(x, w)
+            by_parameters = d.parameter_gradient(x, w)
         else:
-            by_own = d.weighted_parameter_gradient(x, w, relevances)
-        return *gradients, xp.stack([xp.sum(coefficient * by_own[name]) for name in d.learned])
+            by_parameters = d.weighted_parameter_gradient(x, w, relevances)
+        return *gradients, xp.stack(
+            [xp.sum(coefficient * by_parameters[name]) for name in d.learned]
+        )
 
     def _shaped(self, values: Array, shape: tuple[int, int]) -> Array:
         if (found := getattr(values, "shape", None)) != shape:

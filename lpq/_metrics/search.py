@@ -9,9 +9,9 @@ import array_api_extra as xpx
 from lpq._arguments import check_count
 from lpq._arrays import Array, array_namespace, in_row_order, take_rows
 from lpq._blocks import SAMPLE, block_cells, blocks_of, row_slices, sample_positions, stack_blocks
+from lpq._dissimilarities.adapter import adapted, ranking
 from lpq._dissimilarities.contract import overrides
-from lpq._dissimilarities.declarations import Demands
-from lpq._dissimilarities.plain import adapted, ranking
+from lpq._dissimilarities.declarations import Requirements
 from lpq._inputs import (
     as_finite_matrix,
     as_matrix,
@@ -29,8 +29,12 @@ from lpq._metrics.dispatch import choose_route
 from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import resolve
 
-_FEW = 256  # rows of Y up to which a bad cell at the end of X is still found soon
-PREPARED = 2048  # Y is prepared anew for each block, so more rows of Y than this do not shrink it
+# Up to this many rows of Y a job is short, so X is checked block by block. In a longer job a bad
+# cell at the end of X would show late, so X is checked first.
+_SHORT_JOB = 256
+
+WIDEST_BLOCK = 2048
+"""More rows of Y than this do not shrink the blocks of X, since Y is prepared anew for each."""
 
 
 def pairwise(
@@ -122,16 +126,18 @@ class _Search:
         dissimilarity, self.columns = resolve(given), column_names(X)
         if overrides(dissimilarity, "_for_table"):
             dissimilarity = dissimilarity._for_table(self.columns, as_matrix(X, "X").shape[1])
-        self.demands = Demands.of(dissimilarity, given)
+        self.requirements = Requirements.of(dissimilarity, given)
         adapts = overrides(dissimilarity, "adapt")
         self.X, self.Y = self._tables(X, Y, check_all=adapts)
         rows, n = self.X.shape
         self.relevances = self.projection = None
         if relevances is not None:
-            self.demands.permit("relevances", "relevances=", "Leave it out.")
+            self.requirements.require("relevances", "relevances=", "Leave it out.")
             self.relevances = as_relevances(relevances, "relevances", self.Y, self.columns)
         if omega is not None:
-            self.demands.permit("matrix", "omega=", "Leave it out, or transform the rows first.")
+            self.requirements.require(
+                "matrix", "omega=", "Leave it out, or transform the rows first."
+            )
             omega = as_parameter(omega, "omega", (None, n), self.Y, self.columns)
         if adapts:
             sample = _sample(self.Y) if Y is None else _sample(self.X, self.Y)
@@ -144,14 +150,14 @@ class _Search:
             self.projection = _Projection(self.route, omega, self.Y, can_shift)
 
     def _tables(self, X: Any, Y: Any, *, check_all: bool) -> tuple[Array, Array]:
-        check = self.demands.check_rows
+        check = self.requirements.check_rows
         check_columns(Y, "Y", self.columns, "X")
         if Y is None:
             X = Y = as_finite_matrix(X, "X", check)
         else:
             Y = as_finite_matrix(Y, "Y", check)
             # A pass over X would be a quarter of a short job, and each block is checked anyway.
-            check_all = check_all or Y.shape[0] > _FEW
+            check_all = check_all or Y.shape[0] > _SHORT_JOB
             X = as_finite_matrix(X, "X", check) if check_all else as_matrix(X, "X")
         check_same_place(Y, "Y", X, "X")
         if Y.shape[1] != (n := X.shape[1]):
@@ -166,10 +172,10 @@ class _Search:
 
         def of_rows(block: slice) -> tuple[Array, ...]:
             x = finite_rows(self.X, block, "X", self.columns)
-            self.demands.check_rows(x, "X", self.columns, block.start)
+            self.requirements.check_rows(x, "X", self.columns, block.start)
             return function(xp.astype(x, self.Y.dtype, copy=False))
 
-        return stack_blocks(of_rows, blocks_of(self.X, min(columns, PREPARED)), self.X)
+        return stack_blocks(of_rows, blocks_of(self.X, min(columns, WIDEST_BLOCK)), self.X)
 
     def nearest(self, x: Array, k: int) -> tuple[Array, Array]:
         if self.projection is None and not isinstance(self.route, ArrayRoute):
@@ -184,9 +190,10 @@ class _Search:
         xp = array_namespace(D)
         # The kernels give no NaN, and a pass over their result would cost a tenth.
         if isinstance(self.route, ArrayRoute) and xp.any(xp.isnan(D)):
+            row = part.start + first_cell(xp.isnan(D))[1]
             raise ValueError(
-                f"{self.demands} gives NaN against row {part.start + first_cell(xp.isnan(D))[1]} "
-                "of Y. Look for a 0/0 or an overflow in it, or declare its domain."
+                f"{self.requirements} gives NaN against row {row} of Y. "
+                "Look for a 0/0 or an overflow in it, or declare its domain."
             )
         return D
 

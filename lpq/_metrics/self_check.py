@@ -11,13 +11,13 @@ from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, floats_like, indices_like, to_host
 from lpq._dissimilarities.lp import Lp
 from lpq._kernels.cuda.route import TILE, CudaRoute
-from lpq._kernels.form import SMOOTHINGS, Form
+from lpq._kernels.lp_spec import SMOOTHINGS, LpSpec
 from lpq._kernels.route import Classes, Route
 from lpq._metrics.routes import ArrayRoute
 
 _ROWS, _PROTOTYPES, _FEATURES = TILE + 3, TILE + 6, 19  # past the edge of a tile and of a chunk
 
-_is_sound: dict[Hashable, bool] = {}
+_has_passed: dict[Hashable, bool] = {}
 
 
 class CheckedRoute(Route):
@@ -43,12 +43,12 @@ class CheckedRoute(Route):
         return self._for("backward", X, relevances).backward(X, W, relevances, index, coefficient)
 
     def _for(self, operation: str, like: Array, relevances: Array | None) -> Route:
-        kind, form = type(self.fused), _stand_in(self.fused.form)
+        kind, form = type(self.fused), _representative(self.fused.form)
         is_weighted = relevances is not None
         key = kind, operation, form, is_weighted, like.dtype, str(device(like))
-        if key not in _is_sound:
+        if key not in _has_passed:
             fault = _fault(kind(form), operation, like, is_weighted)
-            _is_sound[key] = fault is None
+            _has_passed[key] = fault is None
             if fault is not None:
                 warn(
                     f"lpq's CUDA kernel for {operation} with {_lp(self.fused.form)!r} in "
@@ -56,15 +56,15 @@ class CheckedRoute(Route):
                     "which is slower. Please report this, with the output of cupy.show_config().",
                     RuntimeWarning,
                 )
-        return self.fused if _is_sound[key] else ArrayRoute(_lp(self.fused.form))
+        return self.fused if _has_passed[key] else ArrayRoute(_lp(self.fused.form))
 
 
-def _stand_in(form: Form) -> Form:
+def _representative(form: LpSpec) -> LpSpec:
     """A form that takes the same branches, and under which no result leaves the float range."""
     return form._replace(p=form.p if form.p in (1, 2, math.inf) else 1.5, alpha=20.0)
 
 
-def _lp(form: Form) -> Lp:
+def _lp(form: LpSpec) -> Lp:
     return Lp(form.p, list(SMOOTHINGS)[form.smoothing], form.alpha, form.root, form.centered)
 
 
@@ -74,7 +74,7 @@ def _fault(fused: CudaRoute, operation: str, like: Array, is_weighted: bool) -> 
         ArrayRoute(_lp(fused.form)),
         array_namespace(like).finfo(like.dtype).eps ** 0.5,
     )
-    for X, W, relevances, *others in _trials(operation, like, is_weighted):
+    for X, W, relevances, *others in _test_calls(operation, like, is_weighted):
         try:
             found = _on_host(getattr(fused, operation)(X, W, relevances, *others))
         except Exception as error:  # whatever the compiler or the driver raises
@@ -90,7 +90,7 @@ def _fault(fused: CudaRoute, operation: str, like: Array, is_weighted: bool) -> 
     return None
 
 
-def _trials(operation: str, like: Array, is_weighted: bool) -> Iterator[tuple[Any, ...]]:
+def _test_calls(operation: str, like: Array, is_weighted: bool) -> Iterator[tuple[Any, ...]]:
     """The arguments of some small calls."""
     random = np.random.default_rng(0)
     X, W = (random.normal(scale=0.3, size=(n, _FEATURES)) for n in (_ROWS, _PROTOTYPES))

@@ -20,7 +20,7 @@ Arrays = Callable[[str], NDArray[Any]]
 """From a member's name to its array."""
 
 
-class Refusal(ValueError):
+class LoadError(ValueError):
     """An error whose message needs no further explanation."""
 
 
@@ -38,7 +38,7 @@ def reading(file: IO[bytes], max_bytes: float) -> Iterator[tuple[Any, Arrays]]:
     """The document and the arrays, unless they would take more memory than that."""
     with zipfile.ZipFile(file) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > max_bytes:
-            raise Refusal(
+            raise LoadError(
                 f"The file holds {size:,} bytes, more than max_bytes={max_bytes:,}. If you trust "
                 "it and have the memory, raise that."
             )

@@ -5,62 +5,64 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._dissimilarities.declarations import Demands
-from lpq._estimators.neighbors import KNeighborsClassifier
-from lpq._estimators.prototype_classifier import PrototypeClassifier
+from lpq._dissimilarities.declarations import Requirements
+from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._metrics.routes import ArrayRoute
+from lpq._model.labelled import LabelledPrototypes
+from lpq._model.neighbors import Neighbors
+from lpq._model.prototypes import Distances
+
+_PROBED_ROWS = 4  # of a neighbour classifier
 
 
-def _is_fitted(model: Any) -> bool:
-    return any(name.endswith("_") for name in vars(model))
-
-
-def probe(model: Any) -> NDArray[Any]:
+def probe(estimator: Estimator) -> NDArray[Any]:
     """A few distances that depend on the prototypes, scaling, metric and dissimilarity."""
-    if not _is_fitted(model):
+    if not is_fitted(estimator):
         return np.empty(0)
-    W = model._rows[:4] if hasattr(model, "_rows") else model._scaling(model.prototypes_)
+    model = fitted_of(estimator).model
+    W = model.rows[:_PROBED_ROWS] if isinstance(model, Neighbors) else model.scaled
     with np.errstate(all="ignore"):
-        X = (W[:2] + W[-1]) / 1.9
-        return model._metric.forward(ArrayRoute(model._dissimilarity), X, W).distances
+        X = (W[:2] + W[-1]) / 1.9  # near the prototypes, and on no midpoint
+        return model.space.metric.forward(ArrayRoute(model.space.dissimilarity), X, W).distances
 
 
-def check_coherent(model: Any) -> None:
+def check_coherent(estimator: Estimator) -> None:
     """Raise, with an error of any kind, unless the model has all that it takes to predict."""
-    if not _is_fitted(model):
+    if not is_fitted(estimator):
         return
-    width, D = model.n_features_in_, probe(model)
-    for name, part in vars(model._scaling).items():
+    model, width, D = fitted_of(estimator).model, estimator.n_features_in_, probe(estimator)
+    space = model.space
+    for name, part in vars(space.scaling).items():
         _check_floats(f"the scaling's {name}", part, width)
-    _require("the scale", (model._scaling.scale > 0).all())
-    _require("the columns", model._columns is None or len(model._columns) == width)
+    _require("the scale", (space.scaling.scale > 0).all())
+    _require("the columns", space.columns is None or len(space.columns) == width)
     _require("the metric", D.dtype.kind == "f")
-    _require("the dissimilarity", isinstance(model._demands, Demands))
-    if isinstance(model, KNeighborsClassifier):
+    _require("the dissimilarity", isinstance(space.requirements, Requirements))
+    if isinstance(model, Neighbors):
         _check_rows(model, width)
         return
-    count = sum(model._counts)
-    _check_floats("the prototypes", model.prototypes_, count, width)
+    count = sum(model.class_counts)
+    _check_floats("the prototypes", model.prototypes, count, width)
     _require("the metric", D.shape[1] == count)
-    if isinstance(model, PrototypeClassifier):
-        _require("the classes", model.classes_.shape == (len(model._counts),))
-        _require(
-            "the labels", np.array_equal(model.prototype_labels_, model.classes_[model._codes()])
-        )
+    if isinstance(model, LabelledPrototypes):
+        classes = len(model.counts)
+        _require("the classes", model.classes.shape == (classes,))
+        _require("the labels", np.array_equal(model.labels, model.host_labels()))
+        _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
         apart = 1 - np.eye(count, dtype=D.dtype)[:2]
-        _check_floats("the calibration", model._probabilities(apart, apart), 2, len(model._counts))
+        _check_floats("the calibration", model.probabilities(Distances(apart, apart)), 2, classes)
 
 
-def _check_rows(model: KNeighborsClassifier, width: int) -> None:
-    rows, codes = model.n_samples_fit_, model._row_codes
-    _require("the rows", model._rows.shape == (rows, width) and model._rows.dtype.kind == "f")
-    like = model._metric.project(model._rows[:1])
-    _require("the projected rows", model._projected.shape == (rows, like.shape[1]))
-    _require("the projected rows", model._projected.dtype == like.dtype)
-    _require("the gaps", model._has_gaps or not np.isnan(model._projected).any())
-    _require("the classes", np.array_equal(model._classes_as_given, model.classes_))
-    _require("the rows' classes", codes.shape == (rows,) and codes.dtype.kind == "i")
-    _require("the rows' classes", 0 <= codes.min() <= codes.max() < len(model.classes_))
+def _check_rows(model: Neighbors, width: int) -> None:
+    codes = model.codes
+    _require("the rows' classes", codes.ndim == 1 and codes.dtype.kind == "i")
+    _require("the rows' classes", 0 <= codes.min() <= codes.max() < len(model.classes))
+    _require("the rows", model.rows.shape == (len(codes), width) and model.rows.dtype.kind == "f")
+    like = model.space.metric.project(model.rows[:1])
+    _require("the projected rows", model.projected.shape == (len(codes), like.shape[1]))
+    _require("the projected rows", model.projected.dtype == like.dtype)
+    _require("the gaps", model.has_gaps or not np.isnan(model.projected).any())
+    _require("the classes", np.array_equal(model.labels, model.classes))
 
 
 def _check_floats(name: str, array: NDArray[Any], *shape: int) -> None:

@@ -1,18 +1,29 @@
 """From the JSON values and arrays of `encoding` to a model."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from lpq._dissimilarities.adapter import as_dissimilarity
 from lpq._dissimilarities.contract import rebuilt
-from lpq._dissimilarities.plain import as_dissimilarity
-from lpq._estimators.settings import structure_of
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import Estimator, Fitted, with_fitted
+from lpq._estimators.training_arguments import TrainingArguments
 from lpq._metrics.combined import Combined
-from lpq._persistence.archive import Arrays, Refusal
-from lpq._persistence.layout import ESTIMATORS, PARTS, STATE
+from lpq._model.calibration import Calibration
+from lpq._persistence.archive import Arrays, LoadError
+from lpq._persistence.layout import (
+    ATTRIBUTES,
+    ESTIMATORS,
+    PARTS,
+    SPACE,
+    STRUCTURE,
+    TRAINING,
+    model_part,
+)
 from lpq._registry.names import BY_HAND, example_of
-from lpq._training.calibration import Calibration
 
 
 def decoded(value: Any, arrays: Arrays) -> Any:
@@ -53,7 +64,7 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
             random.set_state(fields["value"])
             return random
         case "pandas":
-            return _labelled(fields["values"], *fields["axes"])
+            return _pandas_object(fields["values"], *fields["axes"])
         case "combined":
             return Combined(**fields["arguments"])
         case "dissimilarity":
@@ -61,23 +72,31 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
         case "estimator":
             return _estimator(fields)
         case "demands":
-            return PARTS[kind](as_dissimilarity(fields["dissimilarity"]), fields["name"])
-        case "calibration":
-            return Calibration(PARTS[kind](**fields))
-    return PARTS[kind](**fields)
+            fields["dissimilarity"] = as_dissimilarity(fields["dissimilarity"])
+    _check_names(fields, PARTS[kind].fields)
+    part = PARTS[kind].build(fields)
+    return Calibration(part) if kind == "calibration" else part
 
 
-def _estimator(fields: dict[str, Any]) -> Any:
-    model = ESTIMATORS[fields["class"]](**fields["arguments"])
-    state = {STATE[key]: value for key, value in fields["state"].items()}
-    for name in state.keys() & {"_dissimilarity", "_on_rows"}:
-        state[name] = as_dissimilarity(state[name])
-    if "_dissimilarity" in state:
-        state["dissimilarity_"] = state["_dissimilarity"]._as_given()
-    if state.get("_structure", ()) is None:
-        state["_structure"] = structure_of(model)
-    vars(model).update(state)
-    return model
+def _estimator(fields: dict[str, Any]) -> Estimator:
+    kind, state = ESTIMATORS[fields["class"]], fields["state"]
+    estimator: Estimator = kind(**fields["arguments"])
+    part = model_part(kind)
+    _check_names(state, [*ATTRIBUTES, *SPACE.fields, *part.fields, *TRAINING.fields, STRUCTURE])
+    estimator.__dict__ |= {name: state[key] for key, name in ATTRIBUTES.items() if key in state}
+    if state.keys() <= {"output"}:  # it is not fitted
+        return estimator
+    space = SPACE.build(state | {"dissimilarity": as_dissimilarity(state["dissimilarity"])})
+    model = part.build(state, space=space)
+    if not issubclass(kind, TrainingArguments):
+        return with_fitted(estimator, Fitted(model))
+    structure = state[STRUCTURE] or Arguments(estimator).structure()
+    return with_fitted(estimator, Fitted(model, TRAINING.build(state), structure))
+
+
+def _check_names(values: dict[str, Any], known: Iterable[str]) -> None:
+    if unknown := values.keys() - known:
+        raise ValueError(f"it has the unknown key {min(unknown)!r}")
 
 
 def _dissimilarity(fields: dict[str, Any]) -> Any:
@@ -88,16 +107,16 @@ def _dissimilarity(fields: dict[str, Any]) -> Any:
         if distribution == BY_HAND:
             mend = f"Call lpq.register({name!r}, ...) as before it was saved"
         state = "unknown here" if example is None else f"a {type(example).__name__} here"
-        raise Refusal(
+        raise LoadError(
             f"The model needs the dissimilarity {name!r}, a {fields['class']}, which is {state}. "
             f"{mend}, and load it again."
         )
     return rebuilt(example, fields["arguments"])
 
 
-def _labelled(values: Any, *axes: list[Any]) -> Any:
+def _pandas_object(values: Any, *axes: list[Any]) -> Any:
     try:
         import pandas
     except ImportError as error:
-        raise Refusal("An argument of this model is a pandas object. Install pandas.") from error
+        raise LoadError("An argument of this model is a pandas object. Install pandas.") from error
     return (pandas.Series if len(axes) == 1 else pandas.DataFrame)(values, *axes)

@@ -1,6 +1,5 @@
 """From a model to JSON values and arrays. `decoding` is the way back."""
 
-import dataclasses
 import datetime
 import math
 from typing import Any
@@ -9,15 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import on_device, to_host
+from lpq._dissimilarities.adapter import Adapter, is_dissimilarity
 from lpq._dissimilarities.contract import arguments_of
-from lpq._dissimilarities.plain import Plain, is_dissimilarity
-from lpq._estimators.settings import structure_of
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import Estimator, fitted_of, is_fitted, other_attributes
 from lpq._metrics.combined import Combined
-from lpq._persistence.layout import ESTIMATORS, PARTS, STATE
-from lpq._registry.names import offer_of
-from lpq._training.calibration import Calibration
+from lpq._model.calibration import Calibration
+from lpq._persistence.layout import (
+    ATTRIBUTES,
+    ESTIMATORS,
+    PARTS,
+    SPACE,
+    STRUCTURE,
+    TRAINING,
+    model_part,
+)
+from lpq._registry.names import entry_of
 
-_PART_NAMES = {kind: name for name, kind in PARTS.items()}
+_PART_NAMES = {part.kind: name for name, part in PARTS.items()}
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "set"}
 _USE_JOBLIB = "joblib.dump saves it, for the same versions of the libraries"
 
@@ -40,19 +48,20 @@ class Encoder:
         kind, fields = self._object(value, name)
         return {"type": kind, **fields}
 
-    def estimator(self, model: Any) -> dict[str, Any]:
+    def estimator(self, model: Estimator) -> dict[str, Any]:
         kind = type(model).__name__
         if type(model) not in ESTIMATORS.values():
             raise TypeError(f"save takes one of lpq's own estimators, got {kind}. {_USE_JOBLIB}.")
-        arguments = model.get_params(deep=False)
-        state = {key: vars(model)[name] for key, name in STATE.items() if name in vars(model)}
-        if lost := vars(model).keys() - {*arguments, *STATE.values(), "dissimilarity_"}:
+        others = other_attributes(model)
+        if lost := others.keys() - ATTRIBUTES.values():
             raise ValueError(
                 f"The file has no place for the attribute {min(lost)!r} of this {kind}. Delete it, "
                 f"or note that {_USE_JOBLIB}."
             )
-        if state.get("fitted_with") == structure_of(model):  # this text may differ by version
-            state["fitted_with"] = None
+        state = {key: others[name] for key, name in ATTRIBUTES.items() if name in others}
+        if is_fitted(model):
+            state |= _fitted_state(model)
+        arguments = model.get_params(deep=False)
         return {"class": kind, "arguments": self._each(arguments), "state": self._each(state)}
 
     def _each(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -61,11 +70,11 @@ class Encoder:
     def _object(self, value: Any, name: str) -> tuple[str, dict[str, Any]]:
         value = value.fit if isinstance(value, Calibration) else value
         if part := _PART_NAMES.get(type(value)):
-            return part, self._each({field: getattr(value, field) for field in _fields(value)})
+            return part, self._each(PARTS[part].values(value))
         if isinstance(value, np.ndarray) or on_device(value):
             return self._array(to_host(value), name)
         if is_dissimilarity(value):
-            return self._dissimilarity(value.wrapped if isinstance(value, Plain) else value)
+            return self._dissimilarity(value.wrapped if isinstance(value, Adapter) else value)
         if hasattr(value, "fit"):
             return "estimator", self.estimator(value)
         if isinstance(value, dict):
@@ -104,19 +113,25 @@ class Encoder:
         arguments = arguments_of(d)
         if type(d) is Combined:
             return "combined", {"arguments": self._each(arguments)}
-        if (found := offer_of(d)) is None:
+        if (found := entry_of(d)) is None:
             raise ValueError(
                 f"The dissimilarity {type(d).__name__} has no name, and a file holds no code. Call "
                 "lpq.register('a_name', it) before save and before load, or make it a plugin."
             )
-        offer, example = found
+        entry, example = found
         # A function among the arguments can only come from the registry, along with the class.
         own = {n: v for n, v in arguments.items() if not (callable(v) and v is getattr(example, n))}
-        where = {"name": offer.name, "distribution": offer.distribution, "class": type(d).__name__}
+        where = {"name": entry.name, "distribution": entry.distribution, "class": type(d).__name__}
         return "dissimilarity", {**where, "arguments": self._each(own)}
 
 
-def _fields(part: Any) -> list[str]:
-    if dataclasses.is_dataclass(part):
-        return [field.name for field in dataclasses.fields(part)]
-    return list(getattr(part, "_fields", ()))
+def _fitted_state(estimator: Estimator) -> dict[str, Any]:
+    """Its space, its model and its training state, by their names in the file."""
+    fitted = fitted_of(estimator)
+    state = SPACE.values(fitted.model.space) | model_part(type(estimator)).values(fitted.model)
+    if fitted.state is not None:
+        # The text of an argument may differ by version. None says that it has not changed.
+        is_unchanged = fitted.structure == Arguments(estimator).structure()
+        state |= TRAINING.values(fitted.state)
+        state[STRUCTURE] = None if is_unchanged else fitted.structure
+    return state

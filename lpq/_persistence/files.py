@@ -9,17 +9,19 @@ import numpy as np
 
 from lpq._arguments import check_positive
 from lpq._arrays import on_device, to_host
+from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.conversion import convert
 from lpq._persistence import archive
-from lpq._persistence.archive import Refusal
+from lpq._persistence.archive import LoadError
 from lpq._persistence.coherence import check_coherent, probe
 from lpq._persistence.decoding import decoded
 from lpq._persistence.encoding import Encoder
-from lpq._persistence.layout import FORMAT, MIGRATIONS, VERSION
+from lpq._persistence.layout import FORMAT, VERSION
+from lpq._persistence.migrations import MIGRATIONS
 from lpq._version import __version__
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a model to one file of arrays and JSON, which every later lpq can read.
 
     The file holds no code and is tied to no device. It replaces an earlier one only once it is
@@ -44,8 +46,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"save takes the model first and then a path, got {path!r} for the path.")
-    if hasattr(model, "_scaling") and on_device(model._scaling.mean):
-        model = convert(model, like=to_host(model._scaling.mean))
+    if isinstance(model, Estimator) and is_fitted(model):
+        like = fitted_of(model).model.space.like
+        model = convert(model, like=to_host(like)) if on_device(like) else model
     encode = Encoder()
     document = {"format": FORMAT, "version": VERSION, "written_by": f"lpq {__version__}"}
     document["model"] = {"type": "estimator", **encode.estimator(model)}
@@ -74,8 +77,8 @@ def load(path: str | os.PathLike[str], *, max_bytes: float = 2**30) -> Any:
     with Path(path).open("rb") as file:
         try:
             model = _read(file, max_bytes)
-        except Refusal as refusal:
-            raise ValueError(f"{path} cannot be loaded. {refusal}") from None
+        except LoadError as error:
+            raise ValueError(f"{path} cannot be loaded. {error}") from None
         except Exception as error:  # damage can show anywhere, as anything
             raise ValueError(
                 f"{path} is not a whole file from lpq.save ({type(error).__name__}: {error}). "
@@ -89,7 +92,7 @@ def _read(file: IO[bytes], max_bytes: float) -> Any:
         if document["format"] != FORMAT or document["model"]["type"] != "estimator":
             raise ValueError("it holds no lpq model")
         if (version := document["version"]) > VERSION:
-            raise Refusal(
+            raise LoadError(
                 f"It has format version {version}, and lpq {__version__} reads up to version "
                 f"{VERSION}. Upgrade lpq."
             )

@@ -1,13 +1,13 @@
 """The names that a file may hold. Nothing else is ever built from one.
 
-These names, and the fields of the parts, are the format. To change one, raise VERSION and add a
-migration, which rewrites a document of the version before.
+These names are the format. Renaming a class or an attribute changes no file, only the right-hand
+sides here. To change the format, raise VERSION and add to `migrations.py`.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from lpq._dissimilarities.declarations import Demands
+from lpq._dissimilarities.declarations import Requirements
+from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.lvq1 import LVQ1
@@ -18,15 +18,17 @@ from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import MaskedMatrix, Matrix, Metric, Relevances, SpanMatrix
-from lpq._training.calibration import Fit, Sample
+from lpq._model.calibration import CalibrationFit, ScoredRows
+from lpq._model.labelled import LabelledPrototypes
+from lpq._model.neighbors import Neighbors
+from lpq._model.prototypes import Prototypes
+from lpq._model.scaling import Moments, Scaling
+from lpq._model.space import FeatureSpace
 from lpq._training.coordinates import Mixed, Positive, Real
-from lpq._training.scaling import Moments, Scaling
-from lpq._training.solvers.stochastic import Adam, Plain, Progress
+from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
+from lpq._training.state import TrainingState
 
-FORMAT, VERSION = "lpq", 1
-
-MIGRATIONS: dict[int, Callable[[Any], Any]] = {}
-"""By the version that each one starts from."""
+FORMAT, VERSION = "lpq", 2
 
 ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
@@ -36,73 +38,91 @@ ESTIMATORS: dict[str, type] = {
     )
 }
 
-PARTS: dict[str, type] = {
-    "moments": Moments,
-    "scaling": Scaling,
-    "demands": Demands,
-    "no_metric": Metric,
-    "relevances": Relevances,
-    "matrix": Matrix,
-    "masked_matrix": MaskedMatrix,
-    "span_matrix": SpanMatrix,
-    "local_metrics": Local,
-    "real_coordinates": Real,
-    "positive_coordinates": Positive,
-    "mixed_coordinates": Mixed,
-    "calibration": Fit,
-    "scored_rows": Sample,
-    "progress": Progress,
-    "plain_rule": Plain,
-    "adam_rule": Adam,
-}
 
-STATE = {
-    # The table.
+class Part(NamedTuple):
+    """A class that a file may hold."""
+
+    kind: type
+    fields: dict[str, str]  # from each name in the file to the attribute
+
+    def values(self, instance: Any) -> dict[str, Any]:
+        """Those of the fields, by their names in the file."""
+        return {key: getattr(instance, attribute) for key, attribute in self.fields.items()}
+
+    def build(self, values: dict[str, Any], **others: Any) -> Any:
+        """An instance from those of the values that are its fields, and from other attributes."""
+        own = {attribute: values[key] for key, attribute in self.fields.items() if key in values}
+        return self.kind(**own, **others)
+
+
+def _part(kind: type, *same: str, **renamed: str) -> Part:
+    """`same` are the fields whose attributes are named as in the file."""
+    return Part(kind, {name: name for name in same} | renamed)
+
+
+PARTS = {
+    "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight"),
+    "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread"),
+    "demands": _part(Requirements, "dissimilarity", "name"),
+    "no_metric": _part(Metric),
+    "relevances": _part(Relevances, "theta"),
+    "matrix": _part(Matrix, "theta"),
+    "masked_matrix": _part(MaskedMatrix, "theta", "mask"),
+    "span_matrix": _part(SpanMatrix, "theta", "basis", "used", "off_span"),
+    "local_metrics": _part(Local, "theta", "kind", "sizes"),
+    "real_coordinates": _part(Real, "unit"),
+    "positive_coordinates": _part(Positive, "floor", "unit"),
+    "mixed_coordinates": _part(Mixed, "is_positive", "positive", "real"),
+    "calibration": _part(CalibrationFit, "sharpness", "correction", "quantiles"),
+    "scored_rows": _part(ScoredRows, "scores", "labels", "weights", "distances"),
+    "progress": _part(StochasticState, "random", "epoch", "rules"),
+    "plain_rule": _part(SGD),
+    "adam_rule": _part(Adam, "mean", "square", "steps"),
+}
+"""The values that have a "type" of their own."""
+
+# The fields of the parts below lie side by side in an estimator's "state".
+
+SPACE = _part(
+    FeatureSpace, "columns", "moments", "scaling", "dissimilarity", "metric", demands="requirements"
+)
+PROTOTYPES = _part(Prototypes, "prototypes", "grid")
+LABELLED_PROTOTYPES = _part(
+    LabelledPrototypes,
+    *("prototypes", "grid", "classes", "counts", "calibration", "sigma"),
+    prototype_labels="labels",
+    grouping="order",
+)
+NEIGHBORS = _part(
+    Neighbors,
+    *("rows", "classes"),
+    projected_rows="projected",
+    rows_have_gaps="has_gaps",
+    row_classes="codes",
+    answers="labels",
+)
+TRAINING = _part(
+    TrainingState,
+    *("coordinates", "is_streamed", "free_cells", "weight_unit", "total_weight", "recent_rows"),
+    *("costs", "held_out_costs", "inertia"),
+    starting_metric="initial_metric",
+    gain="step_scale",
+    steps="planned_steps",
+    progress="stochastic",
+    labels="assignments",
+)
+STRUCTURE = "fitted_with"
+ATTRIBUTES = {
     "n_features": "n_features_in_",
     "text_columns": "feature_names_in_",
-    "columns": "_columns",
-    "moments": "_moments",
-    "scaling": "_scaling",
-    # What predicts.
-    "dissimilarity": "_dissimilarity",
-    "demands": "_demands",
-    "metric": "_metric",
-    "prototypes": "prototypes_",
-    "counts": "_counts",
-    "grouping": "_grouping",
-    "classes": "classes_",
-    "prototype_labels": "prototype_labels_",
-    "calibration": "_calibration",
-    "sigma": "sigma_",
-    "grid": "grid_",
-    "roots_distances": "_is_shorthand",
-    # The rows of a neighbour classifier.
-    "rows": "_rows",
-    "projected_rows": "_projected",
-    "row_classes": "_row_codes",
-    "rows_have_gaps": "_has_gaps",
-    "n_rows": "n_samples_fit_",
-    "answers": "_classes_as_given",
     "lender": "metric_",
-    # How training went.
-    "n_iter": "n_iter_",
-    "costs": "_history",
-    "held_out_costs": "_held_out_costs",
-    "labels": "labels_",
-    "inertia": "inertia_",
-    # What it takes to go on training.
-    "fitted_with": "_structure",
-    "starting_metric": "_anchor",
-    "starting_dissimilarity": "_on_rows",
-    "coordinates": "_coordinates",
-    "free_cells": "_free",
-    "gain": "_gain",
-    "steps": "_steps",
-    "weight_unit": "_weight_unit",
-    "total_weight": "_total_weight",
-    "progress": "_progress",
-    "is_streamed": "_is_streamed",
-    "recent_rows": "_recent",
     "output": "_sklearn_output_config",
 }
-"""The attribute behind each name."""
+"""Those of the estimator itself."""
+
+
+def model_part(kind: type) -> Part:
+    """The kind of model that such an estimator holds."""
+    if issubclass(kind, KNeighborsClassifier):
+        return NEIGHBORS
+    return PROTOTYPES if issubclass(kind, Clusterer) else LABELLED_PROTOTYPES

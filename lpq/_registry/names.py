@@ -9,9 +9,9 @@ from typing import Any
 import cloudpickle
 from sklearn.base import clone
 
+from lpq._dissimilarities.adapter import as_dissimilarity, is_dissimilarity
 from lpq._dissimilarities.contract import Dissimilarity, arguments_of
-from lpq._dissimilarities.plain import as_dissimilarity, is_dissimilarity
-from lpq._registry.plugins import Offer, installed
+from lpq._registry.plugins import Entry, installed
 
 BY_HAND = "lpq.register"
 
@@ -45,10 +45,10 @@ def register(name: str, dissimilarity: Any) -> None:
     """
     if not isinstance(name, str) or not name:
         raise TypeError(f"register takes a name first and then the dissimilarity, got {name!r}.")
-    for offer in installed().offers:
-        if name in (offer.name, _qualified(offer)):
-            raise ValueError(f"{name!r} is taken by {offer.distribution}. Choose another name.")
-    made = _made(Offer(name, BY_HAND, dissimilarity))
+    for entry in installed().entries:
+        if name in (entry.name, _qualified(entry)):
+            raise ValueError(f"{name!r} is taken by {entry.distribution}. Choose another name.")
+    made = _made(Entry(name, BY_HAND, dissimilarity))
     _registered[name] = made._as_given() if is_dissimilarity(dissimilarity) else dissimilarity
 
 
@@ -64,43 +64,43 @@ def available_dissimilarities() -> dict[str, str]:
     >>> lpq.available_dissimilarities()["manhattan"]
     'lpq'
     """
-    offers = installed().offers
-    counts = Counter(offer.name for offer in offers)
-    listed = {(o.name if counts[o.name] == 1 else _qualified(o)): o.distribution for o in offers}
+    entries = installed().entries
+    counts = Counter(entry.name for entry in entries)
+    listed = {(o.name if counts[o.name] == 1 else _qualified(o)): o.distribution for o in entries}
     return dict(sorted((listed | dict.fromkeys(_received | _registered, BY_HAND)).items()))
 
 
 def resolve(dissimilarity: Any) -> Dissimilarity:
     """The dissimilarity of that name, or a copy of that object which later changes do not reach."""
     if isinstance(dissimilarity, str):
-        return _made(_offer(dissimilarity))
+        return _made(_entry(dissimilarity))
     as_dissimilarity(dissimilarity, "dissimilarity, unless a name,")
     return as_dissimilarity(clone(dissimilarity, safe=False))
 
 
-def offer_of(given: Any) -> tuple[Offer, Any] | None:
+def entry_of(given: Any) -> tuple[Entry, Any] | None:
     """A name that makes objects of the class of this one, and such an object.
 
     Where the class takes functions as arguments, they must be the same ones.
     """
     functions = {name: value for name, value in arguments_of(given).items() if isroutine(value)}
-    for offer in [*installed().offers, *map(_offer, _received | _registered)]:
+    for entry in [*installed().entries, *map(_entry, _received | _registered)]:
         with suppress(Exception):  # one that cannot be made is not the one
-            made = _made(offer)._as_given()
+            made = _made(entry)._as_given()
             if type(made) is type(given) and all(
                 getattr(made, n) == f for n, f in functions.items()
             ):
-                return offer, made
+                return entry, made
     return None
 
 
 def example_of(name: str, distribution: str) -> Any:
     """What that name makes, from that distribution if it is installed. None if it is unknown."""
-    offers = [offer for offer in installed().offers if offer.name == name]
-    offers.sort(key=lambda offer: offer.distribution != distribution)
+    entries = [entry for entry in installed().entries if entry.name == name]
+    entries.sort(key=lambda entry: entry.distribution != distribution)
     if name in _received | _registered:
-        offers.append(_offer(name))
-    return _made(offers[0])._as_given() if offers else None
+        entries.append(_entry(name))
+    return _made(entries[0])._as_given() if entries else None
 
 
 def packed_registrations() -> dict[str, bytes]:
@@ -118,25 +118,26 @@ def receive_registrations(packed: dict[str, bytes]) -> None:
     _received.update(packed)
 
 
-def _qualified(offer: Offer) -> str:
-    return f"{offer.distribution}:{offer.name}"
+def _qualified(entry: Entry) -> str:
+    return f"{entry.distribution}:{entry.name}"
 
 
-def _offer(name: str) -> Offer:
+def _entry(name: str) -> Entry:
     if name in _registered:
-        return Offer(name, BY_HAND, _registered[name])
+        return Entry(name, BY_HAND, _registered[name])
     if name in _received:
-        return Offer(name, BY_HAND, cloudpickle.loads(_received[name]))
-    offers = [offer for offer in installed().offers if name in (offer.name, _qualified(offer))]
-    if not offers:
+        return Entry(name, BY_HAND, cloudpickle.loads(_received[name]))
+    entries = [entry for entry in installed().entries if name in (entry.name, _qualified(entry))]
+    if not entries:
         raise ValueError(_unknown(name))
-    if len(offers) > 1:
+    if len(entries) > 1:
         raise ValueError(
             f"The dissimilarity {name!r} is offered by "
-            f"{' and '.join(offer.distribution for offer in offers)}. Uninstall one, or say which: "
-            f"{' or '.join(repr(_qualified(offer)) for offer in offers)}."
+            f"{' and '.join(entry.distribution for entry in entries)}. "
+            "Uninstall one, or say which: "
+            f"{' or '.join(repr(_qualified(entry)) for entry in entries)}."
         )
-    return offers[0]
+    return entries[0]
 
 
 def _unknown(name: str) -> str:
@@ -156,8 +157,8 @@ def _unknown(name: str) -> str:
     return " ".join(sentences)
 
 
-def _made(offer: Offer) -> Dissimilarity:
-    source, what = offer.source, f"The dissimilarity {offer.name!r} from {offer.distribution}"
+def _made(entry: Entry) -> Dissimilarity:
+    source, what = entry.source, f"The dissimilarity {entry.name!r} from {entry.distribution}"
     if is_dissimilarity(source):
         return resolve(source)
     try:

@@ -12,7 +12,7 @@ import pluggy
 from lpq._registry import builtin, hook
 
 
-class Offer(NamedTuple):
+class Entry(NamedTuple):
     """A dissimilarity's name, where it is from, and what the hook gave for it."""
 
     name: str
@@ -24,7 +24,7 @@ class Offer(NamedTuple):
 class Installed:
     """What the plugins offer, and a sentence on each one that could not be loaded."""
 
-    offers: list[Offer] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
@@ -52,12 +52,12 @@ def installed() -> Installed:
 def _load_all(found: Installed) -> None:
     manager = pluggy.PluginManager(hook.GROUP)
     manager.add_hookspecs(hook)
-    found.offers += _offers(manager, "lpq", "builtin", lambda: builtin)
+    found.entries += _entries(manager, "lpq", "builtin", lambda: builtin)
     # pluggy's own loader stops at a broken plugin, and skips a repeated entry-point name.
     for point in entry_points(group=hook.GROUP):
         distribution = point.dist.name if point.dist else point.name
         try:
-            found.offers += _offers(manager, distribution, point.name, point.load)
+            found.entries += _entries(manager, distribution, point.name, point.load)
         except (Exception, SystemExit) as error:
             found.failures.append(
                 f"The lpq plugin {distribution} ({point.name} = {point.value}) failed to load: "
@@ -65,9 +65,9 @@ def _load_all(found: Installed) -> None:
             )
 
 
-def _offers(
+def _entries(
     manager: pluggy.PluginManager, distribution: str, name: str, load: Callable[[], object]
-) -> list[Offer]:
+) -> list[Entry]:
     plugin, key = load(), f"{distribution}:{name}"
     manager.register(plugin, key)
     implementations = manager.hook.lpq_dissimilarities.get_hookimpls()
@@ -77,4 +77,4 @@ def _offers(
     for result in results:
         if not isinstance(result, Mapping) or not all(isinstance(n, str) for n in result):
             raise TypeError(f"lpq_dissimilarities must return a dict by name, got {result!r}")
-    return [Offer(n, distribution, source) for result in results for n, source in result.items()]
+    return [Entry(n, distribution, source) for result in results for n, source in result.items()]

@@ -1,1 +1,1 @@
-"""From a table and a starting point to trained parameters: costs, solvers and the loop."""
+"""From a plan and data to a fitted model. `reading.read` and `fit.train` are the ways in."""

@@ -10,9 +10,8 @@ from scipy.special import expit, logit
 
 from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._dissimilarities.contract import Dissimilarity
-from lpq._dissimilarities.declarations import columns_where
 from lpq._kernels.route import Route
-from lpq._training.scaling import Scaling
+from lpq._model.space import FeatureSpace
 
 # As shares of a column's mean: where a zero starts, and the least that a prototype may hold.
 # Without a floor, one stray count in a column that a class never uses would rule that class out.
@@ -78,8 +77,9 @@ class Mixed:
 Coordinates: TypeAlias = Real | Positive | Mixed
 
 
-def coordinates_around(start: Array, typical: Array | None, scaling: Scaling) -> Coordinates:
-    """Coordinates that keep prototypes positive in the columns that have `typical_sizes`."""
+def coordinates_around(start: Array, space: FeatureSpace) -> Coordinates:
+    """Coordinates that keep prototypes positive in the columns whose domain asks for it."""
+    scaling, typical = space.scaling, space.typical_sizes()
     xp, real = array_namespace(start), Real(scaling.kept * scaling.spread)
     if typical is None:
         return real
@@ -87,33 +87,19 @@ def coordinates_around(start: Array, typical: Array | None, scaling: Scaling) ->
     return positive if xp.all(typical > 0) else Mixed(typical > 0, positive, real)
 
 
-def typical_sizes(dissimilarity: Dissimilarity, mean: Array) -> Array | None:
-    """The means of the columns that must stay positive, if any must, and 0 for the others.
-
-    A column of zeros gets the mean of those means.
-    """
-    if dissimilarity.domain == "real":
-        return None
-    xp, counts = array_namespace(mean), columns_where(dissimilarity, _is_bounded, mean)
-    return xp.where(counts, xp.where(mean > 0, mean, nonzero_or_one(xp.mean(mean[counts]))), 0.0)
-
-
-def _is_bounded(dissimilarity: Dissimilarity) -> bool:
-    return dissimilarity.domain != "real"
-
-
-def lifted(X: Array, typical: Array | None) -> Array:
-    """Rows that can be prototypes: with `typical_sizes`, small numbers take the place of zeros."""
+def without_zeros(X: Array, typical: Array | None) -> Array:
+    """Rows that can be prototypes: in the columns that must stay positive, zeros are lifted."""
     if typical is None:
         return X
     return array_namespace(X).where((X > 0) | (typical == 0), X, _LIFT * typical)
 
 
 @dataclass(frozen=True)
-class OwnParameters:
-    """A dissimilarity's learned arguments, each the logistic function's way between its bounds.
+class LearnedParameters:
+    """A dissimilarity's learned arguments. The logistic function keeps each within its bounds.
 
-    Between positive bounds that way is taken on a log scale.
+    An argument is low + (high − low)·logistic(coordinate). Between positive bounds, that holds for
+    the logarithms.
     """
 
     start: Dissimilarity

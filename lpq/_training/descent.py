@@ -8,9 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from lpq._arguments import warn
-from lpq._arrays import read
 from lpq._training.costs import Cost
-from lpq._training.objective import Objective, Parameters
+from lpq._training.objective import Parameters
 from lpq._training.solvers import Steps
 
 _WINDOW = 5  # iterations over which the cost must have settled
@@ -19,16 +18,18 @@ _WINDOW = 5  # iterations over which the cost must have settled
 # if the last tenth of them, or the last window, still brought this share of the whole descent.
 _STILL_FALLING = 0.05
 
+_SLOW_DOWN = "Lower learning_rate, or use solver='lbfgs' if the learner has it."
+
 
 def descend(
     steps: Steps,
-    minimised: Cost,
+    cost_function: Cost,
     *,
     max_iter: int,
     tol: Callable[[float], float],
     verbose: bool = False,
     callback: Callable[[Parameters, list[float]], bool] | None = None,
-    complains: bool = True,
+    warns: bool = True,
 ) -> tuple[Parameters, list[float]]:
     """Follow a solver. Return its last parameters, and the costs from the start on.
 
@@ -53,37 +54,16 @@ def descend(
             if callback is not None and callback(parameters, history):
                 return parameters, history
             recent = history[-_WINDOW - 1 :]
-            is_steady = len(history) - _WINDOW > minimised.steady_from * max_iter
+            is_steady = len(history) - _WINDOW > cost_function.constant_from * max_iter
             if is_steady and max(recent) - min(recent) < tol(cost):
                 break
-    noticeable = max(tol(history[-1]), minimised.noticeable)
-    if complains and (complaint := _complaint(history, max_iter, noticeable)):
-        warn(complaint, ConvergenceWarning)
+    noticeable = max(tol(history[-1]), cost_function.noticeable)
+    if warns and (warning := _convergence_warning(history, max_iter, noticeable)):
+        warn(warning, ConvergenceWarning)
     return parameters, history
 
 
-class Patience:
-    """Follows the cost on held-out rows, and remembers where it was least."""
-
-    def __init__(self, held_out: Objective, start: Parameters, wait: int, not_before: float):
-        self.held_out, self.wait, self.not_before = held_out, wait, not_before
-        self.costs: list[float] = []
-        self.best, self.best_iteration = start, 0
-        self.has_run_out(start)
-
-    def has_run_out(self, parameters: Parameters) -> bool:
-        """Take note of an iteration."""
-        self.costs.append(read(self.held_out.value(parameters)))
-        iteration = len(self.costs) - 1
-        if self.costs[-1] < self.costs[self.best_iteration]:
-            self.best, self.best_iteration = parameters, iteration
-        return iteration >= max(self.best_iteration, self.not_before) + self.wait
-
-
-_SLOW_DOWN = "Lower learning_rate, or use solver='lbfgs' if the learner has it."
-
-
-def _complaint(history: list[float], max_iter: int, noticeable: float) -> str | None:
+def _convergence_warning(history: list[float], max_iter: int, noticeable: float) -> str | None:
     first, last = history[0], history[-1]
     if last > first + noticeable:
         return f"Training raised the cost from {first:.4g} to {last:.4g}. {_SLOW_DOWN}"

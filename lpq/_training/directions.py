@@ -17,10 +17,12 @@ from lpq._arrays import (
 )
 from lpq._metrics.metrics import Matrix, SpanMatrix
 from lpq._training.centroids import group_means
-from lpq._training.table import Block, Rows
+from lpq._training.rows import Block, RowSource
+
+_OVERALL = 0.1  # the weight of the rows beside the class means, whose directions should come first
 
 
-def identity_matrix(table: Rows, used: Array, *, may_span: bool) -> Matrix:
+def identity_matrix(table: RowSource, used: Array, *, may_span: bool) -> Matrix:
     """Ω = I, in the compact form if there are more columns than rows and that is allowed."""
     xp = array_namespace(used)
     dimensions = int(read(xp.count_nonzero(used)))
@@ -39,7 +41,7 @@ def leading_directions(
     X = X - group_means(X, weights[:, None])
     members = xpx.one_hot(labels, classes, dtype=X.dtype) * weights[:, None]
     between = group_means(X, members) * xp.sqrt(xp.sum(members, axis=0))[:, None]
-    overall = 0.1 * X * xp.sqrt(weights)[:, None]
+    overall = _OVERALL * X * xp.sqrt(weights)[:, None]
     found = principal_directions(xp.concat([between, overall]))
     found = found[: min(count, found.shape[0]), :]
     spare = floats_like(random.standard_normal((count - found.shape[0], X.shape[1])), X)

@@ -1,7 +1,7 @@
 """The training rows as the chunks of a Dask array. A sum over them is one map-reduce.
 
-Each chunk becomes a `Table` where it lies, so the cost and the kernels are those of any other fit.
-Only sums and samples come back. This module is imported once a Dask array has been given.
+Each chunk becomes `ArrayRows` where it lies, so the cost and the kernels are those of any other
+fit. Only sums and samples come back. This module is imported once a Dask array has been given.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,40 +14,39 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, as_dtype_of, floats_like, indices_like, take_rows
-from lpq._blocks import SAMPLE, on_one_thread, sample_positions
+from lpq._blocks import sample_positions
+from lpq._dask import on_workers
 from lpq._inputs import as_matrix
 from lpq._metrics.passes import add
-from lpq._training.table import Block, Join, Sums, Table
+from lpq._training.rows import ArrayRows, Block, Join, Sums
 
 _FAN_IN = 8  # results that one task joins
 _GATHERED = 2**25  # cells of the classes' samples that one pass may bring back
 
 
 @dataclass(frozen=True)
-class Marks:
-    """What is known of a chunk's rows beside X. It stays with the workers between the steps."""
+class ChunkLabels:
+    """The classes and weights of a chunk's rows. They stay with the workers between the steps."""
 
     codes: NDArray[Any]
     weights: NDArray[Any]
 
 
 @dataclass(frozen=True)
-class DaskTable:
-    """A `Table` for batch solvers: it has sums and samples, but no batches."""
+class DaskRows:
+    """A `RowSource` for batch solvers only, since it cannot give batches of rows."""
 
-    chunks: Sequence[tuple[Any, Any]]  # delayed: the rows of X, and their `Marks`
+    chunks: Sequence[tuple[Any, Any]]  # delayed: the rows of X, and their `ChunkLabels`
     sizes: NDArray[Any]  # how many rows with weight each chunk has of each class
     like: Array
     has_gaps: bool
     scale: Callable[[Array], Array] | None = None
     _samples: dict[int, Block] = field(default_factory=dict)  # unscaled
 
+    is_chunked = True
+
     def __len__(self) -> int:
         return int(self.sizes.sum())
-
-    @property
-    def fits_memory(self) -> bool:
-        return len(self) <= SAMPLE
 
     def scaled(self, scale: Callable[[Array], Array]) -> Self:
         return replace(self, scale=scale)
@@ -56,20 +55,22 @@ class DaskTable:
         """Joined along a fixed tree, so the result does not depend on which worker is first."""
         like, scale = self.like, self.scale
 
-        def of_chunk(chunk: Any, marks: Marks) -> Sums:
-            return replace(_table(like, chunk, marks), scale=scale).total(function, width, join)
+        def of_chunk(chunk: Any, chunk_labels: ChunkLabels) -> Sums:
+            return replace(_as_rows(like, chunk, chunk_labels), scale=scale).total(
+                function, width, join
+            )
 
         parts = on_workers(of_chunk, *zip(*self.chunks, strict=True))
-        joiner = _sent(lambda *results: reduce(join, results))
         while len(parts) > 1:
-            parts = [_call(joiner, *parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
+            groups = [parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN)]
+            parts = on_workers(partial(reduce, join), groups)
         return parts[0].compute()
 
-    def sampled(self, size: int) -> Table:
-        """The rows that `Table.sampled` would pick, in memory."""
+    def sampled(self, size: int) -> ArrayRows:
+        """The rows that `ArrayRows.sampled` would pick, in memory."""
         if size not in self._samples:
             (self._samples[size],) = self._gathered({None: size})
-        return Table(self._samples[size], None, self.scale, self.has_gaps)
+        return ArrayRows(self._samples[size], None, self.scale, self.has_gaps)
 
     def sample(self, size: int) -> Block:
         return self.sampled(size).sample(size)
@@ -81,7 +82,7 @@ class DaskTable:
         step = max(_GATHERED // (max(sizes) * self.like.shape[1]), 1)
         for first in range(0, len(sizes), step):
             for rows in self._gathered(dict(enumerate(sizes[first : first + step], first))):
-                yield Table(rows, None, self.scale).sample(rows.X.shape[0])
+                yield ArrayRows(rows, None, self.scale).sample(rows.X.shape[0])
 
     def _gathered(self, wanted: dict[Any, int]) -> list[Block]:
         """In one pass: samples of these sizes, by class or, for None, of all classes."""
@@ -93,55 +94,28 @@ class DaskTable:
                 if len(own):
                     requests[i][code] = own - starts[i]
         pairs = zip(requests, self.chunks, strict=True)
-        jobs = (_call(_sent(partial(_picked, self.like, r)), *chunk) for r, chunk in pairs if r)
-        found = dask.compute(*jobs)
+        arguments = [(request, *chunk) for request, chunk in pairs if request]
+        found = dask.compute(
+            *on_workers(partial(_picked, self.like), *zip(*arguments, strict=True))
+        )
         concat = array_namespace(self.like).concat
         by_code = ([each[code] for each in found if code in each] for code in wanted)
         return [Block(*map(concat, zip(*parts, strict=True))) for parts in by_code]
 
 
-def on_workers(function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
-    """Like `map`, for delayed arguments and with delayed results."""
-    job = _sent(function)
-    return [_call(job, *arguments) for arguments in zip(*columns, strict=True)]
-
-
-def map_chunks(function: Callable[[Array], Array], X: Any, nothing: Array) -> Any:
-    """A function of rows as a Dask array. `nothing` is its result for no rows."""
-    job = _sent(lambda chunk: function(chunk) if chunk.shape[0] else nothing)
-    return X.rechunk({1: -1}).map_blocks(
-        lambda chunk, job: _run(job, chunk),
-        job,
-        chunks=(X.chunks[0], *nothing.shape[1:]),
-        drop_axis=1 if nothing.ndim == 1 else None,
-        meta=nothing,
-    )
-
-
-def _sent(function: Callable[..., Any]) -> Any:
-    """A function as one entry of the graph, so that a worker gets it once for all its chunks."""
-    return dask.delayed([function], traverse=False)
-
-
-def _run(job: list[Callable[..., Any]], *arguments: Any) -> Any:
-    with on_one_thread(), np.errstate(all="ignore"):
-        return job[0](*arguments)
-
-
-_call = dask.delayed(_run)
-
-
-def _table(like: Array, chunk: Any, marks: Marks) -> Table:
-    X, kept = as_dtype_of(as_matrix(chunk, "X"), like), np.flatnonzero(marks.weights)
-    rows = Block(X, indices_like(marks.codes, X), floats_like(marks.weights, X))
-    return Table(rows, None if len(kept) == X.shape[0] else kept)
+def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
+    X, kept = as_dtype_of(as_matrix(chunk, "X"), like), np.flatnonzero(chunk_labels.weights)
+    rows = Block(X, indices_like(chunk_labels.codes, X), floats_like(chunk_labels.weights, X))
+    return ArrayRows(rows, None if len(kept) == X.shape[0] else kept)
 
 
 def _picked(
-    like: Array, request: dict[int | None, NDArray[Any]], chunk: Any, marks: Marks
+    like: Array, request: dict[int | None, NDArray[Any]], chunk: Any, chunk_labels: ChunkLabels
 ) -> dict[int | None, tuple[Array, ...]]:
-    rows, found = _table(like, chunk, marks).data, {}
+    rows, found = _as_rows(like, chunk, chunk_labels).data, {}
     for code, positions in request.items():
-        members = np.flatnonzero((marks.weights > 0) & (code is None or marks.codes == code))
+        members = np.flatnonzero(
+            (chunk_labels.weights > 0) & (code is None or chunk_labels.codes == code)
+        )
         found[code] = tuple(take_rows(array, members[positions]) for array in rows)
     return found

@@ -11,19 +11,63 @@ from numpy.typing import NDArray
 from lpq._arrays import (
     Array,
     array_namespace,
+    detached,
     floats_like,
     nonzero_or_one,
-    read,
     take_rows,
     to_host,
 )
 from lpq._blocks import SAMPLE
+from lpq._inputs import as_parameter
 from lpq._kernels.route import Route
+from lpq._model.space import FeatureSpace
 from lpq._training.centroids import group_means, group_sums, trimmed_means
+from lpq._training.coordinates import Real, without_zeros
 from lpq._training.directions import principal_directions, with_fixed_signs
-from lpq._training.table import Block, Rows
+from lpq._training.rows import Block, RowSource
+from lpq._training.solvers.lloyd import Assignment, alternate
+
+Initialiser: TypeAlias = Callable[[Block, int, Route, float, np.random.RandomState], Array]
+"""From complete rows, a count, their route and the dissimilarity's trim to prototypes."""
 
 _RESTARTS, _LLOYD_STEPS = 5, 10
+_NUDGE = 0.03  # of a column's spread
+
+
+def given_prototypes(space: FeatureSpace, given: Any, name: str, count: int) -> Array:
+    """Those of an argument, checked, and still in the units of X."""
+    shape = count, space.n_features
+    W = detached(as_parameter(given, name, shape, space.like, space.columns))
+    space.requirements.check_rows(W, name.partition(",")[0], space.columns)
+    return W
+
+
+def computed_prototypes(
+    space: FeatureSpace,
+    rows: RowSource,
+    counts: list[int],
+    method: Initialiser,
+    route: Route,
+    random: np.random.RandomState,
+    *,
+    randomize: bool = False,
+) -> Array:
+    """Scaled prototypes inside the domain. `randomize` gives the rows random weights first."""
+    d, typical, prototypes = space.dissimilarity, space.typical_sizes(), []
+    samples = rows.class_samples([max(SAMPLE, count) for count in counts])
+    mean = space.scaling(space.moments.mean)
+    seed, draws = random.randint(2**31), np.random.RandomState()
+    for sample, count in zip(samples, counts, strict=True):
+        # The same draws for each class: their order, and so their names, must not matter.
+        draws.seed(seed)
+        block = sample.filled(mean).sorted()
+        block = block._replace(X=without_zeros(block.X, typical))
+        block = _reweighted(block, draws) if randomize else block
+        prototypes.append(method(block, count, route, d._trim(), draws))
+    W = array_namespace(*prototypes).concat(prototypes)
+    if d._has_cusps() and typical is None:
+        return _off_cusps(W, space.scaling.used * space.scaling.spread)
+    return W
 
 
 def cluster_centres(
@@ -34,9 +78,10 @@ def cluster_centres(
     members = weights[:, None]
     if count > 1:
         runs = (
-            _lloyd(rows, _seeds(rows, count, route, random, 1), route) for _ in range(_RESTARTS)
+            _k_means(rows, _seeds(rows, count, route, random, 1), route) for _ in range(_RESTARTS)
         )
-        members = min(runs, key=lambda run: run[1])[0]
+        centres, _ = min(runs, key=lambda run: run[1])
+        members = _members(rows, route.pairwise(X, centres, None))
     xp = array_namespace(X)
     # Equal rows can leave a cluster empty. It starts at the centre of them all.
     members = xp.where(xp.any(members > 0, axis=0), members, weights[:, None])
@@ -57,34 +102,43 @@ def _seeds(
     X, _, weights = rows
     xp = array_namespace(X)
     seeds: list[Array] = []
-    gaps = xp.ones_like(weights)
+    distances = xp.ones_like(weights)
     for _ in range(count):
-        odds = xp.cumulative_sum(weights * gaps)
+        odds = xp.cumulative_sum(weights * distances)
         shares = floats_like(random.uniform(size=draws if seeds else 1), X)
         drawn = xp.take(
             X, xp.minimum(xp.searchsorted(odds, odds[-1] * shares), X.shape[0] - 1), axis=0
         )
         left = route.pairwise(X, drawn, None)
-        left = xp.minimum(gaps[:, None], left) if seeds else left
+        left = xp.minimum(distances[:, None], left) if seeds else left
         best = xp.argmin(weights @ left, keepdims=True)
-        gaps = xp.take(left, best, axis=1)[:, 0]
+        distances = xp.take(left, best, axis=1)[:, 0]
         seeds.append(xp.take(drawn, best, axis=0))
     return xp.concat(seeds)
 
 
-def _lloyd(rows: Block, centres: Array, route: Route) -> tuple[Array, float]:
-    """Each row's weight in each cluster after Lloyd's steps, and the quantization error."""
-    X, _, weights = rows
-    xp, error = array_namespace(X), math.inf
-    for _ in range(_LLOYD_STEPS):
+def _k_means(rows: Block, seeds: Array, route: Route) -> tuple[Array, float]:
+    """The centres after a few of Lloyd's steps, and their quantization error."""
+    X, xp = rows.X, array_namespace(rows.X)
+
+    def assign(centres: Array, step: int) -> Assignment:
         D = route.pairwise(X, centres, None)
-        members = xpx.one_hot(xp.argmin(D, axis=1), D.shape[1], dtype=X.dtype) * weights[:, None]
-        error, before = read(weights @ xp.min(D, axis=1)), error
+        sums, sizes = group_sums(X, _members(rows, D), has_gaps=False)
+        return Assignment(rows.weights @ xp.min(D, axis=1), sums / nonzero_or_one(sizes), sizes)
+
+    steps, before = alternate(seeds, Real(xp.ones_like(X[0, :])), assign), math.inf
+    for _ in range(_LLOYD_STEPS):
+        centres, error, _ = next(steps)
         if error == before:
             break
-        sums, sizes = group_sums(X, members, has_gaps=False)
-        centres = xp.where(sizes > 0, sums / nonzero_or_one(sizes), centres)
-    return members, error
+        before = error
+    return centres, error
+
+
+def _members(rows: Block, D: Array) -> Array:
+    """Each row's weight in the cluster of each centre, from its distances to those."""
+    winners = array_namespace(D).argmin(D, axis=1)
+    return xpx.one_hot(winners, D.shape[1], dtype=D.dtype) * rows.weights[:, None]
 
 
 def random_rows(
@@ -110,12 +164,8 @@ def principal_plane(
     return xp.minimum(xp.maximum(plane, xp.min(X, axis=0)), xp.max(X, axis=0))
 
 
-Start: TypeAlias = Callable[[Block, int, Route, float, np.random.RandomState], Array]
-"""From complete rows, a count, their route and the dissimilarity's trim to prototypes."""
-
-
-def reweighted(rows: Block, random: np.random.RandomState) -> Block:
-    """With random factors on the weights. Equal neighbours share one, as a heavy row would."""
+def _reweighted(rows: Block, random: np.random.RandomState) -> Block:
+    """Sorted rows with random factors on the weights. Copies share one, as a heavy row would."""
     X = rows.X
     is_new = to_host(array_namespace(X).any(X[1:, :] != X[:-1, :], axis=1))
     group = np.r_[0, np.cumsum(is_new)]
@@ -123,15 +173,7 @@ def reweighted(rows: Block, random: np.random.RandomState) -> Block:
     return rows._replace(weights=rows.weights * floats_like(odds, X))
 
 
-def off_cusps(prototypes: Array, used: Array) -> Array:
+def _off_cusps(prototypes: Array, spreads: Array) -> Array:
     """Prototypes nudged by a fixed pattern: a coordinate equal to some row's would never move."""
     pattern = np.random.default_rng(0).standard_normal(prototypes.shape)
-    return prototypes + 0.03 * floats_like(pattern, prototypes) * used
-
-
-def unweighted_sample(table: Rows, mean_weight: float) -> Array:
-    """Rows that stand for the weighted ones: one of weight 2 comes twice, if there is room."""
-    X, _, weights = table.sample(SAMPLE).filled().in_order()
-    reached = np.cumsum(to_host(weights), dtype=float)
-    count = min(round(mean_weight * len(table)), SAMPLE)
-    return take_rows(X, np.searchsorted(reached, (np.arange(count) + 0.5) * reached[-1] / count))
+    return prototypes + _NUDGE * floats_like(pattern, prototypes) * spreads

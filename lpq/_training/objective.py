@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric, Metric
-from lpq._training.coordinates import Coordinates, OwnParameters
+from lpq._training.coordinates import Coordinates, LearnedParameters
 from lpq._training.costs import Cost
 from lpq._training.penalties import Penalty
-from lpq._training.table import Block, Rows, in_memory
+from lpq._training.rows import Block, RowSource, in_memory
 
 Parameters: TypeAlias = tuple[Array, ...]
 """What a solver moves. Gradients have the same form.
@@ -32,7 +32,7 @@ def _inner(a: Array, b: Array) -> Array:
     return xp.reshape(a, (-1,)) @ xp.reshape(b, (-1,))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Objective:
     """The weighted mean of the cost over the rows, plus the penalties.
 
@@ -40,21 +40,21 @@ class Objective:
     before use. So a solver needs no constraint, and no projection spoils its history.
     """
 
-    table: Rows
-    route: Route  # the starting one, like the metric
-    metric: Metric
+    rows: RowSource
+    route: Route  # for the dissimilarity at the start
+    metric: Metric  # at the start
     cost: Cost
-    penalties: tuple[Penalty, ...]
     coordinates: Coordinates
-    own: OwnParameters | None
+    penalties: tuple[Penalty, ...] = ()
+    learned_parameters: LearnedParameters | None = None
     free: Array | None = None  # 0 for the cells of the prototypes that stay as they are, else 1
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.rows)
 
     def batch(self, positions: NDArray[Any]) -> Self:
         """An unbiased estimate of the objective, from some of its rows."""
-        return replace(self, table=in_memory(self.table).subset(positions))
+        return replace(self, rows=in_memory(self.rows).subset(positions))
 
     def at(self, done: float) -> Self:
         """The objective when that share of training is done."""
@@ -62,15 +62,16 @@ class Objective:
 
     def start(self, prototypes: Array, metric: Metric) -> Parameters:
         theta = [metric.theta] if isinstance(metric, LearnedMetric) else []
-        own = [] if self.own is None else [self.own.coordinates(prototypes)]
-        return self.coordinates.of(prototypes), *theta, *own
+        learned = self.learned_parameters
+        others = [] if learned is None else [learned.coordinates(prototypes)]
+        return self.coordinates.of(prototypes), *theta, *others
 
     def normalised(self, parameters: Parameters) -> Parameters:
         """The same model, with `theta` at its proper length."""
         if not isinstance(self.metric, LearnedMetric):
             return parameters
-        V, theta, *own = parameters
-        return V, theta * (self._length / norm(theta)), *own
+        V, theta, *others = parameters
+        return V, theta * (self._length / norm(theta)), *others
 
     @cached_property
     def _length(self) -> Array:
@@ -91,22 +92,26 @@ class Objective:
     def _evaluate(self, parameters: Parameters, *, with_gradient: bool) -> tuple[Array, Parameters]:
         prototypes, metric = self.coordinates.prototypes(parameters[0]), self.metric_at(parameters)
         route = self.route
-        if self.own is not None:
-            dissimilarity, slopes = self.own.at(parameters[-1])
-            route = self.own.route_of(dissimilarity)
-        share, cost, has_gaps = 1 / len(self), self.cost, self.table.has_gaps  # weights have mean 1
+        if self.learned_parameters is not None:
+            dissimilarity, slopes = self.learned_parameters.at(parameters[-1])
+            route = self.learned_parameters.route_of(dissimilarity)
+        cost, has_gaps = self.cost, self.rows.has_gaps
+        share = 1 / len(self)  # the weights have mean 1
 
-        def of_block(block: Block) -> tuple[Array, ...]:  # it may be sent off, so without `self`
-            job, weights = (route, block.X, prototypes, has_gaps), share * block.weights
-            if (classes := cost.contest(block.labels)) is None:
-                D, backward = metric.forward(*job)
+        # Dask sends this function to its workers, so it must not refer to `self` and its rows.
+        def of_block(block: Block) -> tuple[Array, ...]:
+            weights = share * block.weights
+            if (classes := cost.winner_classes(block.labels)) is None:
+                D, backward = metric.forward(route, block.X, prototypes, has_gaps)
                 total, index, coefficient = cost(D, block.labels, weights)
             else:  # a kernel can find the two winners without the matrix of distances
-                (D, backward), winners = metric.winners(*job, classes)
+                (D, backward), winners = metric.winners(
+                    route, block.X, prototypes, has_gaps, classes
+                )
                 total, index, coefficient = cost.of_winners(D, winners, weights)
             return (total, *backward(index, coefficient)) if with_gradient else (total,)
 
-        value, *gradient = self.table.total(of_block, metric.width(prototypes, has_gaps))
+        value, *gradient = self.rows.total(of_block, metric.width(prototypes, has_gaps))
         if isinstance(metric, LearnedMetric):
             penalties = [penalty(metric) for penalty in self.penalties]
             value = sum((part for part, _ in penalties), value)
@@ -117,7 +122,7 @@ class Objective:
             gradient[0] = self.coordinates.backward(parameters[0], gradient[0])
             if self.free is not None:
                 gradient[0] = self.free * gradient[0]
-            if self.own is not None:
+            if self.learned_parameters is not None:
                 gradient[-1] = slopes * gradient[-1]
         return value, tuple(gradient)
 

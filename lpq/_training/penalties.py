@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import TypeAlias
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one
-from lpq._kernels.recipe import SPARSITY_ROUNDING
+from lpq._kernels.cost_spec import SPARSITY_ROUNDING
 from lpq._metrics.metrics import LearnedMetric
 
 Penalty: TypeAlias = Callable[[LearnedMetric], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class Pull:
+class PullToStart:
     """‖Ω − Ω_start‖², weighted, against a metric that collapses onto a few directions.
 
     The change of each column has two parts. One lies along the column's start, and only rescales
@@ -40,7 +40,7 @@ class Pull:
         return value, change.profile_backward(self.mixing) + self.start.profile_backward(along)
 
 
-def spike_guard(kurtosis: Array) -> Array:
+def heavy_tail_factors(kurtosis: Array) -> Array:
     """Factors on the pull against mixing: 1, plus each column's excess kurtosis if it has any.
 
     A matrix that mixes a feature into all components spreads that feature's spikes over them,

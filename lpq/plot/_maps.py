@@ -12,12 +12,13 @@ from sklearn.utils import check_consistent_length
 
 from lpq._arrays import take_rows, to_host
 from lpq._blocks import SAMPLE, row_slices, sample_positions
+from lpq._estimators.base import prototypes_of, table_for
 from lpq._estimators.conversion import convert
-from lpq._estimators.labels import as_labels
-from lpq._inspection.description import labels_of_prototypes
-from lpq._inspection.pipelines import Chain
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.planes import Plane, discriminative_plane
-from lpq._training.coordinates import lifted
+from lpq._labels import as_labels
+from lpq._model.prototypes import Prototypes
+from lpq._training.coordinates import without_zeros
 from lpq.plot import _style as style
 
 _GRID = 200
@@ -49,21 +50,21 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     prototypes' mean, so a row that lies far off the plane may get another label than its ground.
     """
     scene, ax = _Scene(model, X, y, "decision_regions"), style.axes(ax, 6.4, 5)
-    final, scaling = scene.model, scene.model._scaling
-    if final.n_features_in_ == 2:
-        names = [style.text(name) for name in scene.chain.columns(X).kept_names]
+    model, space, scaling = scene.model, scene.model.space, scene.model.space.scaling
+    if space.n_features == 2:
+        names = [style.text(name) for name in scene.pipeline.columns(X).kept_names]
         plane = Plane(
             -scaling.mean / scaling.scale, np.diag(scaling.scale), np.diag(1 / scaling.scale), names
         )
     else:
-        plane = discriminative_plane(final, scene.rows)
+        plane = discriminative_plane(model, scene.rows)
     limits = scene.draw(ax, plane).axis()
     across, up = np.meshgrid(np.linspace(*limits[:2], _GRID), np.linspace(*limits[2:], _GRID))
     grid = np.c_[across.ravel(), up.ravel()]
-    measure = final._measure(grid, len(grid), False)
+    measure = model.distance_function(len(grid))
     with np.errstate(all="ignore"):
-        points = (plane.points(grid[rows]) for rows in row_slices(len(grid), final.n_features_in_))
-        winners = [measure(lifted(part, final._typical()))[1].argmin(axis=1) for part in points]
+        points = (plane.points(grid[rows]) for rows in row_slices(len(grid), space.n_features))
+        winners = [measure(without_zeros(part, space.typical_sizes())).winners for part in points]
     regions = scene.prototype_codes[np.concatenate(winners)].reshape(across.shape)
     shades = ListedColormap([style.colour(code) for code in range(regions.max() + 1)])
     ground: dict[str, Any] = {"origin": "lower", "extent": limits, "aspect": "auto", "zorder": 0}
@@ -86,20 +87,20 @@ def distance_map(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
 
     Light ridges lie between clusters. With X, a dot's area is the number of rows at its centre.
     """
-    chain = Chain.with_prototypes(model, "distance_map")
-    if not hasattr(chain.final, "grid_"):
+    pipeline = FittedPipeline.with_prototypes(model, "distance_map")
+    if not hasattr(pipeline.final, "grid_"):
         raise TypeError(
-            f"distance_map needs a SelfOrganizingMap, got {type(chain.final).__name__}."
+            f"distance_map needs a SelfOrganizingMap, got {type(pipeline.final).__name__}."
         )
-    som, ax = convert(chain.final, like=np.zeros(1)), style.axes(ax, 6, 5)
-    W, grid = som._scaling(som.prototypes_), som.grid_
-    D = som._measure(W, len(W), False)(W)[0] ** (1 / som._dissimilarity.growth)
+    som, ax = _in_numpy(pipeline), style.axes(ax, 6, 5)
+    W, grid = som.scaled, to_host(som.grid)
+    D = som.distance_function(len(W))(W).values ** (1 / som.space.dissimilarity.growth)
     is_next = np.abs(grid[:, None] - grid).sum(axis=-1) == 1
     means = (D * is_next).sum(axis=1) / np.maximum(is_next.sum(axis=1), 1)
     label = "mean distance to the neighbours"
     style.heat_map(ax, means.reshape(grid[-1] + 1), label, cmap=style.UNSIGNED, aspect="equal")
     if X is not None:
-        hits = np.bincount(to_host(chain.final.predict(chain.transform(X))), minlength=len(W))
+        hits = np.bincount(to_host(pipeline.final.predict(pipeline.transform(X))), minlength=len(W))
         areas = (170 / (grid.max() + 1)) ** 2 * hits / hits.max()
         ax.scatter(grid[:, 1], grid[:, 0], areas, "white", edgecolors="black", linewidths=0.5)
     for axis in ax.xaxis, ax.yaxis:
@@ -112,14 +113,15 @@ class _Scene:
     """A model in NumPy, and some rows as it gets them, with their classes."""
 
     def __init__(self, model: Any, X: Any, y: Any, caller: str) -> None:
-        self.chain = Chain.with_prototypes(model, caller)
-        final, rows = self.chain.final, self.chain.transform(X)
+        self.pipeline = FittedPipeline.with_prototypes(model, caller)
+        final, rows = self.pipeline.final, self.pipeline.transform(X)
         labels = to_host(final.predict(rows)) if y is None else as_labels(y)
-        matrix = final._checked("predict", rows)[0]
+        self.pipeline.model.space.check(table := table_for(final, rows))
+        matrix = table.values
         check_consistent_length(labels, np.empty(matrix.shape[0]))
         shown = sample_positions(len(labels), SAMPLE)
-        self.model, self.rows = convert(final, like=np.zeros(1)), to_host(take_rows(matrix, shown))
-        has_classes, own = hasattr(final, "classes_"), labels_of_prototypes(final)
+        self.model, self.rows = _in_numpy(self.pipeline), to_host(take_rows(matrix, shown))
+        has_classes, own = hasattr(final, "classes_"), self.model.host_labels()
         if has_classes and not np.isin(labels, own).any():
             raise ValueError(f"y has none of the model's classes, {final.classes_.tolist()}.")
         # A clusterer's centres have nothing to do with given labels.
@@ -129,8 +131,8 @@ class _Scene:
         self.prototype_codes = np.searchsorted(self.classes, own) if self.is_matched else own
 
     def draw(self, ax: Axes, plane: Plane) -> Axes:
-        scaling, is_crowded = self.model._scaling, len(self.classes) > len(style.COLOURS)
-        rows, centres = (plane.coordinates(scaling(A)) for A in (self.rows, self.model.prototypes_))
+        scaling, is_crowded = self.model.space.scaling, len(self.classes) > len(style.COLOURS)
+        rows, centres = (plane.coordinates(scaling(A)) for A in (self.rows, self.model.prototypes))
         size, handles = float(np.clip(6000 / len(rows), 4, 22)), []
         for code, label in enumerate(self.classes.tolist()):
             look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}
@@ -148,6 +150,10 @@ class _Scene:
         ax.set_xlabel(plane.titles[0], **style.LITERAL)
         ax.set_ylabel(plane.titles[1], **style.LITERAL)
         return ax
+
+
+def _in_numpy(pipeline: FittedPipeline) -> Prototypes:
+    return prototypes_of(convert(pipeline.final, like=np.zeros(1)))
 
 
 def _dots(ax: Axes, points: NDArray[Any], **look: Any) -> None:

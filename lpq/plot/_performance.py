@@ -9,7 +9,7 @@ from matplotlib.colors import PowerNorm
 
 from lpq._arguments import check_flag
 from lpq._arrays import nonzero_or_one, to_host
-from lpq._inspection.pipelines import Chain
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.report import Validation
 from lpq.plot import _style as style
 
@@ -105,7 +105,7 @@ def _checked(result: Any, name: str) -> Validation:
 
 
 def _of_model(model: Any) -> dict[str, Any] | None:
-    final = Chain.with_prototypes(model, "learning_curves").final
+    final = FittedPipeline.with_prototypes(model, "learning_curves").final
     if not hasattr(final, "cost_history_"):
         return None
     curves = {"iteration": np.arange(final.n_iter_ + 1), "cost": to_host(final.cost_history_)}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, to_host
 from lpq.testing._backends import Backend
-from lpq.testing._trial import Inputs, Trial, Violation, copies, require_finite
+from lpq.testing._subject import Inputs, Subject, Violation, copies, require_finite
 
 _SHARE = 0.2
 _NUMPY_ONLY = (
@@ -19,50 +19,53 @@ _NUMPY_ONLY = (
 )
 
 
-def inputs_unchanged(trial: Trial) -> None:
-    @trial.for_all(trial.batches(), share=_SHARE)
+def inputs_unchanged(subject: Subject) -> None:
+    @subject.for_all(subject.batches(), share=_SHARE)
     def _(**inputs: Any) -> None:
         passed = copies(inputs)
         with suppress(Exception):  # a later check meets it too, and knows more of the cause
-            trial.results(**passed)
+            subject.results(**passed)
         for name, after in passed.items():
             if not np.array_equal(after, inputs[name]):
                 cause = "an operation in place, such as x -= w. Write z = x - w"
                 raise Violation(f"it changed {name}", {f"{name} afterwards": after}, cause)
 
 
-def dtype_and_device(trial: Trial) -> None:
-    @trial.for_all(trial.batches(), share=0)
+def dtype_and_device(subject: Subject) -> None:
+    @subject.for_all(subject.batches(), share=0)
     def _(**inputs: Any) -> None:
-        for backend in trial.options.backends:
+        for backend in subject.options.backends:
             like = backend(np.zeros(1))
-            for name, result in _results_on(backend, trial, inputs).items():
+            for name, result in _results_on(backend, subject, inputs).items():
                 _require_like(name, result, like, backend)
 
 
-def backends_agree(trial: Trial) -> None:
-    @trial.for_all(trial.batches(), share=_SHARE)
+def backends_agree(subject: Subject) -> None:
+    @subject.for_all(subject.batches(), share=_SHARE)
     def _(**inputs: Any) -> None:
-        reference = trial.results(**copies(inputs))
-        wobble, magnitude = _wobble(trial, inputs, reference), trial.magnitude(**inputs)
-        for backend in trial.options.backends:
-            results = _results_on(backend, trial, inputs)
+        reference = subject.results(**copies(inputs))
+        sensitivity, magnitude = (
+            _rounding_sensitivity(subject, inputs, reference),
+            subject.magnitude(**inputs),
+        )
+        for backend in subject.options.backends:
+            results = _results_on(backend, subject, inputs)
             is_single = backend.dtype == "float32"
             for name in sorted(results.keys() & reference.keys()):
                 found, expected = to_host(results[name]), reference[name]
                 label = f"{name} on {backend}"
                 require_finite({label: found}, "an overflow, as in exp(αx) for float32")
                 size = np.max(np.abs(expected)) + magnitude
-                allowed = (3e-4 if is_single else 1e-7) * size + 4 * wobble.get(name, 0)
+                allowed = (3e-4 if is_single else 1e-7) * size + 4 * sensitivity.get(name, 0)
                 if not np.all(np.abs(found - expected) <= allowed):
                     numbers = {label: found, f"{name} on numpy float64": expected}
                     cause = "a formula that cancels" if is_single else "a branch on the library"
                     raise Violation(f"{name} differs on {backend}", numbers, cause)
 
 
-def _results_on(backend: Backend, trial: Trial, inputs: Inputs) -> dict[str, Array]:
+def _results_on(backend: Backend, subject: Subject, inputs: Inputs) -> dict[str, Array]:
     try:
-        return trial.results(**copies(inputs, backend))
+        return subject.results(**copies(inputs, backend))
     except Exception as error:
         fault = f"on {backend} it raised {type(error).__name__}: {str(error).rstrip('.')}"
         raise Violation(fault, {}, _NUMPY_ONLY) from error
@@ -86,20 +89,22 @@ def _require_like(name: str, result: Any, like: Array, backend: Backend) -> None
         raise violation("device", device(result), device(like), cause)
 
 
-def _wobble(trial: Trial, inputs: Inputs, reference: dict[str, Array]) -> dict[str, NDArray[Any]]:
+def _rounding_sensitivity(
+    subject: Subject, inputs: Inputs, reference: dict[str, Array]
+) -> dict[str, NDArray[Any]]:
     """How far a few float32 roundings of the input move each result.
 
     At a kink or a tie that is a jump, and backends may land on either side of it.
     """
-    wobble: dict[str, NDArray[Any]] = {}
+    sensitivity: dict[str, NDArray[Any]] = {}
     for size in 1e-6, -1e-6:
         random = np.random.default_rng(0)
 
         def nudged(array: NDArray[Any], size: float = size, random: Any = random) -> NDArray[Any]:
             return array * (1 + size * random.uniform(-1, 1, array.shape))
 
-        results = trial.results(**copies(inputs, nudged))
+        results = subject.results(**copies(inputs, nudged))
         for name in results.keys() & reference.keys():
             moved = np.max(np.abs(results[name] - reference[name]), axis=-1, keepdims=True)
-            wobble[name] = np.maximum(moved, wobble.get(name, 0))
-    return wobble
+            sensitivity[name] = np.maximum(moved, sensitivity.get(name, 0))
+    return sensitivity

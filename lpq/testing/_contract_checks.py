@@ -1,71 +1,67 @@
 """What holds for every dissimilarity."""
 
-from __future__ import annotations
-
 import difflib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 from lpq._arrays import Array
+from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
-from lpq._dissimilarities.plain import adapted
 from lpq.testing import _draws
-from lpq.testing._slopes import ZERO_OVER_ZERO, Claim, require_slopes
-from lpq.testing._trial import Violation, require, require_close, require_finite, require_shape
-
-if TYPE_CHECKING:
-    from lpq.testing._dissimilarities import DissimilarityTrial
+from lpq.testing._dissimilarities import DissimilaritySubject
+from lpq.testing._slopes import ZERO_OVER_ZERO, GradientClaim, require_slopes
+from lpq.testing._subject import Violation, require, require_close, require_finite, require_shape
 
 _LAST_AXIS = "a reduction or an index that is not over the last axis. Use axis=-1 and x[..., i]"
 
 
-def spelling(trial: DissimilarityTrial) -> None:
+def spelling(subject: DissimilaritySubject) -> None:
     """A misspelt declaration would be ignored."""
-    given, known = trial.unadapted._as_given(), list(Dissimilarity.__annotations__)
+    given, known = subject.unadapted._as_given(), list(Dissimilarity.__annotations__)
     for name in sorted(set(object.__dir__(given)) - set(dir(Dissimilarity))):
         for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
             raise Violation(f"lpq does not read {name!r}", {}, f"a misspelling of {meant!r}")
 
 
-def constructor(trial: DissimilarityTrial) -> None:
+def constructor(subject: DissimilaritySubject) -> None:
     """Searches and learned parameters make a new object from the constructor's arguments."""
-    d = trial.declared
+    d = subject.declared
     require(isinstance(d._as_given(), Dissimilarity) or d.learned, "not a lpq.Dissimilarity")
     cause = "an attribute that is not a constructor's argument, kept as given under its own name"
     try:
         twin = d.with_params()
     except TypeError as error:
         raise Violation(str(error).rstrip("."), {}, cause) from None
-    x, w, *_ = trial.rows(trial.widths[-1])
+    x, w, *_ = subject.rows(subject.widths[-1])
     numbers = {"the rebuilt object's d(x, w)": twin(x.copy(), w.copy()), "d(x, w)": d(x, w)}
     require_close("its arguments do not rebuild it", numbers, cause, 0.0)
 
 
-def adapt(trial: DissimilarityTrial) -> None:
-    d = trial.unadapted
+def adapt(subject: DissimilaritySubject) -> None:
+    d = subject.unadapted
     require(overrides(d, "adapt"), "no adapt")
     before = repr(vars(d._as_given()))
-    adapted(d, trial.rows(trial.widths[-1]))
+    adapted(d, subject.rows(subject.widths[-1]))
     if (after := repr(vars(d._as_given()))) != before:
         cause = "it sets attributes. Return a new object, as with_params of lpq.Dissimilarity does"
         raise Violation("adapt changed the object", {"before": before, "after": after}, cause)
 
 
-def broadcasting(trial: DissimilarityTrial) -> None:
+def broadcasting(subject: DissimilaritySubject) -> None:
     shapes = mutually_broadcastable_shapes(num_shapes=2, max_dims=2, max_side=3)
 
     def inputs(n: int, leading: Any) -> dict[str, Array]:
-        rows = trial.rows(n)
-        x, w = (shape + (n,) for shape in leading.input_shapes)  # noqa: RUF005
+        rows = subject.rows(n)
+        x, w = ((*shape, n) for shape in leading.input_shapes)
         return {"x": np.resize(rows[:9], x), "w": np.resize(rows[9:], w)}
 
     def results(x: Array, w: Array) -> dict[str, Array]:
-        return {"d(x, w)": trial.at(x.shape[-1])(x, w), **trial.gradients(x, w)}
+        return {"d(x, w)": subject.at(x.shape[-1])(x, w), **subject.gradients(x, w)}
 
-    @trial.for_all(trial.by_width(lambda n: st.builds(inputs, st.just(n), shapes)), share=0.6)
+    @subject.for_all(subject.by_width(lambda n: st.builds(inputs, st.just(n), shapes)), share=0.6)
     def _(x: Array, w: Array) -> None:
         *leading, n = shape = np.broadcast_shapes(x.shape, w.shape)
         xs, ws = (np.broadcast_to(array, shape).reshape(-1, n) for array in (x, w))
@@ -76,46 +72,50 @@ def broadcasting(trial: DissimilarityTrial) -> None:
             require_finite({name: whole}, f"{ZERO_OVER_ZERO}. Or declare its domain")
             each = np.reshape([single[name] for single in singles], wanted)
             numbers = {name: whole, "pair by pair": each}
-            require_close(f"{name} mixes up the pairs", numbers, _LAST_AXIS, trial.magnitude(x=x))
+            require_close(f"{name} mixes up the pairs", numbers, _LAST_AXIS, subject.magnitude(x=x))
 
 
-def non_negative(trial: DissimilarityTrial) -> None:
-    @trial.for_all(trial.pairs())
+def non_negative(subject: DissimilaritySubject) -> None:
+    @subject.for_all(subject.pairs())
     def _(x: Array, w: Array) -> None:
-        value = trial.at(len(x))(x, w)
+        value = subject.at(len(x))(x, w)
         require_finite({"d(x, w)": value}, f"{ZERO_OVER_ZERO}. Or declare its domain")
-        if value < -1e-12 * trial.magnitude(x=x):
+        if value < -1e-12 * subject.magnitude(x=x):
             cause = "a missing abs or a missing term, or a wider domain than it works on"
             raise Violation("it is negative", {"d(x, w)": value, "the least allowed": 0.0}, cause)
-        if np.isnan(swapped := trial.at(len(x))(w, x)):  # at a 0 in its second, it may be infinite
+        if np.isnan(
+            swapped := subject.at(len(x))(w, x)
+        ):  # at a 0 in its second, it may be infinite
             raise Violation("d(w, x) is not a number", {"d(w, x)": swapped}, ZERO_OVER_ZERO)
 
 
-def zero_diagonal(trial: DissimilarityTrial) -> None:
-    require(trial.declared.zero_diagonal, "exempt from d(x, x) = 0")
-    domain = trial.domain  # `pairwise` and `nearest` pass rows as w, with their zeros
+def zero_diagonal(subject: DissimilaritySubject) -> None:
+    require(subject.declared.zero_diagonal, "exempt from d(x, x) = 0")
+    domain = subject.domain  # `pairwise` and `nearest` pass rows as w, with their zeros
 
-    @trial.for_all(trial.by_width(lambda n: st.fixed_dictionaries({"x": _draws.arrays(domain, n)})))
+    @subject.for_all(
+        subject.by_width(lambda n: st.fixed_dictionaries({"x": _draws.arrays(domain, n)}))
+    )
     def _(x: Array) -> None:
-        value = trial.at(len(x))(x, x.copy())
+        value = subject.at(len(x))(x, x.copy())
         require_finite({"d(x, x)": value}, ZERO_OVER_ZERO)
         cause = "an offset. Subtract it, or declare zero_diagonal = False"
         numbers = {"d(x, x)": value, "expected": 0.0}
-        require_close("d(x, x) is not 0", numbers, cause, trial.magnitude(x=x))
+        require_close("d(x, x) is not 0", numbers, cause, subject.magnitude(x=x))
 
 
-def gradient(trial: DissimilarityTrial) -> None:
-    def claims(x: Array, w: Array) -> list[Claim]:
-        d, positive = trial.at(len(x)), trial.domain != "real"
-        by_x, by_w = trial.gradients(x.copy(), w.copy()).items()
+def gradient(subject: DissimilaritySubject) -> None:
+    def claims(x: Array, w: Array) -> list[GradientClaim]:
+        d, positive = subject.at(len(x)), subject.domain != "real"
+        by_x, by_w = subject.gradients(x.copy(), w.copy()).items()
         return [
-            Claim(by_x[0], lambda moved: d(moved, w), x, by_x[1], positive),
-            Claim(by_w[0], lambda moved: d(x, moved), w, by_w[1], positive),
+            GradientClaim(by_x[0], lambda moved: d(moved, w), x, by_x[1], positive),
+            GradientClaim(by_w[0], lambda moved: d(x, moved), w, by_w[1], positive),
         ]
 
-    @trial.for_all(trial.pairs())
+    @subject.for_all(subject.pairs())
     def _(x: Array, w: Array) -> None:
-        magnitude = trial.magnitude(x=x)
-        require_slopes(claims(x, w), magnitude, lambda: claims(*trial.rows(len(x))[:2]))
-        at_w = {f"{name} at x = w": by for name, by in trial.gradients(w.copy(), w).items()}
+        magnitude = subject.magnitude(x=x)
+        require_slopes(claims(x, w), magnitude, lambda: claims(*subject.rows(len(x))[:2]))
+        at_w = {f"{name} at x = w": by for name, by in subject.gradients(w.copy(), w).items()}
         require_finite(at_w, ZERO_OVER_ZERO)

@@ -1,39 +1,35 @@
 """What holds for a dissimilarity that declares it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lpq._arrays import Array
+from lpq._dissimilarities.adapter import as_dissimilarity, ranking
 from lpq._dissimilarities.contract import Dissimilarity, overrides
-from lpq._dissimilarities.plain import as_dissimilarity, ranking
 from lpq.testing import _draws
-from lpq.testing._slopes import ZERO_OVER_ZERO, Claim, require_slopes
-from lpq.testing._trial import Violation, require, require_close, require_finite
-
-if TYPE_CHECKING:
-    from lpq.testing._dissimilarities import DissimilarityTrial
+from lpq.testing._dissimilarities import DissimilaritySubject
+from lpq.testing._slopes import ZERO_OVER_ZERO, GradientClaim, require_slopes
+from lpq.testing._subject import Violation, require, require_close, require_finite
 
 
-def symmetry(trial: DissimilarityTrial) -> None:
-    require(trial.declared.symmetric, "not declared symmetric")
+def symmetry(subject: DissimilaritySubject) -> None:
+    require(subject.declared.symmetric, "not declared symmetric")
 
-    @trial.for_all(trial.pairs())
+    @subject.for_all(subject.pairs())
     def _(x: Array, w: Array) -> None:
-        if trial.domain == "real" or np.all(x > 0):  # x must be fit for a prototype
-            d, cause = trial.at(len(x)), "x and w play different parts. Drop symmetric = True"
+        if subject.domain == "real" or np.all(x > 0):  # x must be fit for a prototype
+            d, cause = subject.at(len(x)), "x and w play different parts. Drop symmetric = True"
             numbers = {"d(x, w)": d(x, w), "d(w, x)": d(w, x)}
-            require_close("it is not symmetric", numbers, cause, trial.magnitude(x=x))
+            require_close("it is not symmetric", numbers, cause, subject.magnitude(x=x))
 
 
-def invariances(trial: DissimilarityTrial) -> None:
-    require(trial.declared.invariances, "no invariances")
+def invariances(subject: DissimilaritySubject) -> None:
+    require(subject.declared.invariances, "no invariances")
 
-    @trial.for_all(trial.pairs(c=lambda n: _draws.arrays("positive", n)))
+    @subject.for_all(subject.pairs(c=lambda n: _draws.arrays("positive", n)))
     def _(x: Array, w: Array, c: Array) -> None:
-        d, order, factor = trial.at(len(x)), np.roll(np.argsort(c), 1), 2 * c[0]
+        d, order, factor = subject.at(len(x)), np.roll(np.argsort(c), 1), 2 * c[0]
         changes = {
             "translation": {"d(x + c, w + c)": (x + c, w + c)},
             "permutation": {f"d with the features in the order {order}": (x[order], w[order])},
@@ -44,107 +40,109 @@ def invariances(trial: DissimilarityTrial) -> None:
             for name, changed in changes[kind].items():
                 numbers = {name: d(*changed), "d(x, w)": d(x, w)}
                 cause = f"it is not invariant. Take {kind!r} out of invariances"
-                require_close(f"a {kind} changes it", numbers, cause, trial.magnitude(x=x))
+                require_close(f"a {kind} changes it", numbers, cause, subject.magnitude(x=x))
 
 
-def centroid(trial: DissimilarityTrial) -> None:
-    require(trial.declared.centroid, "no centroid")
+def centroid(subject: DissimilaritySubject) -> None:
+    require(subject.declared.centroid, "no centroid")
 
-    @trial.for_all(trial.by_width(lambda n: _rows_to_centre(trial, n)), share=0.4)
+    @subject.for_all(subject.by_width(lambda n: _rows_to_centre(subject, n)), share=0.4)
     def _(X: Array) -> None:
-        d, n = trial.at(X.shape[1]), X.shape[1]
+        d, n = subject.at(X.shape[1]), X.shape[1]
         w = X.mean(axis=0) if d.centroid == "mean" else np.median(X, axis=0)
         moves = np.concatenate([sign * np.eye(n) for sign in (2.0**-6, -(2.0**-6))])
         total, totals = d(X, w).sum(), d(X[:, None, :], w + moves).sum(axis=0)
-        if totals.min() < total - 1e-9 * (total + trial.magnitude(X=X)):
+        if totals.min() < total - 1e-9 * (total + subject.magnitude(X=X)):
             other = w + moves[totals.argmin()]
             numbers = {f"Σ d at the {d.centroid} {w}": total, f"Σ d at {other}": totals.min()}
             cause = "it has no such closed form. Drop centroid"
             raise Violation(f"the {d.centroid} is not the best prototype", numbers, cause)
 
 
-def _rows_to_centre(trial: DissimilarityTrial, n: int) -> Any:
-    rows = _draws.arrays(_draws.prototype_domain(trial.domain), 3, n)
+def _rows_to_centre(subject: DissimilaritySubject, n: int) -> Any:
+    rows = _draws.arrays(_draws.prototype_domain(subject.domain), 3, n)
     return rows.map(lambda X: {"X": X})
 
 
-def relevances(trial: DissimilarityTrial) -> None:
-    require(trial.takes_relevances, "tolerates no relevances")
+def relevances(subject: DissimilaritySubject) -> None:
+    require(subject.takes_relevances, "tolerates no relevances")
 
-    def claims(x: Array, w: Array, relevances: Array) -> list[Claim]:
-        f, positive = trial.at(len(x)).weighted, trial.domain != "real"
-        by_x, by_w, by_each = trial.gradients(x, w, relevances).items()
+    def claims(x: Array, w: Array, relevances: Array) -> list[GradientClaim]:
+        f, positive = subject.at(len(x)).weighted, subject.domain != "real"
+        by_x, by_w, by_each = subject.gradients(x, w, relevances).items()
         return [
-            Claim(by_x[0], lambda moved: f(moved, w, relevances), x, by_x[1], positive),
-            Claim(by_w[0], lambda moved: f(x, moved, relevances), w, by_w[1], positive),
-            Claim(by_each[0], lambda moved: f(x, w, moved), relevances, by_each[1], True),
+            GradientClaim(by_x[0], lambda moved: f(moved, w, relevances), x, by_x[1], positive),
+            GradientClaim(by_w[0], lambda moved: f(x, moved, relevances), w, by_w[1], positive),
+            GradientClaim(by_each[0], lambda moved: f(x, w, moved), relevances, by_each[1], True),
         ]
 
-    @trial.for_all(trial.pairs(relevances=_draws.relevances), share=0.6)
+    @subject.for_all(subject.pairs(relevances=_draws.relevances), share=0.6)
     def _(x: Array, w: Array, relevances: Array) -> None:
-        d, magnitude = trial.at(len(x)), trial.magnitude(x=x)
+        d, magnitude = subject.at(len(x)), subject.magnitude(x=x)
         numbers = {"with all relevances 1": d.weighted(x, w, np.ones_like(x)), "d(x, w)": d(x, w)}
         cause = "it is no plain sum over the features" if d.separable else "a fault in weighted"
         require_close("equal relevances change it", numbers, cause, magnitude)
         require_finite({"weighted(x, w)": d.weighted(x, w, relevances)}, ZERO_OVER_ZERO)
-        require_slopes(claims(x, w, relevances), magnitude, lambda: claims(*_ordinary(trial, x)))
+        require_slopes(claims(x, w, relevances), magnitude, lambda: claims(*_ordinary(subject, x)))
 
 
-def parameter_gradient(trial: DissimilarityTrial) -> None:
-    declared = trial.declared
+def parameter_gradient(subject: DissimilaritySubject) -> None:
+    declared = subject.declared
     require(declared.learned or overrides(declared, "parameter_gradient"), "no own parameters")
 
-    def claims(x: Array, w: Array, relevances: Array) -> list[Claim]:
-        found = _parameter_claims(trial.at(len(x)), "d", (x, w))
-        if trial.takes_relevances:
-            found += _parameter_claims(trial.at(len(x)), "weighted", (x, w, relevances))
+    def claims(x: Array, w: Array, relevances: Array) -> list[GradientClaim]:
+        found = _parameter_claims(subject.at(len(x)), "d", (x, w))
+        if subject.takes_relevances:
+            found += _parameter_claims(subject.at(len(x)), "weighted", (x, w, relevances))
         return found
 
-    @trial.for_all(trial.pairs(relevances=_draws.relevances), share=0.6)
+    @subject.for_all(subject.pairs(relevances=_draws.relevances), share=0.6)
     def _(x: Array, w: Array, relevances: Array) -> None:
-        magnitude = trial.magnitude(x=x)
-        require_slopes(claims(x, w, relevances), magnitude, lambda: claims(*_ordinary(trial, x)))
+        magnitude = subject.magnitude(x=x)
+        require_slopes(claims(x, w, relevances), magnitude, lambda: claims(*_ordinary(subject, x)))
 
 
-def _parameter_claims(d: Dissimilarity, of: str, arguments: tuple[Array, ...]) -> list[Claim]:
+def _parameter_claims(
+    d: Dissimilarity, of: str, arguments: tuple[Array, ...]
+) -> list[GradientClaim]:
     method = d.parameter_gradient if of == "d" else d.weighted_parameter_gradient
     gradients = method(*arguments)
     if not gradients.keys() >= d.learned.keys():
         numbers = {"learned": list(d.learned), method.__name__: list(gradients)}
         raise Violation("a learned parameter has no gradient", numbers, "a missing or misspelt key")
 
-    def claim(name: str) -> Claim:
+    def claim(name: str) -> GradientClaim:
         def function(moved: Array) -> Any:
             varied = d.with_params(**{name: float(moved[0])})
             return (varied if of == "d" else varied.weighted)(*arguments)
 
         value = float(d._learned_value(name))
         gradient = np.reshape(gradients[name], 1)
-        return Claim(f"∂{of}/∂{name}", function, np.array([value]), gradient, value > 0)
+        return GradientClaim(f"∂{of}/∂{name}", function, np.array([value]), gradient, value > 0)
 
     return [claim(name) for name in gradients]
 
 
-def _ordinary(trial: DissimilarityTrial, like: Array) -> tuple[Array, Array, Array]:
-    x, w, *_ = trial.rows(len(like))
+def _ordinary(subject: DissimilaritySubject, like: Array) -> tuple[Array, Array, Array]:
+    x, w, *_ = subject.rows(len(like))
     return x, w, np.linspace(0.5, 1.5, len(like))
 
 
-def error_bound(trial: DissimilarityTrial) -> None:
-    require(trial.declared.exact() is not None, "approximates nothing")
+def error_bound(subject: DissimilaritySubject) -> None:
+    require(subject.declared.exact() is not None, "approximates nothing")
 
-    @trial.for_all(trial.pairs())
+    @subject.for_all(subject.pairs())
     def _(x: Array, w: Array) -> None:
-        _error_within_bound(trial.at(len(x)), x, w, trial.magnitude(x=x))
+        _error_within_bound(subject.at(len(x)), x, w, subject.magnitude(x=x))
 
 
-def convergence(trial: DissimilarityTrial) -> None:
-    require(trial.declared.exact() is not None, "approximates nothing")
-    require(hasattr(trial.declared._as_given(), "alpha"), "no alpha")
+def convergence(subject: DissimilaritySubject) -> None:
+    require(subject.declared.exact() is not None, "approximates nothing")
+    require(hasattr(subject.declared._as_given(), "alpha"), "no alpha")
 
-    @trial.for_all(trial.pairs(), share=0.4)
+    @subject.for_all(subject.pairs(), share=0.4)
     def _(x: Array, w: Array) -> None:
-        d, magnitude = trial.at(len(x)), trial.magnitude(x=x)
+        d, magnitude = subject.at(len(x)), subject.magnitude(x=x)
         alphas = [d._as_given().alpha * 1e4**power for power in (1, 2, 3)]
         errors = [_error_within_bound(d.with_params(alpha=a), x, w, magnitude) for a in alphas]
         # How fast it falls is the subject's own business: like 1/√α for p = 1/2.
@@ -166,15 +164,15 @@ def _error_within_bound(d: Dissimilarity, x: Array, w: Array, magnitude: float) 
     return error
 
 
-def pairwise(trial: DissimilarityTrial) -> None:
-    declared = trial.declared
+def pairwise(subject: DissimilaritySubject) -> None:
+    declared = subject.declared
     require(
         overrides(declared, "pairwise") or overrides(declared, "weighted_pairwise"), "no pairwise"
     )
 
-    @trial.for_all(trial.batches(), share=0.6)
+    @subject.for_all(subject.batches(), share=0.6)
     def _(X: Array, W: Array, relevances: Array = None) -> None:
-        d, x, w = trial.at(X.shape[1]), X[:, None, :], W[None, :, :]
+        d, x, w = subject.at(X.shape[1]), X[:, None, :], W[None, :, :]
         forms = {"pairwise(X, W)": (d.pairwise(X, W), d(x, w))}
         if relevances is not None:
             fast = d.weighted_pairwise(X, W, relevances)
@@ -183,23 +181,25 @@ def pairwise(trial: DissimilarityTrial) -> None:
             if fast is not None:
                 cause = "a lost term or factor, or X and W swapped. Its rows belong to X"
                 numbers = {name: fast, "pair by pair": plain}
-                require_close(f"{name} is not the plain form", numbers, cause, trial.magnitude(X=X))
+                require_close(
+                    f"{name} is not the plain form", numbers, cause, subject.magnitude(X=X)
+                )
 
 
-def surrogate(trial: DissimilarityTrial) -> None:
-    require(trial.declared.surrogate() is not None, "no surrogate")
+def surrogate(subject: DissimilaritySubject) -> None:
+    require(subject.declared.surrogate() is not None, "no surrogate")
 
-    @trial.for_all(trial.pairs(relevances=_draws.relevances))
+    @subject.for_all(subject.pairs(relevances=_draws.relevances))
     def _(x: Array, w: Array, relevances: Array) -> None:
-        d = trial.at(len(x))
+        d = subject.at(len(x))
         s, link = ranking(d)
         forms = {"": (s(x, w), d(x, w))}
-        if trial.takes_relevances:
+        if subject.takes_relevances:
             forms[" under relevances"] = s.weighted(x, w, relevances), d.weighted(x, w, relevances)
         for where, (rank, value) in forms.items():
             numbers = {"f(s(x, w))": link(rank), "d(x, w)": value}
             cause = f"a fault in f, or the two weigh features in different ways{where}"
-            require_close(f"f(s) is not d{where}", numbers, cause, trial.magnitude(x=x))
+            require_close(f"f(s) is not d{where}", numbers, cause, subject.magnitude(x=x))
             if link(rank / 2) > link(rank):
                 numbers = {"s": rank, "f(s/2)": link(rank / 2), "f(s)": link(rank)}
                 raise Violation("f is not increasing", numbers, "s is a similarity")

@@ -1,4 +1,4 @@
-"""A dissimilarity under test: how to call it, and the order of its checks."""
+"""A dissimilarity under test: how to draw inputs for it, and how to call it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,38 +8,18 @@ from array_api_compat import array_namespace
 from hypothesis import strategies as st
 
 from lpq._arrays import Array, floats_like
+from lpq._dissimilarities.adapter import adapted, is_dissimilarity, ranking
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import allowed
-from lpq._dissimilarities.plain import adapted, is_dissimilarity, ranking
 from lpq._registry.names import resolve
-from lpq.testing import _array_checks, _contract_checks, _declaration_checks, _draws
-from lpq.testing._trial import Inputs, Options, Trial, Violation
+from lpq.testing import _draws
+from lpq.testing._subject import Inputs, Options, Subject, Violation
 
 _WIDTHS = (2, 3, 4, 5)
 
 
-class DissimilarityTrial(Trial):
-    checks = (
-        _contract_checks.spelling,
-        _contract_checks.constructor,
-        _contract_checks.adapt,
-        _array_checks.inputs_unchanged,
-        _contract_checks.broadcasting,
-        _contract_checks.non_negative,
-        _contract_checks.zero_diagonal,
-        _contract_checks.gradient,
-        _declaration_checks.symmetry,
-        _declaration_checks.invariances,
-        _declaration_checks.centroid,
-        _declaration_checks.relevances,
-        _declaration_checks.parameter_gradient,
-        _declaration_checks.error_bound,
-        _declaration_checks.convergence,
-        _declaration_checks.pairwise,
-        _declaration_checks.surrogate,
-        _array_checks.dtype_and_device,
-        _array_checks.backends_agree,
-    )
+class DissimilaritySubject(Subject):
+    """A dissimilarity, adapted to ordinary rows of each width that is drawn."""
 
     def __init__(self, given: Any, options: Options) -> None:
         super().__init__(given, options)

@@ -6,8 +6,9 @@ from typing import Any
 
 from lpq.testing import _dissimilarities, _smooth_functions
 from lpq.testing._backends import chosen_backends
+from lpq.testing._checks import CHECKS
 from lpq.testing._smooth_functions import SmoothFunction
-from lpq.testing._trial import Check, NotDeclared, Options, Trial
+from lpq.testing._subject import Check, NotDeclared, Options, Subject
 
 _EXAMPLES = 40
 
@@ -44,7 +45,7 @@ def check_dissimilarity(
         At the first property that fails, with a minimal input, both numbers and the likely cause.
     """
     options = Options(seed, max_examples, chosen_backends(backends))
-    return _run(_dissimilarities.DissimilarityTrial(dissimilarity, options))
+    return _run(_dissimilarities.DissimilaritySubject(dissimilarity, options))
 
 
 def check_smooth_function(
@@ -60,7 +61,7 @@ def check_smooth_function(
             f"Pass SmoothFunction(function, derivative, bound, approximates), got {function!r}."
         )
     options = Options(seed, max_examples, chosen_backends(backends))
-    return _run(_smooth_functions.SmoothTrial(function, options))
+    return _run(_smooth_functions.SmoothSubject(function, options))
 
 
 def parametrize_with_checks(
@@ -88,7 +89,7 @@ def parametrize_with_checks(
         raise TypeError(f"subjects must be a list. Write [{subjects!r}].")
     options = Options(seed, max_examples, chosen_backends(backends))
 
-    def run(make: Callable[[], Trial], check: Check) -> None:
+    def run(make: Callable[[], Subject], check: Check) -> None:
         __tracebackhide__ = True
         try:
             make().run(check)
@@ -98,22 +99,24 @@ def parametrize_with_checks(
     cases = []
     for subject in subjects:
         is_smooth = isinstance(subject, SmoothFunction)
-        kind = _smooth_functions.SmoothTrial if is_smooth else _dissimilarities.DissimilarityTrial
+        kind = (
+            _smooth_functions.SmoothSubject if is_smooth else _dissimilarities.DissimilaritySubject
+        )
         cases += [
             pytest.param(
                 partial(run, partial(kind, subject, options), check),
                 id=f"{kind.title(subject)}-{check.__name__}",
             )
-            for check in kind.checks
+            for check in CHECKS[kind]
         ]
     return pytest.mark.parametrize("check", cases)
 
 
-def _run(trial: Trial) -> dict[str, str]:
+def _run(subject: Subject) -> dict[str, str]:
     outcomes = {}
-    for check in trial.checks:
+    for check in CHECKS[type(subject)]:
         try:
-            trial.run(check)
+            subject.run(check)
             outcomes[check.__name__] = "passed"
         except NotDeclared as reason:
             outcomes[check.__name__] = f"skipped: {reason}"

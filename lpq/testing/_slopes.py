@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq.testing._trial import Violation, require_finite
+from lpq.testing._subject import Violation, require_finite
 
 _STEPS = [2.0**-power for power in range(14, 39, 3)]
 _MOST_ENTRIES = 8
 _EPS = float(np.finfo(float).eps)
 
 
-class Claim(NamedTuple):
+class GradientClaim(NamedTuple):
     """That `gradient` is the gradient of `function` at `point`."""
 
     name: str
@@ -33,7 +33,9 @@ class Claim(NamedTuple):
 
 
 def require_slopes(
-    claims: Sequence[Claim], magnitude: float, elsewhere: Callable[[], Sequence[Claim]]
+    claims: Sequence[GradientClaim],
+    magnitude: float,
+    elsewhere: Callable[[], Sequence[GradientClaim]],
 ) -> None:
     """Fail if finite differences refute a claim. `elsewhere` makes them at an ordinary point."""
     for claim in claims:
@@ -78,7 +80,7 @@ def _refuting_slope(
     return refuting
 
 
-def _cause(name: str, claims: Sequence[Claim]) -> str:
+def _cause(name: str, claims: Sequence[GradientClaim]) -> str:
     """A guess from an ordinary point, since a minimal one has too many zeros to show a pattern."""
     given = {claim.name: claim.gradient[claim.entries()] for claim in claims}
     true = {

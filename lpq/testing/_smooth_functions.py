@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from lpq._arguments import check_option
 from lpq._arrays import Array
-from lpq.testing import _array_checks, _draws
-from lpq.testing._slopes import Claim, require_slopes
-from lpq.testing._trial import (
+from lpq.testing import _draws
+from lpq.testing._slopes import GradientClaim, require_slopes
+from lpq.testing._subject import (
     Inputs,
-    Trial,
+    Subject,
     Violation,
     require_close,
     require_finite,
@@ -55,12 +55,12 @@ class SmoothFunction:
         check_option("approximates", self.approximates, _EXACT)
 
 
-def broadcasting(trial: "SmoothTrial") -> None:
-    @trial.for_all(trial.batches(), share=0.4)
+def broadcasting(subject: "SmoothSubject") -> None:
+    @subject.for_all(subject.batches(), share=0.4)
     def _(x: Array, alpha: float) -> None:
-        for name, function in ("f(x)", trial.value), ("f'(x)", trial.slope):
+        for name, function in ("f(x)", subject.value), ("f'(x)", subject.slope):
             whole = function(x, alpha)
-            wanted = x.shape[:-1] if trial.reduces and name == "f(x)" else x.shape
+            wanted = x.shape[:-1] if subject.reduces and name == "f(x)" else x.shape
             cause = "a reduction that ignores axis, or one too many"
             require_shape(name, whole, wanted, cause)
             require_finite({name: whole}, _OVERFLOW)
@@ -68,31 +68,35 @@ def broadcasting(trial: "SmoothTrial") -> None:
             require_close(f"{name} mixes up the rows", numbers, cause, 1 / alpha)
 
 
-def finite(trial: "SmoothTrial") -> None:
-    @trial.for_all(trial.vectors(lambda alpha: [1.0, 1e3, 1e6, 1e-6]))
+def finite(subject: "SmoothSubject") -> None:
+    @subject.for_all(subject.vectors(lambda alpha: [1.0, 1e3, 1e6, 1e-6]))
     def _(x: Array, alpha: float) -> None:
-        numbers = {"f(x)": trial.value(x, alpha), "f'(x)": trial.slope(x, alpha)}
+        numbers = {"f(x)": subject.value(x, alpha), "f'(x)": subject.slope(x, alpha)}
         require_finite(numbers, f"a 0/0, or {_OVERFLOW}")
 
 
-def derivative(trial: "SmoothTrial") -> None:
-    def claims(x: Array, alpha: float) -> list[Claim]:
-        return [Claim("f'(x)", lambda u: np.sum(trial.value(u, alpha)), x, trial.slope(x, alpha))]
+def derivative(subject: "SmoothSubject") -> None:
+    def claims(x: Array, alpha: float) -> list[GradientClaim]:
+        return [
+            GradientClaim(
+                "f'(x)", lambda u: np.sum(subject.value(u, alpha)), x, subject.slope(x, alpha)
+            )
+        ]
 
-    @trial.for_all(trial.vectors())
+    @subject.for_all(subject.vectors())
     def _(x: Array, alpha: float) -> None:
         ordinary = np.array([0.3, -1.1, 0.8]) / 3
         require_slopes(claims(x, alpha), 1 / alpha, lambda: claims(ordinary, 3.0))
 
 
-def error_bound(trial: "SmoothTrial") -> None:
-    @trial.for_all(trial.vectors())
+def error_bound(subject: "SmoothSubject") -> None:
+    @subject.for_all(subject.vectors())
     def _(x: Array, alpha: float) -> None:
         # The worst error is a narrow peak, so each drawn vector is tried at many sizes.
         tried = np.geomspace(1 / 64, 64, 241)[:, None] * x
-        errors = np.abs(trial.value(tried, alpha) - _EXACT[trial.given.approximates](tried))
+        errors = np.abs(subject.value(tried, alpha) - _EXACT[subject.given.approximates](tried))
         errors = errors.reshape(len(tried), -1).max(axis=1)
-        bound = trial.bound(len(x), alpha)
+        bound = subject.bound(len(x), alpha)
         worst = int(np.argmax(excess := errors - 1e-12 * np.abs(tried).max(axis=1)))
         if not excess[worst] <= bound * (1 + 1e-9) + 1e-12 / alpha:
             numbers = {"x": tried[worst], "the error": errors[worst], "the bound": bound}
@@ -100,25 +104,15 @@ def error_bound(trial: "SmoothTrial") -> None:
             raise Violation("the error exceeds the bound", numbers, cause)
 
 
-def convergence(trial: "SmoothTrial") -> None:
-    first, last = trial.bound(3, 1.0), trial.bound(3, max(_ALPHAS))
+def convergence(subject: "SmoothSubject") -> None:
+    first, last = subject.bound(3, 1.0), subject.bound(3, max(_ALPHAS))
     if not last <= first / 100:
         numbers = {"the bound at alpha=1": first, f"the bound at alpha={max(_ALPHAS):g}": last}
         raise Violation("the bound does not tend to 0", numbers, "a term that lacks its 1/alpha")
 
 
-class SmoothTrial(Trial):
+class SmoothSubject(Subject):
     given: SmoothFunction
-    checks = (
-        _array_checks.inputs_unchanged,
-        finite,
-        broadcasting,
-        derivative,
-        error_bound,
-        convergence,
-        _array_checks.dtype_and_device,
-        _array_checks.backends_agree,
-    )
 
     @staticmethod
     def title(given: Any) -> str:

@@ -14,6 +14,7 @@ from tests.learners import (
     assert_is_lpqs_own,
     assert_works,
     quick,
+    solvers_of,
     with_metric,
 )
 
@@ -42,7 +43,7 @@ def tables(draw):
 
 
 def arguments(kind):
-    solvers = [name for name in getattr(kind, "_solvers", [None]) if name != "lloyd"]
+    solvers = solvers_of(kind)
     options = {
         "p": [2, 1, 0.5, 3, math.inf],
         "smoothing": ["exact", "quasi", "soft"],

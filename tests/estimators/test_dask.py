@@ -91,13 +91,13 @@ def test_medians_give_way_to_a_gradient():
 
 def test_a_large_table_is_never_gathered_and_starts_as_in_memory(monkeypatch):
     rows, labels = table(60_000)
-    arrived, gather = [], distributed.DaskTable._gathered
+    arrived, gather = [], distributed.DaskRows._gathered
 
     def noted(self, wanted):
         arrived.extend(blocks := gather(self, wanted))
         return blocks
 
-    monkeypatch.setattr(distributed.DaskTable, "_gathered", noted)
+    monkeypatch.setattr(distributed.DaskRows, "_gathered", noted)
     monkeypatch.setattr(distributed, "_GATHERED", 2 * 4096 * 4)
     monkeypatch.setattr(da.Array, "compute", None)
     model = lpq.GMLVQ(p=1, n_components=2, max_iter=2)

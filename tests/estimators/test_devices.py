@@ -112,7 +112,7 @@ def test_a_step_reads_a_few_numbers_however_many_blocks_there_are(
         raise InterruptedError
 
     monkeypatch.setattr(Objective, "_evaluate", counted)
-    monkeypatch.setattr("lpq._estimators.trained_model.descend", descend)
+    monkeypatch.setattr("lpq._training.fit.descend", descend)
     rows, labels = table(200)
     with pytest.raises(InterruptedError):
         model.set_params(random_state=0).fit(on_second_device(rows), labels)

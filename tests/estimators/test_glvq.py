@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import lpq
 from lpq import GLVQ, GMLVQ, GRLVQ
+from lpq._estimators.objective import objective_of
 from tests.training.test_objective import Cauchy
 
 
@@ -133,7 +134,7 @@ def test_a_spiky_column_is_mixed_less_than_a_clean_one():
     random = np.random.default_rng(0)
     X, y = blobs(600, 3)
     X[:, 0] += (random.random(600) < 0.01) * 50
-    pull = GMLVQ()._prepare(X, y, None)[0].penalties[0].mixing
+    pull = objective_of(GMLVQ(), X, y)[0].penalties[0].mixing
     kurtosis = np.mean((X[:, 0] - X[:, 0].mean()) ** 4) / X[:, 0].var() ** 2
     assert_allclose(pull, np.array([kurtosis - 2, 1, 1]) * 2 / 600)
 

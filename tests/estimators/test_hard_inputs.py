@@ -20,6 +20,7 @@ from tests.learners import (
     assert_works,
     outputs,
     quick,
+    solvers_of,
     with_metric,
 )
 
@@ -86,7 +87,7 @@ def test_idle_and_coinciding_prototypes_and_clashing_rows(estimator_class, p):
     start = [[0, 0], [99, 99], [0, 0], [0, 0]]
     options = {"p": p, "smoothing": "exact", "prototypes_per_class": 2, "n_clusters": 4}
     options |= {"max_iter": 6 if estimator_class in (lpq.GLVQ, lpq.GMLVQ) else 2}
-    for solver in set(getattr(estimator_class, "_solvers", [None])) - {"lloyd"}:
+    for solver in solvers_of(estimator_class):
         model = quick(estimator_class, solver=solver, **options)
         for width in 2, 9:
             assert_works(model.fit(np.zeros((4, width)), y), np.ones((1, width)))

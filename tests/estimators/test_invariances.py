@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 
 import lpq
 from lpq._arrays import to_host
+from lpq._estimators.objective import objective_of
 from tests.learners import CLUSTERERS, TRAINED, WITH_METRIC, make, outputs, quick, with_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -30,7 +31,7 @@ CHANGES = {
 
 def at_the_start(model, *table):
     """The cost and its gradient, after a first step so that the metric is no longer special."""
-    objective, start = model._prepare(*table)
+    objective, start = objective_of(model, *table)
     moved = tuple(
         a - 0.5 * g for a, g in zip(start, objective.value_and_gradient(start)[1], strict=True)
     )
@@ -48,15 +49,15 @@ def assert_same(found, expected):
 def test_cost_and_gradient(kind, p):
     smoothing = {"smoothing": "quasi"} if p == 1 else {}  # a kink would turn rounding into signs
     model = with_metric(kind, p=p, prototypes_per_class=2, standardize=True, **smoothing)
-    cost, *gradient = expected = at_the_start(model, X, y, None)
+    cost, *gradient = expected = at_the_start(model, X, y)
     assert all(np.abs(part).max() > 1e-4 for part in gradient)
     assert_same(at_the_start(model, X[ROWS], y[ROWS], None), expected)
     for units in X * 1e-6, X * np.logspace(-6, 6, 6), X + 1e6:
-        assert_same(at_the_start(model, units, y, None), expected)
+        assert_same(at_the_start(model, units, y), expected)
 
     by_W, *by_theta = (part[..., COLUMNS] for part in gradient)
     by_theta = [part if part.ndim == 1 else part[..., COLUMNS, :] for part in by_theta]
-    assert_same(at_the_start(model, X[:, COLUMNS], y, None), [cost, by_W, *by_theta])
+    assert_same(at_the_start(model, X[:, COLUMNS], y), [cost, by_W, *by_theta])
 
     if kind in TRAINED:
         order = [4, 5, 2, 3, 0, 1]  # of the prototypes, once the classes are sorted anew

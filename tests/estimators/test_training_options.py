@@ -10,7 +10,8 @@ from sklearn.metrics import log_loss
 from sklearn.utils import shuffle
 
 import lpq
-from lpq._training.table import Block
+from lpq._estimators.base import fitted_of
+from lpq._training.rows import Block
 from tests.learners import CLUSTERERS, TRAINED, make
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -20,7 +21,7 @@ iterative = pytest.mark.parametrize("kind", TRAINED + CLUSTERERS)
 
 @iterative
 def test_the_planned_calls_of_partial_fit_are_a_fit(kind, monkeypatch):
-    monkeypatch.setattr(Block, "in_order", lambda rows: rows)  # only `fit` sorts its table
+    monkeypatch.setattr(Block, "sorted", lambda rows: rows)  # only `fit` sorts its table
     options = {"solver": "sgd" if kind is lpq.LVQ1 else "adam", "batch_size": 50, "max_iter": 4}
     options |= {"n_init": 1, **({} if kind in CLUSTERERS else {"regularization": 0})}
     if kind in (lpq.LVQ1, lpq.RSLVQ, lpq.SupervisedNeuralGas):
@@ -44,7 +45,8 @@ def test_a_stream_of_batches_and_single_rows_learns(trained):
 
 def test_a_stream_of_narrow_batches_learns_the_whole_matrix():
     rows = np.random.default_rng(0).normal(size=(6, 20))
-    assert type(lpq.GMLVQ().partial_fit(rows, [0, 1] * 3)._metric).__name__ == "Matrix"
+    model = fitted_of(lpq.GMLVQ().partial_fit(rows, [0, 1] * 3)).model
+    assert type(model.space.metric).__name__ == "Matrix"
 
 
 def test_a_stream_finds_the_centres_that_its_first_batch_misplaced():
@@ -77,7 +79,9 @@ def test_single_steps_reach_the_weighted_mean_under_a_very_heavy_row(backend):
     centre = backend.back(model.fit(backend(X), sample_weight=weights).cluster_centers_)[0]
     assert_allclose(centre, np.average(X, 0, weights), atol=0.1)
     error = np.average(((X - centre) ** 2).sum(axis=1), weights=weights)
-    assert_allclose(backend.back(model.cost_history_)[-1], model._gain * error, 1e-4)
+    assert_allclose(
+        backend.back(model.cost_history_)[-1], fitted_of(model).state.step_scale * error, 1e-4
+    )
 
 
 def test_partial_fit_names_what_it_cannot_take_and_leaves_the_model_whole():

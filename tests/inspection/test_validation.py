@@ -23,8 +23,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import lpq
+from lpq._inspection.folds import LabelledTable
 from lpq._inspection.significance import _shuffled
-from lpq._inspection.study import Study
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -190,10 +190,10 @@ def test_planted_features_are_found_and_none_under_shuffled_labels(model, shape)
 def test_labels_are_shuffled_between_specimens_or_within_them():
     groups, random = np.arange(60) % 20, np.random.RandomState(0)
     of_specimens = groups % 2
-    shuffled = of_specimens[_shuffled(Study.of(X[:60], of_specimens, groups), random)]
+    shuffled = of_specimens[_shuffled(LabelledTable.of(X[:60], of_specimens, groups), random)]
     assert (shuffled.reshape(3, 20) == shuffled[:20]).all()
     assert (shuffled != of_specimens).any()
-    order = _shuffled(Study.of(X[:60], np.arange(60) // 30, groups), random)
+    order = _shuffled(LabelledTable.of(X[:60], np.arange(60) // 30, groups), random)
     assert_array_equal(groups[order], groups)
     assert sorted(order) == list(range(60)) != order.tolist()
 

@@ -34,7 +34,7 @@ def test_kernels_give_what_the_array_code_gives(p, smoothing, dtype, shape, spre
     relevances = (random.integers(5, size=n) / 2).astype(dtype) if weighted else None
     winners = random.integers(k, size=(rows, 2)), random.standard_normal((rows, 2), dtype)
     d = Lp(p, smoothing, root=root, centered=not literal)
-    fused, plain = NumbaRoute(d._form()), ArrayRoute(d)
+    fused, plain = NumbaRoute(d._lp_spec()), ArrayRoute(d)
 
     D = fused.pairwise(X, W, relevances)
     assert D.dtype == dtype
@@ -62,7 +62,7 @@ SEARCHED += [Lp(math.inf, "exact"), Lp(1, "soft")]
 def test_searches_pick_what_a_sort_of_the_distances_does(
     d, dtype, shape, spread, k, weighted, seed
 ):
-    (rows, count, n), random, route = shape, np.random.default_rng(seed), NumbaRoute(d._form())
+    (rows, count, n), random, route = shape, np.random.default_rng(seed), NumbaRoute(d._lp_spec())
     X, W = (spread * random.standard_normal((size, n), dtype) for size in (rows + 15, count))
     X[0], k = W[-1], min(k, count)
     relevances = (random.integers(1, 5, size=n) / 2).astype(dtype) if weighted else None
@@ -84,7 +84,7 @@ def test_searches_pick_what_a_sort_of_the_distances_does(
 def test_of_equal_distances_the_first_wins_across_groups_and_screening(p, features, offset):
     table = np.random.default_rng(0).integers(2, size=(2500, features)).astype("f") + offset
     X, W = table[:300], np.r_[table[100:], table[:200]]
-    route, D = NumbaRoute(Lp(p, "exact", root=True)._form()), cdist(X, W, "minkowski", p=p)
+    route, D = NumbaRoute(Lp(p, "exact", root=True)._lp_spec()), cdist(X, W, "minkowski", p=p)
     assert_array_equal(route.nearest(X, W, None, 7)[1], D.argsort(stable=True)[:, :7])
     classes = Classes(np.arange(300) % 3, np.arange(len(W)) % 3)
     assert_array_equal(route.winners(X, W, None, classes)[1], two_winners(D, classes)[1])
@@ -96,7 +96,7 @@ def test_screening_for_l2_loses_no_neighbour_to_cancellation(dtype, unit, offset
     table = np.random.default_rng(0).standard_normal((1100, 50), dtype)
     table[::2] += offset
     X, W = np.split(unit * table, [100])
-    found = NumbaRoute(Lp(2)._form()).nearest(X, W, None, 3)[0]
+    found = NumbaRoute(Lp(2)._lp_spec()).nearest(X, W, None, 3)[0]
     assert_allclose(found, np.sort(cdist(X, W, "sqeuclidean"))[:, :3], 1e-6)
 
 
@@ -108,7 +108,7 @@ def test_smooth_l1_keeps_its_digits_over_many_features_far_from_their_middle(dty
     X = W[0] + np.geomspace(0.01, 30, 40)[:, None] * random.normal(size=(40, 5003))
     X, W = X.astype(dtype), W.astype(dtype)
     expected = Lp(1)(X[:, None].astype(float), W.astype(float))
-    assert_allclose(NumbaRoute(Lp(1)._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])
+    assert_allclose(NumbaRoute(Lp(1)._lp_spec()).pairwise(X, W, None), expected, TOLERANCE[dtype])
 
 
 @pytest.mark.parametrize(("dtype", "steps"), [(np.float32, 1), (np.float64, 4)])
@@ -122,7 +122,7 @@ def test_smooth_l1_is_right_on_both_sides_of_the_range_of_its_exponentials(dtype
         X = X[:, None].repeat(9, axis=1)
         d = Lp(1, alpha=alpha)
         expected = d(X[:, None].astype(float), W.astype(float))
-        assert_allclose(NumbaRoute(d._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])
+        assert_allclose(NumbaRoute(d._lp_spec()).pairwise(X, W, None), expected, TOLERANCE[dtype])
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
@@ -132,7 +132,7 @@ def test_powers_are_right_over_the_whole_float_range(dtype, p):
     X = np.geomspace(float(info.smallest_subnormal), float(info.max) / 2, 2000).astype(dtype)
     with np.errstate(over="ignore"):
         expected = (X.astype(float) ** p).astype(dtype)
-    D = NumbaRoute(Lp(p, "exact")._form()).pairwise(X[:, None], np.zeros((1, 1), dtype), None)
+    D = NumbaRoute(Lp(p, "exact")._lp_spec()).pairwise(X[:, None], np.zeros((1, 1), dtype), None)
     assert_allclose(D[:, 0], expected, TOLERANCE[dtype], info.tiny)
 
 
@@ -173,9 +173,9 @@ def test_smooth_l1_keeps_its_digits_where_its_sums_begin_to_cancel(dtype):
         (40, 8), dtype
     )
     expected = d(X.astype(float)[:, None], W.astype(float))
-    assert_allclose(NumbaRoute(d._form()).pairwise(X, W, None), expected, TOLERANCE[dtype])
+    assert_allclose(NumbaRoute(d._lp_spec()).pairwise(X, W, None), expected, TOLERANCE[dtype])
 
 
 def test_smooth_l1_joins_its_groups_of_prototypes():
     X, W = np.split(np.random.default_rng(0).normal(size=(620, 5)), [20])
-    assert_allclose(NumbaRoute(Lp(1)._form()).pairwise(X, W, None), Lp(1)(X[:, None], W), 1e-12)
+    assert_allclose(NumbaRoute(Lp(1)._lp_spec()).pairwise(X, W, None), Lp(1)(X[:, None], W), 1e-12)

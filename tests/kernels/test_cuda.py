@@ -29,7 +29,7 @@ widths = st.sampled_from([1, 7, 8, 9, 15, 16, 17, 33])  # and of a chunk
 
 def kernels(backend, d):
     """Without the check on first use, which would replace a faulty one."""
-    return (host.HostRoute if isinstance(backend([0]), np.ndarray) else CudaRoute)(d._form())
+    return (host.HostRoute if isinstance(backend([0]), np.ndarray) else CudaRoute)(d._lp_spec())
 
 
 def everything(route, X, W, relevances, classes, index, coefficient):
@@ -167,7 +167,7 @@ def test_the_host_run_notices_a_missing_barrier_or_bound(backend, line, changed,
 
     X = backend(np.random.default_rng(0).random((70, 40)))
     with pytest.raises(AssertionError, match=message):
-        assert_allclose(Broken(L1._form()).pairwise(X, X, None), cdist(X, X, "cityblock"), 1e-5)
+        assert_allclose(Broken(L1._lp_spec()).pairwise(X, X, None), cdist(X, X, "cityblock"), 1e-5)
 
 
 @pytest.mark.backends("cuda")

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.backends("cuda_on_host", dtype="float32")
 
 
 def use(monkeypatch, route):
-    monkeypatch.setattr(self_check, "_is_sound", {})
+    monkeypatch.setattr(self_check, "_has_passed", {})
     monkeypatch.setattr(
         "lpq._metrics.dispatch.fused_route", lambda form, *_: route and CheckedRoute(route(form))
     )
@@ -71,4 +71,4 @@ def test_a_sound_kernel_is_checked_once_and_then_used(backend, monkeypatch):
 def test_extreme_settings_raise_no_false_alarm(backend, monkeypatch, d):
     use(monkeypatch, HostRoute)
     assert np.isfinite(lpq.pairwise(backend([[0.5]]), backend([[0]]), d)).all()
-    assert list(self_check._is_sound.values()) == [True]
+    assert list(self_check._has_passed.values()) == [True]

@@ -15,13 +15,14 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import lpq
+from lpq._persistence.layout import VERSION
 from tests.estimators.test_combinations import X, y
 from tests.learners import assert_is_lpqs_own, outputs
 from tests.persistence.models import FRAME
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-FILES = sorted(Path(__file__).with_name("version1").glob("*.lpq"))
+FILES = sorted(Path(__file__).parent.glob("version*/*.lpq"))
 
 
 @pytest.fixture
@@ -73,10 +74,14 @@ def replaced(old, new):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("model.json", replaced('"version": 1', '"version": 2'), "version 2.*Upgrade lpq"),
+        (
+            "model.json",
+            replaced(f'"version": {VERSION}', '"version": 99'),
+            "version 99.*Upgrade lpq",
+        ),
         ("model.json", replaced('"format": "lpq"', '"format": "other"'), "holds no lpq model"),
         ("model.json", replaced('"GLVQ"', '"os.system"'), "not a whole file"),
-        ("model.json", replaced('"n_iter"', '"predict"'), "not a whole file"),
+        ("model.json", replaced('"inertia"', '"predict"'), "not a whole file"),
         (
             "model.json",
             replaced('"name": "kl"', '"name": "this"'),
@@ -123,7 +128,7 @@ def damaged_array(content, draw):
     return npy(draw(st.sampled_from(others)))(content)
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
 @given(data=st.data())
 def test_a_file_with_one_wrong_value_is_refused_or_predicts(path, file, data):
     """The archive's checksums are right here, as after an edit by hand or by another program."""

@@ -1,3 +1,4 @@
+import inspect
 import json
 import zipfile
 from pathlib import Path
@@ -11,17 +12,21 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import lpq
-from lpq._persistence import archive
-from lpq._persistence.layout import ESTIMATORS, PARTS, STATE
+from lpq._persistence import archive, layout
 from lpq._registry import names
 from tests.estimators.test_combinations import DISSIMILARITIES, X, y
-from tests.learners import CLASSIFIERS, CLUSTERERS
+from tests.learners import CLASSIFIERS, CLUSTERERS, assert_works
 from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted
 from tests.samples import Cauchy, Wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-VERSION_1 = Path(__file__).with_name("version1")
+# These stand for what users have saved, and are never rewritten.
+SAVED = sorted(Path(__file__).parent.glob("version*/*.lpq"))
+every_saved_file = pytest.mark.parametrize("file", SAVED, ids=lambda f: f"{f.parent.name}-{f.stem}")
+
+STATE_PARTS = [layout.SPACE, layout.PROTOTYPES, layout.LABELLED_PROTOTYPES, layout.NEIGHBORS]
+STATE_PARTS += [layout.TRAINING]
 
 
 @pytest.fixture
@@ -46,18 +51,41 @@ def test_a_loaded_model_is_the_same_to_the_bit_and_goes_on_alike(path, number):
     lpq.save(twin, again := path.with_name("again.lpq"))
     assert again.read_bytes() == path.read_bytes()
     assert_array_equal(answers(twin), answers(model))
+    if hasattr(model, "partial_fit"):
+        assert_array_equal(*(answers(m.partial_fit(FRAME[6:], LABELS[6:])) for m in (twin, model)))
 
 
-@pytest.mark.parametrize("file", sorted(VERSION_1.glob("*.lpq")), ids=lambda file: file.stem)
-def test_files_of_version_1_open_whole(file):
-    with np.load(VERSION_1 / "answers.npz") as expected:
+@every_saved_file
+def test_a_saved_file_gives_the_answers_that_it_gave_when_it_was_written(file):
+    with np.load(file.with_name("answers.npz")) as expected:
         assert_allclose(answers(lpq.load(file)), expected[file.stem], 1e-5, 1e-6)
 
 
-def test_the_files_of_version_1_hold_every_kind_of_thing():
-    text = "".join(zipfile.Path(file, "model.json").read_text() for file in VERSION_1.glob("*.lpq"))
-    assert set(ESTIMATORS.values()) == {*CLASSIFIERS, *CLUSTERERS}
-    assert [name for name in [*ESTIMATORS, *PARTS, *STATE] if f'"{name}"' not in text] == []
+@every_saved_file
+def test_a_saved_file_can_be_trained_further_and_saved_again(file, path):
+    """What training then finds is free to improve."""
+    model = lpq.load(file)
+    if hasattr(model, "partial_fit"):
+        before, iterations = model.prototypes_, model.n_iter_
+        assert model.partial_fit(FRAME[6:], LABELS[6:]).n_iter_ == iterations + 1
+        assert not np.array_equal(model.prototypes_, before)
+        assert_works(model.set_params(warm_start=True).fit(FRAME, LABELS), FRAME)
+    assert_array_equal(answers(reloaded(model, path)), answers(model))
+
+
+def test_the_saved_files_hold_every_kind_of_thing():
+    text = "".join(zipfile.Path(file, "model.json").read_text() for file in SAVED)
+    keys = [key for part in STATE_PARTS for key in part.fields]
+    assert set(layout.ESTIMATORS.values()) == {*CLASSIFIERS, *CLUSTERERS}
+    for name in *layout.ESTIMATORS, *layout.PARTS, *layout.ATTRIBUTES, *keys:
+        assert f'"{name}"' in text
+
+
+@pytest.mark.parametrize(
+    "part", [*layout.PARTS.values(), *STATE_PARTS], ids=lambda p: p.kind.__name__
+)
+def test_each_field_of_a_part_has_a_name_in_the_file(part):
+    assert set(part.fields.values()) == set(inspect.signature(part.kind).parameters) - {"space"}
 
 
 @pytest.mark.parametrize("name", sorted(set(DISSIMILARITIES) - {"plain object", "learned width"}))

@@ -11,8 +11,8 @@ import lpq
 from lpq import Lp
 from lpq.testing import check_dissimilarity, parametrize_with_checks
 from lpq.testing._backends import chosen_backends
-from lpq.testing._dissimilarities import DissimilarityTrial
-from lpq.testing._trial import Options
+from lpq.testing._dissimilarities import DissimilaritySubject
+from lpq.testing._subject import Options
 from tests.samples import Cauchy, PlainKL, Wide
 
 
@@ -190,7 +190,10 @@ def test_the_unspoilt_ones_pass(sound):
 def test_a_numerical_gradient_passes(sound):
     with warnings.catch_warnings(action="ignore"):
         numerical = lpq.from_function(sound, domain=sound.domain)
-    assert check_dissimilarity(numerical, max_examples=20)["gradient"] == "passed"
+    backends = ["numpy", "array_api_strict"]  # finite differences need float64, which JAX lacks
+    assert (
+        check_dissimilarity(numerical, max_examples=20, backends=backends)["gradient"] == "passed"
+    )
 
 
 def test_numpy_only_code_passes_where_that_is_all_it_is_for():
@@ -229,6 +232,6 @@ def test_other_forms_pass(check):
     "hard", [Lp(0.5, "exact"), Lp(math.inf, "exact"), Lp(math.inf, "soft", 1e5)], ids=repr
 )
 def test_kinks_and_steep_bends_raise_no_alarm_under_many_seeds(hard):
-    (check,) = [c for c in DissimilarityTrial.checks if c.__name__ == "gradient"]
+    (check,) = [c for c in DissimilaritySubject.checks if c.__name__ == "gradient"]
     for seed in range(50):
-        DissimilarityTrial(hard, Options(seed, 6, chosen_backends(["numpy"]))).run(check)
+        DissimilaritySubject(hard, Options(seed, 6, chosen_backends(["numpy"]))).run(check)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import lpq
 from lpq import Lp, smooth
+from lpq._estimators.objective import objective_of
 from tests.estimators.test_combinations import DISSIMILARITIES, X, y
 from tests.truth import every_form
 
@@ -81,7 +82,7 @@ def test_whole_objectives(backend, model, gaps):
     rows, random = X.copy(), np.random.default_rng(0)
     if gaps:
         rows[::4, 1] = np.nan
-    objective, start = model._prepare(backend(rows), y, random.uniform(0.5, 2, len(y)))
+    objective, start = objective_of(model, backend(rows), y, random.uniform(0.5, 2, len(y)))
     point = [array + backend(random.normal(0, 0.4, array.shape)) for array in start]
     written = objective.value_and_gradient(tuple(point))[1]
     assert_derived(backend, lambda *arrays: objective.value(arrays), point, written)

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp
 
 import lpq
+from lpq._estimators.objective import objective_of
 from lpq._metrics.metrics import SpanMatrix
 from tests.learners import make
 from tests.samples import Wide
@@ -42,7 +43,7 @@ def problem(gaps=False, rows=12):
 
 
 def check_gradient(model, X, y, weights):
-    objective, start = model._prepare(X, y, weights)
+    objective, start = objective_of(model, X, y, weights)
     random = np.random.default_rng(1)
     free = [np.ones_like(array) for array in start]
     if getattr(model, "omega_mask", None) is not None:
@@ -130,9 +131,9 @@ def test_equal_prices_are_no_prices(kind):
 
 
 def test_a_neighbourhood_shrinks_geometrically_and_then_stays():
-    cost = lpq.NeuralGas(n_clusters=3, neighborhood=(4, 0.25))._prepare(*problem())[0].cost
+    cost = objective_of(lpq.NeuralGas(n_clusters=3, neighborhood=(4, 0.25)), *problem())[0].cost
     assert_allclose(
-        [cost.at(done).reach for done in (0, 0.35, 0.7, 0.9, 5)], [4, 1, 0.25, 0.25, 0.25]
+        [cost.at(done).radius for done in (0, 0.35, 0.7, 0.9, 5)], [4, 1, 0.25, 0.25, 0.25]
     )
-    assert cost.settled().at(0).reach == 0.25
-    assert replace(cost, first_and_last=(2, 2)).steady_from == 0
+    assert cost.settled().at(0).radius == 0.25
+    assert replace(cost, radii=(2, 2)).constant_from == 0

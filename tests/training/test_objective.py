@@ -10,9 +10,11 @@ from scipy.special import expit
 
 from lpq import GLVQ, GMLVQ, GRLVQ, Lp
 from lpq._blocks import row_slices
+from lpq._estimators.base import fitted_of
+from lpq._estimators.objective import objective_of
 from lpq._metrics.metrics import Matrix, SpanMatrix
 from lpq._metrics.routes import ArrayRoute
-from lpq._training import table
+from lpq._training import rows as row_sources
 from tests.samples import Cauchy, PlainKL, Termwise, Wide
 from tests.truth import assert_gradient, every_form
 
@@ -37,7 +39,7 @@ def check_whole_gradient(metric, dissimilarity, activation, seed):
     X, weights = random.normal(size=(len(y), n)), random.uniform(0.5, 2, len(y))
     if getattr(dissimilarity, "domain", "real") != "real":
         X = np.maximum(X + 1, 0)
-    objective, start = model._prepare(X, y, weights)
+    objective, start = objective_of(model, X, y, weights)
     assert isinstance(objective.metric, SpanMatrix) == (metric == "span")
     point = [array + random.normal(scale=0.5, size=array.shape) for array in start]
     for i, gradient in enumerate(objective.value_and_gradient(tuple(point))[1]):
@@ -82,9 +84,9 @@ def test_every_backend_gives_that_cost_and_gradient(backend, p, smoothing, metri
     random = np.random.default_rng(0)
     X, y = backend.rounded(random.normal(size=(4 if metric == "span" else 12, n))), [0, 1] * 6
     model = kind(dissimilarity=Lp(p, smoothing), activation="identity", **options)
-    reference, start = model._prepare(X, y[: len(X)], None)
+    reference, start = objective_of(model, X, y[: len(X)], None)
     reference = replace(reference, route=ArrayRoute(Lp(p, smoothing)))
-    objective = model._prepare(backend(X), y[: len(X)], None)[0]
+    objective = objective_of(model, backend(X), y[: len(X)], None)[0]
     if metric == "span":  # the signs of a basis are open
         same = {name: backend(getattr(reference.metric, name)) for name in ("theta", "basis")}
         same = replace(objective.metric, **same)
@@ -124,14 +126,14 @@ def test_blocks_add_up_to_the_whole(backend, monkeypatch):
     weights = random.integers(3, size=300)
 
     def evaluate():
-        objective, start = GMLVQ(p=1)._prepare(X, y, weights)
+        objective, start = objective_of(GMLVQ(p=1), X, y, weights)
         cost, gradient = objective.value_and_gradient(start)
         return np.concatenate([backend.back(part).ravel() for part in (cost, *gradient)])
 
     whole = evaluate()
-    monkeypatch.setattr(table, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(row_sources, "BLOCK_CELLS", 1)
     monkeypatch.setattr(
-        table, "row_slices", lambda rows, width, _: row_slices(rows, width, cells=1)
+        row_sources, "row_slices", lambda rows, width, _: row_slices(rows, width, cells=1)
     )
     assert_allclose(evaluate(), whole, atol=backend.rtol)
 
@@ -142,7 +144,8 @@ def test_the_compact_wide_matrix_takes_the_steps_of_the_full_one():
     X[:, 4] = 1
     options = {"regularization": 0, "max_iter": 4, "tol": 1}
     compact, full = GMLVQ(**options).fit(X, y), GMLVQ(omega_init=np.eye(30), **options).fit(X, y)
-    assert (type(compact._metric), type(full._metric)) == (SpanMatrix, Matrix)
+    metrics = (fitted_of(each).model.space.metric for each in (compact, full))
+    assert tuple(map(type, metrics)) == (SpanMatrix, Matrix)
     assert not np.allclose(compact.omega_, np.diag(np.diag(compact.omega_)), atol=1e-3)
     for name in "omega_", "lambda_", "relevances_", "prototypes_", "cost_history_":
         assert_allclose(getattr(compact, name), getattr(full, name), atol=1e-9)

@@ -2,17 +2,19 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from lpq._metrics.metrics import Matrix, Relevances
-from lpq._training.penalties import Pull, Sparsity
+from lpq._training.penalties import PullToStart, Sparsity
 
 
 def test_the_pull_weighs_the_diagonal_and_each_column_of_the_rest_apart():
-    pull = Pull(Matrix(np.eye(2)), rescaling=0.1, mixing=np.array([10.0, 1000.0]))
+    pull = PullToStart(Matrix(np.eye(2)), rescaling=0.1, mixing=np.array([10.0, 1000.0]))
     value, _ = pull(Matrix(np.array([[3.0, 5.0], [7.0, 0.0]])))
     assert_allclose(value, 0.1 * (2**2 + 1**2) + 10 * 7**2 + 1000 * 5**2)
 
 
 def test_the_pull_on_relevances_is_on_their_roots():
-    value, _ = Pull(Relevances(np.ones(2)), 0.5, np.zeros(2))(Relevances(np.array([4.0, 1.0])))
+    value, _ = PullToStart(Relevances(np.ones(2)), 0.5, np.zeros(2))(
+        Relevances(np.array([4.0, 1.0]))
+    )
     assert_allclose(value, 0.5 * 3**2)
 
 

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from sklearn.datasets import load_iris
 
 from lpq import GLVQ, GMLVQ, GRLVQ
+from lpq._estimators.objective import objective_of
 from lpq._training.solvers.lbfgs import _inverse_hessian_times, _Pair
 from lpq._training.solvers.stochastic import SCHEDULES
 from lpq._training.solvers.waypoint import waypoint
@@ -28,7 +29,7 @@ X, y = load_iris(return_X_y=True)
 )
 def test_each_solver_reaches_the_minimum_that_scipy_finds(learner, options, share):
     model = learner(beta=4, random_state=0, **options)
-    objective, start = learner(beta=4)._prepare(X, y, None)
+    objective, start = objective_of(learner(beta=4), X, y)
 
     def cost(flat):
         parts = np.split(flat, [start[0].size])

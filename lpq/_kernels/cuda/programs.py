@@ -4,7 +4,7 @@ import math
 from importlib.resources import files
 from typing import NamedTuple
 
-from lpq._kernels.form import EXACT, QUASI, Form
+from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
 
 OPTIONS = ("-std=c++17",)
 
@@ -29,7 +29,7 @@ class Program(NamedTuple):
         return "\n".join([real, lp, quick, pair, kernels])
 
 
-def tiles(form: Form, itemsize: int, is_weighted: bool) -> Program:
+def tiles(form: LpSpec, itemsize: int, is_weighted: bool) -> Program:
     pair = _EXACT_PAIRS.get(form.p, "AnyForm") if form.smoothing == EXACT else "AnyForm"
     if form.smoothing == QUASI and form.p == 1:
         pair = "WeightedQuasiL1" if is_weighted else "QuasiL1"

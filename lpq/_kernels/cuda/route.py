@@ -11,7 +11,7 @@ from lpq._arrays import Array, array_namespace, as_dtype_of
 from lpq._blocks import DEVICE_BLOCK_CELLS
 from lpq._kernels.cuda import programs
 from lpq._kernels.cuda.programs import Program
-from lpq._kernels.form import Form
+from lpq._kernels.lp_spec import LpSpec
 from lpq._kernels.route import Classes, Route
 
 THREADS, TILE = 256, 64  # as in the sources
@@ -25,7 +25,7 @@ _FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
 class CudaRoute(Route):
     """An l_p form on CuPy arrays of the current device. Launches go to the current stream."""
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: LpSpec) -> None:
         self.form = form
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
@@ -107,7 +107,7 @@ def _raw_kernel(program: Program, name: str) -> Any:
 
 
 @cache
-def _struct(form: Form, itemsize: int) -> NDArray[Any]:
+def _struct(form: LpSpec, itemsize: int) -> NDArray[Any]:
     formats = [f"f{itemsize}" if name in ("p", "alpha") else "i4" for name in _FORM_FIELDS]
     dtype = np.dtype({"names": _FORM_FIELDS, "formats": formats}, align=True)
     return np.array(tuple(getattr(form, name) for name in _FORM_FIELDS), dtype)

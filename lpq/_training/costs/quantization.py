@@ -8,51 +8,55 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lpq._arrays import Array, array_namespace, read
-from lpq._dissimilarities.contract import Dissimilarity
-from lpq._kernels.recipe import GRID, RANK, Recipe
-from lpq._training.coordinates import Coordinates
-from lpq._training.costs import Cooperative, Cost, Verdict, nearest
+from lpq._kernels.cost_spec import GRID, RANK, CostSpec
+from lpq._model.space import FeatureSpace
+from lpq._training.coordinates import Coordinates, without_zeros
+from lpq._training.costs import Cost, CostOutput, NeighborhoodCost, nearest
 
 
 @dataclass(frozen=True)
-class Quantization(Cooperative):
-    """gain · Σ d to the nearest prototype. With a reach, neural gas: to all, weighted by rank."""
+class Quantization(NeighborhoodCost):
+    """step_scale · Σ d to the nearest prototype. With a radius, neural gas: to all, by rank."""
 
-    gain: float
+    step_scale: float
 
-    def __call__(self, D: Array, labels: Array, weights: Array) -> Verdict:
-        xp, weights = array_namespace(D), self.gain * weights
+    moves_idle_prototypes = True
+
+    def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
+        xp, weights = array_namespace(D), self.step_scale * weights
         if self._ranks_count:
             coefficient = weights[:, None] * self._by_rank(D)
-            return Verdict(xp.sum(coefficient * D), None, coefficient)
+            return CostOutput(xp.sum(coefficient * D), None, coefficient)
         index, distance = nearest(D)
-        return Verdict(weights @ distance, index, weights[:, None])
+        return CostOutput(weights @ distance, index, weights[:, None])
 
-    def recipe(self) -> Recipe:
-        return Recipe.of(RANK, None, None, self.gain, self.reach)
+    def spec(self) -> CostSpec:
+        return CostSpec.of(RANK, None, None, self.step_scale, self.radius)
 
 
 @dataclass(frozen=True)
 class ClassCentres(Cost):
-    """gain · Σ d to the one prototype of the row's class."""
+    """step_scale · Σ d to the one prototype of the row's class."""
 
-    gain: float
+    step_scale: float
 
-    def __call__(self, D: Array, labels: Array, weights: Array) -> Verdict:
+    def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
         distance = array_namespace(D).take_along_axis(D, labels[:, None], axis=1)[:, 0]
-        return Verdict(
-            self.gain * weights @ distance, labels[:, None], self.gain * weights[:, None]
+        return CostOutput(
+            self.step_scale * weights @ distance,
+            labels[:, None],
+            self.step_scale * weights[:, None],
         )
 
 
 @dataclass(frozen=True)
-class MapRule(Cooperative):
-    """Kohonen's map: a prototype at distance r on the grid from the winner counts e^{−r²/2reach²}.
+class MapRule(NeighborhoodCost):
+    """Kohonen's map: a prototype at distance r on the grid from the winner counts e^{−r²/2radius²}.
 
     The total is the quantization error.
     """
 
-    gain: float
+    step_scale: float
     grid: Array  # each prototype's place
 
     noticeable = math.inf  # the map trades that error for order
@@ -61,27 +65,28 @@ class MapRule(Cooperative):
     def _neighbourhood(self) -> Array:
         xp = array_namespace(self.grid)
         squares = xp.sum((self.grid[:, None, :] - self.grid) ** 2, axis=-1)
-        return xp.exp(squares / (-2 * self.reach**2))
+        return xp.exp(squares / (-2 * self.radius**2))
 
-    def __call__(self, D: Array, labels: Array, weights: Array) -> Verdict:
-        (index, distance), weights = nearest(D), self.gain * weights
+    def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
+        (index, distance), weights = nearest(D), self.step_scale * weights
         nearness = array_namespace(D).take(self._neighbourhood, index[:, 0], axis=0)
-        return Verdict(weights @ distance, None, weights[:, None] * nearness)
+        return CostOutput(weights @ distance, None, weights[:, None] * nearness)
 
-    def recipe(self) -> Recipe:
-        return Recipe.of(GRID, None, self._neighbourhood, self.gain)
+    def spec(self) -> CostSpec:
+        return CostSpec.of(GRID, None, self._neighbourhood, self.step_scale)
 
 
-def full_step(dissimilarity: Dissimilarity, coordinates: Coordinates, X: Array) -> float:
+def step_scale(space: FeatureSpace, coordinates: Coordinates, X: Array) -> float:
     """The factor on ∂d/∂w with which a step is, on average, as long as the way to the row.
 
     For the squared Euclidean distance that is 1/2. It frees rates and `tol` from the size of d.
-    X holds rows that can be prototypes.
+    It is measured between pairs of the scaled rows X.
     """
+    X = without_zeros(X, space.typical_sizes())
     xp = array_namespace(X)
     x, w = X[:, None, :], xp.roll(X, X.shape[0] // 2, axis=0)[:, None, :]
     V = coordinates.of(w)
-    slopes = coordinates.backward(V, dissimilarity.gradient(x, w)[1])
+    slopes = coordinates.backward(V, space.dissimilarity.gradient(x, w)[1])
     # Sums of sizes, since squares could overflow.
     way, slope = (read(xp.sum(xp.abs(each))) for each in (coordinates.of(x) - V, slopes))
     return way / slope if way > 0 and 0 < slope < math.inf else 1.0

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array
 from lpq._blocks import row_slices
-from lpq._kernels.recipe import MATRIX, NO_METRIC, RELEVANCES, Learning
+from lpq._kernels.cost_spec import MATRIX, NO_METRIC, RELEVANCES, MetricSpec
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances
 from lpq._training.objective import Objective, Parameters
-from lpq._training.penalties import Pull, Sparsity
-from lpq._training.table import in_memory
+from lpq._training.penalties import PullToStart, Sparsity
+from lpq._training.rows import in_memory
 
 STEP_TERMS = 1024
-"""What a step in Python costs, in the terms that `choose_route` counts."""
+"""A single-row step in Python takes about as long as this many of `choose_route`'s terms."""
 
 _KINDS: dict[type, int] = {
     Metric: NO_METRIC,
@@ -29,7 +29,7 @@ def can_compile(objective: Objective) -> bool:
     """Whether it is l_p on the fused route, with a cost and a metric that the loop knows."""
     is_known = type(_of_one_group(objective.metric)) in _KINDS
     has_loop = objective.route.single_rows is not None
-    return has_loop and is_known and objective.cost.recipe() is not None
+    return has_loop and is_known and objective.cost.spec() is not None
 
 
 def compiled_epoch(
@@ -38,21 +38,21 @@ def compiled_epoch(
     """A step on each of the objective's rows, in their order."""
     from lpq._kernels.online import take_steps
 
-    table, coordinates = in_memory(objective.table), objective.coordinates
-    cost = objective.cost.recipe()
+    table, coordinates = in_memory(objective.rows), objective.coordinates
+    cost = objective.cost.spec()
     W = np.array(coordinates.prototypes(parameters[0]), order="C")
-    learning = _learning(objective, W)
-    theta = np.array(parameters[1] if learning.kind else learning.start, order="C")
-    # A step in the coordinates of the prototypes, as a step of the prototypes.
+    spec = _metric_spec(objective, W)
+    theta = np.array(parameters[1] if spec.kind else spec.start, order="C")
+    # The loop moves W itself, so each cell gets the rate that a step in its coordinate amounts to.
     free = np.ones_like(W) if objective.free is None else objective.free
     by_cell = coordinates.prototypes(coordinates.backward(W, rates[0] * free))
-    form, shaped = objective.route.single_rows, theta.reshape(learning.start.shape)
+    form, shaped = objective.route.single_rows, theta.reshape(spec.start.shape)
     assert cost is not None
     assert form is not None
     for rows in row_slices(len(table), W.shape[1]):
         X, labels, weights = (np.ascontiguousarray(array) for array in table.block(rows))
         steps = factors[rows], by_cell, rates[1]
-        take_steps(form, cost, learning, W, shaped, X, labels, weights, *steps)
+        take_steps(form, cost, spec, W, shaped, X, labels, weights, *steps)
     return (coordinates.of(W), theta)[: len(parameters)]
 
 
@@ -60,7 +60,7 @@ def _of_one_group(metric: Metric) -> Metric:
     return metric.kind if isinstance(metric, Local) else metric
 
 
-def _learning(objective: Objective, W: Array) -> Learning:
+def _metric_spec(objective: Objective, W: Array) -> MetricSpec:
     metric, one, n = objective.metric, _of_one_group(objective.metric), W.shape[1]
     sizes = metric.sizes if isinstance(metric, Local) else (len(W),)
     start = metric.theta if isinstance(metric, LearnedMetric) else W[0]
@@ -68,13 +68,13 @@ def _learning(objective: Objective, W: Array) -> Learning:
     mask = (
         np.array(one.mask, order="C") if isinstance(one, MaskedMatrix) else np.ones_like(start[0])
     )
-    learning = Learning(
+    spec = MetricSpec(
         _KINDS[type(one)], np.cumsum([0, *sizes]), start, mask, 0.0, np.zeros_like(W[0]), 0.0, 1.0
     )
     for penalty in objective.penalties:
-        if isinstance(penalty, Pull):
-            learning = learning._replace(rescaling=penalty.rescaling, mixing=penalty.mixing)
+        if isinstance(penalty, PullToStart):
+            spec = spec._replace(rescaling=penalty.rescaling, mixing=penalty.mixing)
         else:
             assert isinstance(penalty, Sparsity)
-            learning = learning._replace(sparsity=penalty.weight, features=penalty.features)
-    return learning
+            spec = spec._replace(sparsity=penalty.weight, features=penalty.features)
+    return spec

@@ -39,7 +39,7 @@ class _Pair(NamedTuple):
 def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> Steps:
     """Quasi-Newton descent on all rows at once. It needs no step size.
 
-    A start that is not fresh may well be a minimum in a kink, and being stuck there is no news.
+    It warns if it cannot leave a fresh start. One that was trained before may be a minimum already.
     """
     xp = array_namespace(*start)
     ends = list(accumulate(math.prod(array.shape) for array in start))

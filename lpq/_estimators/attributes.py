@@ -1,0 +1,50 @@
+"""Fitted attributes that several estimators have, as properties to put in their class bodies."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from lpq._arrays import Array, floats_like
+from lpq._estimators.base import Estimator, fitted_of
+from lpq._model.space import FeatureSpace
+
+
+def assignable(part: str, field: str) -> Any:
+    """A fitted attribute that is a field of the "model" or the "state". Setting replaces that."""
+
+    def get(estimator: Estimator) -> Any:
+        return getattr(getattr(fitted_of(estimator), part), field)
+
+    def assign(estimator: Estimator, value: Any) -> None:
+        fitted = fitted_of(estimator)
+        changed = replace(getattr(fitted, part), **{field: value})
+        estimator._fitted = replace(fitted, **{part: changed})
+
+    return property(get, assign)
+
+
+def _of_metric(name: str, read: Callable[[FeatureSpace], Array | None]) -> Any:
+    def get(estimator: Estimator) -> Array:
+        if (value := read(fitted_of(estimator).model.space)) is None:
+            raise AttributeError(f"This model has no {name}. See its argument metric.")
+        return value
+
+    return property(get)
+
+
+def _history(field: str) -> Any:
+    def get(estimator: Estimator) -> Array:
+        fitted = fitted_of(estimator)
+        if (costs := getattr(fitted.state, field)) is None:
+            raise AttributeError("validation_history_ comes from fit with early_stopping=True.")
+        return floats_like(costs, fitted.model.space.like)
+
+    return property(get)
+
+
+RELEVANCES = _of_metric("relevances_", FeatureSpace.relevances)
+IMPORTANCES = _of_metric("relevances_", FeatureSpace.importances)
+OMEGA = _of_metric("omega_", FeatureSpace.omega)
+LAMBDA = _of_metric("lambda_", FeatureSpace.relevance_matrix)
+COSTS = _history("costs")
+HELD_OUT_COSTS = _history("held_out_costs")

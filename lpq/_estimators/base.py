@@ -1,0 +1,300 @@
+"""What every estimator does, and the functions by which other packages get at its model."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+from array_api_compat import is_dask_array
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lpq._arguments import check_flag
+from lpq._arrays import Array, as_dtype_of
+from lpq._blocks import borrowed_threads
+from lpq._dissimilarities.declarations import skips_gaps
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.plans import is_shorthand
+from lpq._inputs import (
+    InputTable,
+    as_table,
+    check_columns,
+    check_same_place,
+    column_names,
+    first_mismatch,
+    refuse_dask,
+)
+from lpq._labels import warn_if_misaligned
+from lpq._model.labelled import LabelledPrototypes
+from lpq._model.neighbors import Neighbors
+from lpq._model.prototypes import Prototypes
+from lpq._registry.names import packed_registrations, receive_registrations, resolve
+from lpq._training.costs import SETTLED
+from lpq._training.data import TrainingData
+from lpq._training.fit import train
+from lpq._training.labels import Encoder
+from lpq._training.plan import Plan, SpacePlan
+from lpq._training.reading import read, read_more
+from lpq._training.state import Fit, TrainingState
+
+Model: TypeAlias = Prototypes | Neighbors
+
+_PREFIX = "dissimilarity__"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What `fit` leaves in an estimator."""
+
+    model: Model
+    state: TrainingState | None = None
+    structure: dict[str, str] | None = None  # `Arguments.structure`, when training began
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(BaseEstimator):
+    """The base of all estimators.
+
+    Parameters
+    ----------
+    dissimilarity : str or object
+        A name from `available_dissimilarities`, or an object with ``__call__`` and ``gradient``.
+        Its parameters apply to the scaled data, and are searchable as ``dissimilarity__sigma``.
+        With "lp" it is ``Lp(p, smoothing, alpha)``.
+    p : float
+        The exponent of l_p, 0 < p ≤ ∞. The smaller it is, the less a few large differences count.
+    smoothing : {"quasi", "soft", "exact"}
+        Which smooth functions stand in for the absolute value and the maximum, for p < 2 and p = ∞.
+    alpha : float
+        Their steepness, on the scaled data. Differences below about 2/alpha count quadratically.
+    standardize : bool or "auto"
+        Whether to work on z-scores. "auto" does where a metric is learned and the dissimilarity
+        tolerates them. Otherwise the data is centred and put under one common scale, as far as
+        that is tolerated, so that `alpha` means the same in any unit. The clusterers and the two
+        classifiers without training give an exact l_p the data in its own units.
+
+    Attributes
+    ----------
+    dissimilarity_ : object
+        The one that the model predicts with, holding what it adapted or learned.
+    mean_ : array of shape (n_features,)
+        What is subtracted from each column.
+    scale_ : array of shape (n_features,)
+        What each column is then divided by. One that was constant in training is left out.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : NumPy array of shape (n_features,)
+        Their names, if X had text for those.
+    """
+
+    dissimilarity: Any = "lp"
+    p: float = 2
+    smoothing: str = "quasi"
+    alpha: float = 20.0
+    standardize: bool | str = "auto"
+
+    @property
+    def mean_(self) -> Array:
+        return fitted_of(self).model.space.scaling.mean
+
+    @property
+    def scale_(self) -> Array:
+        return fitted_of(self).model.space.scaling.scale
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments. ``dissimilarity__sigma`` sets one of the dissimilarity, even a named one.
+
+        The estimator then holds a new object, and the one that it was given stays as it was.
+        """
+        inner = {
+            key.removeprefix(_PREFIX): params.pop(key)
+            for key in list(params)
+            if key.startswith(_PREFIX)
+        }
+        if inner:
+            dissimilarity = resolve(params.get("dissimilarity", self.dissimilarity))
+            params["dissimilarity"] = dissimilarity.with_params(**inner)._as_given()
+        return super().set_params(**params)
+
+    def _plan(self, arguments: Arguments) -> Plan:
+        """What an estimator that trains is to do."""
+        raise NotImplementedError
+
+    def _train(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any = None, *, is_batch: bool = False
+    ) -> Self:
+        """`fit` and `partial_fit` of the estimators that have a `_plan`."""
+        arguments = Arguments(self, is_batch=is_batch)
+        plan, previous = self._plan(arguments), self._previous_fit(arguments)
+        if is_batch:
+            refuse_dask(X, "partial_fit")
+        elif is_dask_array(X):
+            plan = plan.for_chunks()
+        encode = partial(plan.task.encode, classes=classes)
+        structure, callback = arguments.structure(), arguments["callback"]
+
+        def call_back(fit: Fit) -> bool:
+            answer = callback(with_fitted(draft, Fitted(fit.model, fit.state, structure)))
+            return answer is True or answer is np.True_
+
+        with self._draft() as draft:
+            if previous is None:
+                data = draft._read(plan.space, X, y, sample_weight, encode)
+            else:
+                warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+                table = self._table(X, "partial_fit" if is_batch else "fit")
+                table = table._replace(values=as_dtype_of(table.values, previous.model.space.like))
+                unit = previous.state.weight_unit if is_batch else None
+                data = read_more(previous.model.space, table, y, sample_weight, encode, unit)
+            fit = train(plan, data, previous, None if callback is None else call_back)
+            draft._keep(Fitted(fit.model, fit.state, structure))
+        if is_batch and callback is not None:
+            call_back(fit)
+        return self
+
+    def _previous_fit(self, arguments: Arguments) -> Fit | None:
+        """The fit to go on with, if there is one and that is asked for."""
+        goes_on = arguments.is_batch or check_flag("warm_start", arguments["warm_start"])
+        if goes_on and is_fitted(self):
+            fitted = fitted_of(self)
+            assert isinstance(fitted.model, Prototypes)
+            assert fitted.state is not None
+            arguments.check_structure(fitted.structure or {})
+            return Fit(fitted.model, fitted.state)
+        if arguments.is_batch:
+            names = ["early_stopping", "validation_fraction", "n_iter_no_change"]
+            names += [] if arguments["tol"] == SETTLED else ["tol"]
+            names += [] if arguments["n_init"] == 1 else ["n_init"]
+            arguments.refuse(names, "in partial_fit", "use fit")
+        return None
+
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """A copy to fit. The estimator becomes that copy only if nothing fails."""
+        draft = copy.copy(self)
+        # Overflow shows as a cost or a distance that is not finite, which has a better message.
+        with borrowed_threads(), np.errstate(all="ignore"):
+            yield draft
+        self.__dict__ = draft.__dict__
+
+    def _read(
+        self, plan: SpacePlan, X: Any, y: Any, sample_weight: Any, encode: Encoder
+    ) -> TrainingData:
+        """The opening of every new fit: forget the last one, read the data, record its columns."""
+        warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+        self._forget()
+        table = as_table(X)
+        validate_data(self, X if table.columns else table.values, skip_check_array=True)
+        return read(plan, table, y, sample_weight, encode)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            del self.__dict__[name]
+
+    def _keep(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+        self.dissimilarity_ = fitted.model.space.dissimilarity._as_given()
+        if fitted.state is not None:
+            self.n_iter_ = len(fitted.state.costs) - 1
+
+    def _table(self, X: Any, method: str) -> InputTable:
+        """New rows, if they have the columns of training and lie where the model does."""
+        space = fitted_of(self).model.space
+        # scikit-learn reports on names before values, and on values before the width.
+        if names := column_names(X):
+            self._check_names(X, names, space.columns)
+        table = as_table(X)
+        if not names:
+            validate_data(self, table.values, reset=False, skip_check_array=True)
+        name = f"The X given to {type(self).__name__}.{method}()"
+        mend = "move X, or take the model to it with lpq.convert(model, like=X)"
+        check_same_place(table.values, name, space.like, "the model", mend)
+        return table
+
+    def _check_names(self, X: Any, names: list[Any], expected: list[Any] | None) -> None:
+        """scikit-learn's message names no column that has moved, and it skips numeric names."""
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            if not expected:
+                raise
+            mismatch = first_mismatch(names, "X", expected, "the training data")
+            raise ValueError(f"{error} {mismatch}") from None
+        check_columns(X, "X", expected, "the training data")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = True
+        with suppress(ValueError, TypeError):  # `fit` reports a bad argument
+            is_lp = is_shorthand(self.dissimilarity)  # which needs no plugin loaded
+            tags.input_tags.allow_nan = is_lp or skips_gaps(resolve(self.dissimilarity))
+        if tags.transformer_tags is not None:
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        # A search sends an unfitted estimator to a worker and names the dissimilarity only there.
+        if not is_fitted(self) and (packed := packed_registrations()):
+            return {**state, "_registrations": packed}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        receive_registrations(state.pop("_registrations", {}))
+        super().__setstate__(state)
+
+    def __copy__(self) -> Self:
+        """A shallow copy, without the work of `__getstate__`."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
+
+_Estimator = TypeVar("_Estimator", bound=Estimator)
+
+
+def is_fitted(estimator: Estimator) -> bool:
+    return "_fitted" in vars(estimator)
+
+
+def fitted_of(estimator: Estimator) -> Fitted:
+    """Its model and state, or scikit-learn's `NotFittedError`."""
+    if not is_fitted(estimator):
+        check_is_fitted(estimator, "_fitted")
+    return estimator._fitted
+
+
+def prototypes_of(estimator: Estimator) -> Prototypes:
+    """The model of any estimator but the nearest neighbours."""
+    model = fitted_of(estimator).model
+    assert isinstance(model, Prototypes)
+    return model
+
+
+def labelled_of(estimator: Estimator) -> LabelledPrototypes:
+    """The model of a classifier with prototypes."""
+    model = fitted_of(estimator).model
+    assert isinstance(model, LabelledPrototypes)
+    return model
+
+
+def with_fitted(estimator: _Estimator, fitted: Fitted) -> _Estimator:
+    """A copy of the estimator that holds this."""
+    twin = copy.copy(estimator)
+    twin._keep(fitted)
+    return twin
+
+
+def other_attributes(estimator: Estimator) -> dict[str, Any]:
+    """What it holds beside its arguments, its `Fitted`, and what follows from that."""
+    known = {*estimator.get_params(deep=False), "_fitted", "dissimilarity_", "n_iter_"}
+    return {name: value for name, value in vars(estimator).items() if name not in known}
+
+
+def table_for(estimator: Estimator, X: Any, method: str = "predict") -> InputTable:
+    """Rows in memory for the estimator's model, with their columns checked as `predict` does."""
+    refuse_dask(X, "This function")
+    return estimator._table(X, method)

@@ -1,0 +1,173 @@
+"""From arguments to the parts of a plan: the space, the metric, the costs, and the whole."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lpq._arguments import check_count, check_flag, check_option, check_positive, is_auto, warn
+from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.lp import Lp
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.solver_plans import solver_plan, stopping_plan
+from lpq._registry.names import resolve
+from lpq._training.costs.glvq import ACTIVATIONS
+from lpq._training.costs.plans import CostPlan, MarginPlan, Neighborhood
+from lpq._training.initialisation import Initialiser
+from lpq._training.metric_plans import MatrixPlan, MetricPlan, RelevancePlan
+from lpq._training.plan import Plan, SpacePlan, StartPlan
+from lpq._training.task import Task
+
+
+def whole_plan(
+    arguments: Arguments,
+    *,
+    space: SpacePlan,
+    task: Task,
+    metric: MetricPlan,
+    cost: CostPlan,
+    start: StartPlan,
+    solvers: tuple[str, ...],
+    update_rule: str | None,
+) -> Plan:
+    """Add solver and stopping. `update_rule` names the rule, if there is no cost function."""
+    solver = solver_plan(arguments, space, solvers, update_rule)
+    if not (arguments["callback"] is None or callable(arguments["callback"])):
+        raise TypeError(f"callback must be a function of the model, got {arguments['callback']!r}.")
+    return Plan(
+        space=space,
+        task=task,
+        metric=metric,
+        cost=cost,
+        start=start,
+        solver=solver,
+        stopping=stopping_plan(arguments, solver.name == "lbfgs" and not metric.sparsity),
+        is_batch=arguments.is_batch,
+        random_state=arguments["random_state"],
+        verbose=bool(arguments["verbose"]),
+    )
+
+
+def space_plan(
+    arguments: Arguments,
+    *,
+    learns: str | None = None,
+    keeps_units: bool = False,
+    cannot_learn: str | None = None,
+) -> SpacePlan:
+    given, standardize = arguments["dissimilarity"], None
+    if not is_auto(arguments["standardize"]):
+        standardize = check_flag("standardize, unless it is 'auto',", arguments["standardize"])
+    return SpacePlan(
+        learner=arguments.learner,
+        dissimilarity=_dissimilarity(arguments),
+        name=given if isinstance(given, str) else None,
+        standardize=standardize,
+        learns=learns,
+        keeps_units=keeps_units,
+        cannot_learn=cannot_learn,
+    )
+
+
+def is_shorthand(dissimilarity: Any) -> bool:
+    """Whether that argument leaves it to `p`, `smoothing` and `alpha`."""
+    return isinstance(dissimilarity, str) and dissimilarity == "lp"
+
+
+def _dissimilarity(arguments: Arguments) -> Dissimilarity:
+    given, p = arguments["dissimilarity"], arguments["p"]
+    if not is_shorthand(given):
+        for name in "p", "smoothing", "alpha":
+            mend = f"give it to the dissimilarity, as in set_params(dissimilarity__{name}=...)"
+            arguments.refuse([name], f"beside dissimilarity={given!r}", mend)
+        return resolve(given)
+    dissimilarity = Lp(p, arguments["smoothing"], arguments["alpha"])
+    if arguments["smoothing"] == "exact":
+        arguments.refuse(["alpha"], "with smoothing='exact'", "use smoothing='quasi'")
+    elif 2 <= p < math.inf and (changed := arguments.changed(["smoothing", "alpha"])):
+        # Not an error, so that one setting can serve a search over p.
+        warn(
+            f"{changed[0]}={arguments[changed[0]]!r} has no effect at p={p}: l_p is smooth there, "
+            "and is used as it is. Smoothing applies for p < 2 and p = inf."
+        )
+    return dissimilarity
+
+
+def start_plan(arguments: Arguments, methods: Mapping[str, Initialiser]) -> StartPlan:
+    init, n_init = arguments["init"], 1
+    if not arguments.is_batch:
+        n_init = check_count("n_init", arguments["n_init"])
+    if isinstance(init, str):
+        method = methods[check_option("init, unless an array,", init, methods)]
+        return StartPlan(method=method, n_init=n_init)
+    if n_init > 1:
+        arguments.refuse(["n_init"], "with an array for init", "let lpq draw the starts")
+    return StartPlan(method=None, given=init)
+
+
+def optional_metric(arguments: Arguments, options: tuple[str, ...]) -> MetricPlan:
+    """What the argument `metric` names, which may be None."""
+    given = arguments["metric"]
+    learns = None if given is None else check_option("metric, unless None,", given, options)
+    return metric_plan(arguments, learns)
+
+
+def metric_plan(arguments: Arguments, learns: str | None, per: str | None = None) -> MetricPlan:
+    """For "relevances", a "matrix" or nothing. The arguments of the other kinds are refused."""
+    why, mend = f"with metric={learns!r}", "choose another metric"
+    if learns != "relevances":
+        arguments.refuse(["relevances_init"], why, mend)
+    if learns != "matrix":
+        arguments.refuse(["omega_init", "omega_mask"], why, mend)
+        arguments.caution(["n_components"], why, mend)
+    if learns is None:
+        arguments.refuse(["regularization", "sparsity"], why, mend)
+        return MetricPlan()
+    regularization = arguments.positive_or_auto("regularization", zero=True)
+    sparsity = check_positive("sparsity", arguments["sparsity"], zero=True)
+    if learns == "relevances":
+        init = arguments["relevances_init"]
+        return RelevancePlan(regularization=regularization, sparsity=sparsity, per=per, init=init)
+    components = arguments["n_components"]
+    return MatrixPlan(
+        regularization=regularization,
+        sparsity=sparsity,
+        per=per,
+        n_components=None if components is None else check_count("n_components", components),
+        init=arguments["omega_init"],
+        mask=arguments["omega_mask"],
+    )
+
+
+def margin_plan(arguments: Arguments) -> MarginPlan:
+    """The GLVQ cost, with a neighbourhood if the estimator has that argument."""
+    activation = check_option("activation", arguments["activation"], ACTIVATIONS)
+    if activation == "identity":
+        arguments.refuse(["beta"], "with activation='identity'", "use 'sigmoid' or 'swish'")
+    if activation != "sigmoid" and arguments["cost_matrix"] is not None:
+        raise ValueError(
+            f"cost_matrix does not go with activation={activation!r}: it puts prices on "
+            "errors, which only the sigmoid counts. Use 'sigmoid', or class_weight."
+        )
+    return MarginPlan(
+        cost_matrix=arguments["cost_matrix"],
+        activation=activation,
+        beta=arguments.positive_or_auto("beta"),
+        neighborhood=neighborhood(arguments),
+        counts_are_given=not is_auto(arguments["prototypes_per_class"]),
+    )
+
+
+def neighborhood(arguments: Arguments) -> Neighborhood | None:
+    if "neighborhood" not in arguments:
+        return None
+    if is_auto(given := arguments["neighborhood"]):
+        return Neighborhood(given, None)
+    if np.shape(given) not in ((), (2,)):
+        raise ValueError(f"neighborhood must be one number or a first and a last, got {given!r}.")
+    ends = [given, given] if np.ndim(given) == 0 else given
+    first, last = (check_positive("neighborhood, unless it is 'auto',", end) for end in ends)
+    if first < last:
+        raise ValueError(f"neighborhood must shrink, got {given!r}. Put the wider range first.")
+    return Neighborhood(given, (first, last))

@@ -1,0 +1,154 @@
+"""A labelled table with its folds, and fitting a model of any make on some of its rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_random_state, indexable
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from lpq._arguments import check_count, warn
+from lpq._arrays import on_device, take_rows, to_host
+from lpq._inputs import refuse_dask
+from lpq._labels import as_labels, on_device_of, warn_if_misaligned
+from lpq._training.labels import encode
+
+_FOLDS, _REPEATS = 5, 3
+
+Fold = tuple[NDArray[Any], NDArray[Any]]
+"""The positions of the rows to train on, and of those to test."""
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    """The data of `validate` and `compare`, checked."""
+
+    X: Any
+    y: Any  # on a device if it was given there, and else NumPy
+    classes: NDArray[Any]
+    codes: NDArray[Any]
+    groups: NDArray[Any] | None  # numbered from 0
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: Any) -> Self:
+        refuse_dask(X, "Cross-validation")
+        warn_if_misaligned(X, y=y)
+        X = X if on_device(X) else indexable(X)[0]
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        classes, codes, _, _ = encode(y, rows, None)
+        if groups is not None:
+            warn_if_misaligned(X, groups=groups)
+            groups = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
+            if len(groups) != rows:
+                raise ValueError(f"X has {rows} rows and groups has {len(groups)}. Give one a row.")
+        y = on_device_of(classes[codes], X) if on_device(y) else classes[codes]
+        return cls(X, y, classes, codes, groups)
+
+    def folds(self, cv: Any, random_state: Any) -> list[Fold]:
+        """Those of a splitter, a count or a list; by default, repeated stratified ones."""
+        splitters = [cv]
+        if cv is None:
+            splitters = self._default_splitters(check_random_state(random_state))
+        elif np.isscalar(cv):
+            self._smallest_class(count := check_count("cv, unless a splitter,", cv, least=2))
+            splitters = [count if self.groups is None else StratifiedGroupKFold(count)]
+        else:
+            is_stratified = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
+            self._smallest_class(cv.n_splits if is_stratified else 0, or_warn=True)
+        folds = []
+        for splitter in (check_cv(each, self.codes, classifier=True) for each in splitters):
+            groups = self.groups if _takes_groups(splitter) else None
+            folds += splitter.split(np.empty((len(self.codes), 0)), self.codes, groups)
+        return [self._checked(fold) for fold in folds]
+
+    def rows(self, positions: NDArray[Any]) -> Any:
+        return (
+            take_rows(self.X, positions) if on_device(self.X) else _safe_indexing(self.X, positions)
+        )
+
+    def fitted(self, model: Any, rows: Any, positions: NDArray[Any]) -> Any:
+        """Fit the model itself on the `rows` at these positions. A search gets their groups."""
+        steps, options = _last_steps(model), {}
+        if self.groups is not None and _takes_groups(getattr(steps[-1][1], "cv", None)):
+            options["__".join([*(name for name, _ in steps[1:]), "groups"])] = self.groups[
+                positions
+            ]
+        return model.fit(rows, take_rows(self.y, positions), **options)
+
+    def _default_splitters(self, random: np.random.RandomState) -> list[Any]:
+        self._smallest_class(2)
+        count = min(self._smallest_class(_FOLDS, or_warn=True), _FOLDS)
+        kind = StratifiedKFold if self.groups is None else StratifiedGroupKFold
+        return [kind(count, shuffle=True, random_state=random)] * _REPEATS
+
+    def _smallest_class(self, folds: int, *, or_warn: bool = False) -> int:
+        """How many rows the smallest class has, or how many groups. It should have one a fold."""
+        members, unit = self.codes, "rows"
+        if self.groups is not None:
+            members, unit = np.unique(np.c_[self.codes, self.groups], axis=0)[:, 0], "groups"
+        sizes = np.bincount(members)
+        if (size := int(sizes.min())) < folds:
+            label = self.classes.tolist()[sizes.argmin()]
+            message = f"Class {label!r} has too few {unit} for {folds} folds: {size}."
+            if not or_warn:
+                raise ValueError(f"{message} Lower cv, or merge or drop that class.")
+            warn(f"{message} Its error is a rough guess.")
+        return size
+
+    def _checked(self, fold: Fold) -> Fold:
+        train, test = (np.arange(len(self.codes))[to_host(part)] for part in fold)
+        if self.groups is not None and np.isin(self.groups[test], self.groups[train]).any():
+            raise ValueError(
+                "cv puts rows of one group on both sides of a fold. Leave cv out, or pass a "
+                "splitter that takes groups, such as StratifiedGroupKFold."
+            )
+        if absent := np.delete(self.classes, self.codes[train]).tolist():
+            warn(f"A fold has no training row of the classes {absent}, and cannot predict them.")
+        return train, test
+
+
+def check_classifier(model: Any, name: str) -> None:
+    if (
+        isinstance(model, type)
+        or not hasattr(model, "__sklearn_tags__")
+        or not is_classifier(model)
+    ):
+        raise TypeError(
+            f"{name} must be a classifier such as lpq.GMLVQ(p=1), or a Pipeline or a search that "
+            f"ends in one, got {model!r}."
+        )
+
+
+def last_step(model: Any) -> Any:
+    """Of pipelines within pipelines, or else the model itself."""
+    return _last_steps(model)[-1][1]
+
+
+def in_parallel(
+    function: Callable[..., Any],
+    jobs: Sequence[tuple[Any, ...]],
+    title: str,
+    n_jobs: Any,
+    verbose: Any,
+) -> Iterator[Any]:
+    """The result of each job in order, under a progress bar."""
+    results = Parallel(n_jobs, return_as="generator")(delayed(function)(*job) for job in jobs)
+    return iter(tqdm(results, title, len(jobs), leave=False, disable=not verbose))
+
+
+def _last_steps(model: Any) -> list[tuple[str, Any]]:
+    steps = [("", model)]
+    while isinstance(steps[-1][1], Pipeline):
+        steps.append(steps[-1][1].steps[-1])
+    return steps
+
+
+def _takes_groups(splitter: Any) -> bool:
+    routing = getattr(splitter, "get_metadata_routing", None)
+    return routing is not None and bool(routing().consumes("split", ["groups"]))

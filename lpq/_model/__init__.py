@@ -1,0 +1,1 @@
+"""Fitted models: frozen values that predict. They know nothing of training or of scikit-learn."""

@@ -1,0 +1,145 @@
+"""From class scores to probabilities, and from a distance to how unusual it is."""
+
+import math
+from typing import Any, NamedTuple
+
+import array_api_extra as xpx
+import numpy as np
+from array_api_compat import device
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from lpq import smooth
+from lpq._arrays import Array, array_namespace, floats_like, read
+
+LEVELS = np.linspace(0, 1, 201)
+"""The shares of the training rows for which a distance is kept."""
+
+_MOST_CLASSES = 100  # for a correction, whose size is the square of their number
+_PLAIN_SHARE = 0.05  # of the plain softmax, mixed in so that levelled rows still differ
+_SHARPNESS, _BISECTIONS = (0.1, 1e5), 12  # the range that is searched, and the steps
+_FAINTEST = 1e-20  # scores below it count as ties: their correction would overflow float32
+
+
+class ScoredRows(NamedTuple):
+    """A model's class scores for some of its training rows, in NumPy."""
+
+    scores: NDArray[Any]
+    labels: NDArray[Any]
+    weights: NDArray[Any]
+    distances: NDArray[Any]  # to the nearest prototype
+
+
+class CalibrationFit(NamedTuple):
+    """What is learned from `ScoredRows`."""
+
+    sharpness: float
+    correction: NDArray[Any]  # a row for each class's score, and one of offsets; or empty
+    quantiles: NDArray[Any]  # of the distances, at the LEVELS
+
+
+class Calibration:
+    """A `CalibrationFit` that is made at its first use. Most models in a search never need it."""
+
+    def __init__(self, known: ScoredRows | CalibrationFit) -> None:
+        self._known = known
+
+    @property
+    def fit(self) -> CalibrationFit:
+        if isinstance(known := self._known, ScoredRows):
+            self._known = known = _fitted(known)
+        return known
+
+    def probabilities(self, scores: Array, winners: Array) -> Array:
+        """A softmax of the scores, corrected class by class. The winner's is always the largest."""
+        xp, (sharpness, correction, _) = array_namespace(scores), self.fit
+        behind = xp.minimum(scores, 0.0)
+        is_winner = xp.arange(scores.shape[1], device=device(scores)) == winners[:, None]
+        found = plain = probabilities(behind, sharpness)
+        if correction.size:
+            matrix = floats_like(correction, scores)
+            centred = behind - xp.mean(behind, axis=1, keepdims=True)
+            logits = sharpness * behind + centred @ matrix[:-1, :] + matrix[-1, :]
+            found = _levelled(probabilities(logits, 1.0), is_winner)
+            found = (1 - _PLAIN_SHARE) * found + _PLAIN_SHARE * plain
+        top = xp.sum(xp.where(is_winner, found, 0.0), axis=1, keepdims=True)
+        just_below = top * (1 - 2 * float(xp.finfo(scores.dtype).eps))
+        return xp.where(is_winner, found, xp.minimum(found, just_below))
+
+
+def probabilities(scores: Array, sharpness: float) -> Array:
+    """The softmax of each row."""
+    return smooth.quasi_max_derivative(scores, sharpness, axis=1)
+
+
+def fit_sharpness(scores: Array, labels: Array, weights: Array) -> float:
+    """The sharpness under which `probabilities` has the least log loss."""
+    xp = array_namespace(scores)
+    wanted = weights @ xp.sum(_targets(scores, labels, weights) * scores, axis=1)
+    # The loss is convex, and its slope is the expected score less the wanted one.
+    low, high = map(math.log, _SHARPNESS)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        expected = weights @ smooth.soft_max(scores, math.exp(middle), axis=1)
+        low, high = (middle, high) if read(expected - wanted) < 0 else (low, middle)
+    return math.exp((low + high) / 2)
+
+
+def _targets(scores: Array, labels: Array, weights: Array) -> Array:
+    """The labels as probabilities. On separable rows, certain ones would give an endless slope.
+
+    So, by Laplace's rule of succession, one row's worth of each class's weight is counted as
+    belonging to the others.
+    """
+    classes = scores.shape[1]
+    members = xpx.one_hot(labels, classes, dtype=scores.dtype)
+    doubt = 1 / (members @ (weights @ members) + 2)[:, None]
+    return members * (1 - doubt) + (1 - members) * doubt / (classes - 1)
+
+
+def _fitted(sample: ScoredRows) -> CalibrationFit:
+    scores, labels, weights, distances = sample
+    behind, weights = np.minimum(scores.astype(float), 0), weights.astype(float)
+    sharpness = fit_sharpness(behind, labels, weights)
+    correction = np.empty((0, 0))
+    if behind.shape[1] <= _MOST_CLASSES:
+        correction = _correction(behind, sharpness, _targets(behind, labels, weights), weights)
+    quantiles = np.quantile(distances, LEVELS, weights=weights, method="inverted_cdf")
+    return CalibrationFit(sharpness, correction, quantiles.astype(float))
+
+
+def _correction(
+    behind: NDArray[Any], sharpness: float, targets: NDArray[Any], weights: NDArray[Any]
+) -> NDArray[Any]:
+    """A logistic regression on all scores, with a unit normal prior around the plain softmax.
+
+    One sharpness cannot say that two classes overlap while a third lies apart.
+    """
+    centred = behind - behind.mean(axis=1, keepdims=True)
+    unit = math.sqrt(np.average(np.mean(centred**2, axis=1), weights=weights))
+    unit = unit if unit > _FAINTEST else 1.0
+    features, total = np.c_[centred / unit, np.ones(len(centred))], weights.sum()
+    shape = features.shape[1], behind.shape[1]
+
+    def loss(flat: NDArray[Any]) -> tuple[float, NDArray[Any]]:
+        logs = log_softmax(sharpness * behind + features @ flat.reshape(shape), axis=1)
+        value = flat @ flat / 2 - weights @ np.sum(targets * logs, axis=1)
+        slope = features.T @ (weights[:, None] * (np.exp(logs) - targets))
+        return value / total, (slope.ravel() + flat) / total
+
+    options = {"maxiter": 200, "ftol": 0, "gtol": 1e-7}
+    best = minimize(loss, np.zeros(math.prod(shape)), jac=True, method="L-BFGS-B", options=options)
+    matrix = best.x.reshape(shape)
+    return np.r_[matrix[:-1] / unit, matrix[-1:]]
+
+
+def _levelled(P: Array, is_winner: Array) -> Array:
+    """Probabilities in which no class beats the winner: it shares evenly with those that did."""
+    xp = array_namespace(P)
+    own = xp.sum(xp.where(is_winner, P, 0.0), axis=1, keepdims=True)
+    others = -xp.sort(xp.where(is_winner, 0.0, -P), axis=1)
+    sums = own + xp.cumulative_sum(others, axis=1, include_initial=True)
+    counts = floats_like(np.arange(1.0, sums.shape[1] + 1), P)
+    level = xp.max(sums / counts, axis=1, keepdims=True)
+    return xp.where(is_winner, level, xp.minimum(P, level))

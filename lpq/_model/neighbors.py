@@ -1,0 +1,82 @@
+"""Labelled rows in a space: the model of the nearest-neighbour classifier."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import array_api_extra as xpx
+from numpy.typing import NDArray
+
+from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
+from lpq._dissimilarities.adapter import ranking
+from lpq._inputs import InputTable, first_cell
+from lpq._labels import take_labels
+from lpq._metrics.dispatch import choose_route
+from lpq._metrics.gaps import between_incomplete_rows
+from lpq._metrics.search import WIDEST_BLOCK
+from lpq._model.space import FeatureSpace
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Neighbors:
+    """A row gets the votes of its k nearest training rows."""
+
+    space: FeatureSpace
+    rows: Array  # scaled
+    projected: Array  # the same, through the metric
+    has_gaps: bool
+    codes: Array  # each row's position in `classes`
+    classes: NDArray[Any] = field(metadata=ON_HOST)
+    labels: Array  # the classes, in the kind of array that y was
+
+    def nearest(self, table: InputTable, k: int) -> tuple[Array, Array]:
+        """The distances to the k nearest training rows, ascending, and their positions."""
+        X, has_gaps = table.values, self.space.check(table)
+        xp, metric, others = array_namespace(X), self.space.metric, self.rows.shape[0]
+        if k > others:
+            raise ValueError(f"n_neighbors={k} is more than the {others} training rows. Lower it.")
+        surrogate, link = ranking(self.space.dissimilarity)
+        route = choose_route(surrogate, X, X.shape[0] * math.prod(self.projected.shape))
+
+        def of_incomplete(block: Array, part: slice) -> Array:
+            return between_incomplete_rows(surrogate, metric, block, self.rows[part, :])
+
+        def of_block(block: Array, first_row: int) -> tuple[Array, Array]:
+            if self.has_gaps or (has_gaps and xp.any(xp.isnan(block))):
+                distances, indices = route.search(partial(of_incomplete, block), others, k)
+            else:
+                projected, relevances = metric.project(block), metric.relevances()
+                distances, indices = route.nearest(projected, self.projected, relevances, k)
+            if not xp.all(is_finite := xp.isfinite(distances[:, :1])):
+                raise ValueError(
+                    f"Row {first_row + first_cell(~is_finite)[0]} of X is at no finite distance "
+                    f"from any training row under {self.space.requirements}. It must share an "
+                    "observed cell with one, in like units. A divergence needs a small constant "
+                    "added to zeros."
+                )
+            return link(distances), indices
+
+        distances, indices = self.space.map_blocks(of_block, X, min(others, WIDEST_BLOCK))
+        return distances, indices
+
+    def predict_proba(self, table: InputTable, k: int, by_distance: bool) -> Array:
+        """Each class's share of the votes. With `by_distance`, a vote counts 1/distance."""
+        distances, indices = self.nearest(table, k)
+        xp = array_namespace(distances)
+        if by_distance:  # relative to the nearest, so that neighbours at 0 share all the votes
+            nearest = distances[:, :1]
+            shares = xp.where(distances == nearest, 1.0, nearest / nonzero_or_one(distances))
+        else:
+            shares = xp.astype(distances < math.inf, distances.dtype)
+        by_rank = zip(xp.unstack(indices, axis=1), xp.unstack(shares, axis=1), strict=True)
+        votes = sum(
+            xpx.one_hot(xp.take(self.codes, rows), len(self.classes), dtype=shares.dtype)
+            * share[:, None]
+            for rows, share in by_rank
+        )
+        return votes / xp.sum(votes, axis=1, keepdims=True)
+
+    def predict(self, table: InputTable, k: int, by_distance: bool) -> Array:
+        votes = self.predict_proba(table, k, by_distance)
+        return take_labels(self.labels, array_namespace(votes).argmax(votes, axis=1))

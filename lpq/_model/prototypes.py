@@ -1,0 +1,115 @@
+"""Prototypes in a space, and how far new rows are from them. This is all of a clusterer's model."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, array_namespace
+from lpq._dissimilarities.adapter import ranking
+from lpq._inputs import InputTable, first_cell
+from lpq._metrics.dispatch import choose_route
+from lpq._model.space import FeatureSpace
+
+
+class Distances(NamedTuple):
+    """From some rows to every prototype."""
+
+    values: Array
+    # Those of the dissimilarity's surrogate, which differ where the values saturate and tie.
+    # Without a surrogate it is the very same array.
+    for_ranking: Array
+
+    @property
+    def winners(self) -> Array:
+        """The index of each row's nearest prototype."""
+        return array_namespace(self.values).argmin(self.for_ranking, axis=1)
+
+    @property
+    def least(self) -> Array:
+        """The distance to it."""
+        return array_namespace(self.values).min(self.values, axis=1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prototypes:
+    """A method that takes a table checks its cells, and works through it block by block."""
+
+    space: FeatureSpace
+    prototypes: Array  # in the units of X
+    grid: Array | None = None  # each one's place, on a self-organizing map
+
+    @property
+    def scaled(self) -> Array:
+        """The prototypes as the metric gets them."""
+        return self.space.scaling(self.prototypes)
+
+    @property
+    def class_counts(self) -> list[int]:
+        """How many prototypes each class has. Rows without labels count as one class."""
+        return [self.prototypes.shape[0]]
+
+    def host_labels(self) -> NDArray[Any]:
+        """What `predict` calls each prototype, in NumPy: without classes, its number."""
+        return np.arange(self.prototypes.shape[0])
+
+    def predict(self, table: InputTable) -> Array:
+        """The index of each row's nearest prototype."""
+        return self.from_distances(table, lambda D: D.winners)
+
+    def distances(self, table: InputTable) -> Array:
+        return self.from_distances(table, lambda D: D.values)
+
+    def least_distances(self, table: InputTable) -> Array:
+        return self.from_distances(table, lambda D: D.least)
+
+    def transform(self, table: InputTable) -> Array:
+        """The `distances`. Those of an l_p given by `p` are rooted, as in scikit-learn."""
+        power = 1 / self.space.dissimilarity.growth if self.space.is_shorthand else 1.0
+        return self.from_distances(table, lambda D: D.values**power)
+
+    def from_distances(self, table: InputTable, function: Callable[[Distances], Array]) -> Array:
+        """The function's result for all rows, from the distances of each block."""
+        return self.map_rows(table, lambda _, D, __: (function(D),))[0]
+
+    def map_rows(
+        self, table: InputTable, function: Callable[[Array, Distances, int], tuple[Array, ...]]
+    ) -> tuple[Array, ...]:
+        """The results for all rows, from each scaled block, its distances and its first row."""
+        X, has_gaps = table.values, self.space.check(table)
+        measure = self.distance_function(X.shape[0], has_gaps)
+
+        def of_block(block: Array, first_row: int) -> tuple[Array, ...]:
+            D = measure(block)
+            self._check_finite(D.values, first_row)
+            return function(block, D, first_row)
+
+        return self.space.map_blocks(of_block, X, self.width(has_gaps))
+
+    def distance_function(self, rows: int, has_gaps: bool = False) -> Callable[[Array], Distances]:
+        """From a scaled block to its distances, by the route that suits so many rows in all."""
+        W, metric = self.scaled, self.space.metric
+        surrogate, link = ranking(self.space.dissimilarity)
+        route = choose_route(surrogate, self.space.like, rows * math.prod(W.shape))
+
+        def measure(block: Array) -> Distances:
+            for_ranking = metric.forward(route, block, W, has_gaps).distances
+            return Distances(link(for_ranking), for_ranking)
+
+        return measure
+
+    def width(self, has_gaps: bool) -> int:
+        """The scratch cells that the distances of one row take."""
+        return self.space.metric.width(self.prototypes, has_gaps)
+
+    def _check_finite(self, D: Array, first_row: int) -> None:
+        xp = array_namespace(D)
+        if not xp.all(finite := xp.isfinite(D)):
+            raise ValueError(
+                f"Row {first_row + first_cell(~finite)[0]} of X is so far from the training "
+                f"data that its distances are not finite, or {self.space.requirements} is not "
+                "defined for it. Check its values and units."
+            )

@@ -1,0 +1,65 @@
+"""From the user's units to those in which α, step sizes and relevances have a meaning."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
+
+
+class Moments(NamedTuple):
+    """Weighted statistics of each column's observed cells."""
+
+    mean: Array
+    deviation: Array  # exactly 0 for a constant column
+    kurtosis: Array  # 3 for a normal distribution, 0 for a constant
+    weight: Array  # of those cells together; 0 for an empty column
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """(x − mean)/scale. A constant column can be left out: it maps to 0 whatever it holds."""
+
+    mean: Array
+    scale: Array
+    used: Array  # 1, or 0 for a column that a metric must ignore
+    kept: Array  # 1, or 0 for a column that maps to 0
+    spread: Array  # the root mean square deviation of the scaled columns
+
+    @classmethod
+    def of(cls, moments: Moments, steps: frozenset[str], learns_metric: bool, domain: str) -> Self:
+        """Apply those of "shift", "scale" and "column_scale" that are in `steps`."""
+        mean, deviation, _, weight = moments
+        xp = array_namespace(mean)
+        scale = spread = ones = xp.ones_like(mean)
+        used = xp.astype(weight > 0, mean.dtype)
+        if xp.any(deviation > 0):
+            varying, top = xp.astype(deviation > 0, mean.dtype), xp.max(deviation)
+            common = ones * top * xp.sqrt(xp.sum((deviation / top) ** 2) / xp.sum(varying))
+            if "shift" in steps or learns_metric:  # either makes a constant count for nothing
+                used = varying
+            if "column_scale" in steps:
+                scale = nonzero_or_one(deviation)
+            elif "scale" in steps:
+                scale = common
+            else:
+                spread = common
+        kept = used if domain == "real" else ones
+        return cls(mean if "shift" in steps else mean * (1 - kept), scale, used, kept, spread)
+
+    @classmethod
+    def joined(cls, parts: list[Self], columns: list[int]) -> Self:
+        """One scaling from those of groups, whose columns are listed one group after the other."""
+        xp, order = array_namespace(parts[0].mean), np.argsort(columns)
+        by_field = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(take_rows(xp.concat(pieces), order) for pieces in by_field))
+
+    def __call__(self, X: Array) -> Array:
+        scaled = X - self.mean
+        scaled /= array_namespace(X).where(self.kept > 0, self.scale, math.inf)
+        return scaled
+
+    def undo(self, X: Array) -> Array:
+        return X * self.scale + self.mean

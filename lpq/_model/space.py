@@ -1,0 +1,146 @@
+"""The space that a model works in: how columns are scaled, and how rows are compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from array_api_compat import is_cupy_array
+
+from lpq._arrays import ON_HOST, Array, array_namespace, memory_of, nonzero_or_one
+from lpq._blocks import blocks_of, stack_blocks
+from lpq._dissimilarities.adapter import ranking
+from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.declarations import Requirements, columns_where
+from lpq._inputs import InputTable
+from lpq._metrics.local import Local
+from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
+from lpq._model.scaling import Moments, Scaling
+
+_COPIES = 3  # of Ω or Λ that are held while one is built
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FeatureSpace:
+    """A row is checked, scaled, put through the metric, and then given to the dissimilarity."""
+
+    columns: list[Any] | None = field(metadata=ON_HOST)  # the names, if X had any
+    moments: Moments  # of the training rows
+    scaling: Scaling
+    requirements: Requirements
+    dissimilarity: Dissimilarity  # with what it adapted and learned
+    metric: Metric
+
+    @property
+    def like(self) -> Array:
+        """An array of the model's library, device and dtype."""
+        return self.scaling.mean
+
+    @property
+    def n_features(self) -> int:
+        return self.like.shape[0]
+
+    @property
+    def is_shorthand(self) -> bool:
+        """Whether the dissimilarity was given by `p`, `smoothing` and `alpha`."""
+        return self.requirements.name == "lp"
+
+    def check(self, table: InputTable) -> bool:
+        """Refuse cells that the dissimilarity cannot take. Return whether any are missing."""
+        return self.requirements.check_table(table.values, table.columns)
+
+    def map_blocks(
+        self, function: Callable[[Array, int], tuple[Array, ...]], X: Array, width: int = 1
+    ) -> tuple[Array, ...]:
+        """The function's results for all rows, from each scaled block and its first row's number.
+
+        It computes in the model's dtype, and floats come back in that of X. `width` is the scratch
+        cells that it needs for a row.
+        """
+        xp, dtype = array_namespace(X), self.like.dtype
+
+        def of_rows(rows: slice) -> tuple[Array, ...]:
+            block = xp.astype(self.scaling(X[rows, :]), dtype, copy=False)
+            return tuple(
+                xp.astype(result, X.dtype, copy=False) if result.dtype == dtype else result
+                for result in function(block, rows.start)
+            )
+
+        with np.errstate(all="ignore"):
+            return stack_blocks(of_rows, blocks_of(X, width), X)
+
+    def embed(self, scaled: Array) -> Array:
+        """Scaled rows under the metric. Those under local metrics stand side by side."""
+        views = [
+            scaled * self.stretch(part.profile())
+            if isinstance(part, Relevances)
+            else part.project(scaled)
+            for part in self.metric.parts
+        ]
+        return views[0] if len(views) == 1 else array_namespace(scaled).concat(views, axis=1)
+
+    def stretch(self, relevances: Array) -> Array:
+        """The factor on each column that has the effect of these relevances."""
+        return ranking(self.dissimilarity)[0]._stretch(relevances)
+
+    def typical_sizes(self) -> Array | None:
+        """The scaled mean of each column that must stay positive, and 0 for the other columns.
+
+        A column of zeros gets the mean of those means. None if no column must stay positive.
+        """
+        if self.dissimilarity.domain == "real":
+            return None
+        xp, mean = array_namespace(self.like), self.scaling(self.moments.mean)
+        is_bounded = columns_where(self.dissimilarity, lambda d: d.domain != "real", mean)
+        overall = nonzero_or_one(xp.mean(mean[is_bounded]))
+        return xp.where(is_bounded, xp.where(mean > 0, mean, overall), 0.0)
+
+    @property
+    def has_matrix(self) -> bool:
+        return isinstance(self.metric.parts[0], Matrix)
+
+    def relevances(self) -> Array | None:
+        """λ or the diagonal of Λ, at sum 1, with a row for each local metric."""
+        if not isinstance(self.metric, LearnedMetric):
+            return None
+        profile = self.metric.profile()
+        total = array_namespace(profile).sum(profile, axis=-1, keepdims=True)
+        return profile / nonzero_or_one(total)
+
+    def importances(self) -> Array | None:
+        """`relevances` as one row: of local metrics, their mean."""
+        relevances = self.relevances()
+        if relevances is None or relevances.ndim == 1:
+            return relevances
+        return array_namespace(relevances).mean(relevances, axis=0)
+
+    def omega(self) -> Array | None:
+        """Ω in full, stacked if the matrices are local."""
+        if not self.has_matrix:
+            return None
+        parts = self.metric.parts
+        cells = len(parts) * parts[0].components * self.n_features
+        self.check_memory(_COPIES * cells, "omega_", "Use transform.")
+        omegas = [part.omega() for part in parts]
+        is_stacked = isinstance(self.metric, Local)
+        return array_namespace(*omegas).stack(omegas) if is_stacked else omegas[0]
+
+    def relevance_matrix(self) -> Array | None:
+        """Λ = ΩᵀΩ at trace 1, stacked if the matrices are local."""
+        if not self.has_matrix:
+            return None
+        cells = len(self.metric.parts) * self.n_features**2
+        self.check_memory(_COPIES * cells, "lambda_", "Its diagonal is relevances_.")
+        omega: Array = self.omega()
+        trace = array_namespace(omega).sum(omega**2, axis=(-2, -1), keepdims=True)
+        return omega.mT @ omega / nonzero_or_one(trace)
+
+    def check_memory(self, cells: int, what: str, mend: str) -> None:
+        """Refuse to go on if that many floats would not fit the model's device."""
+        needed = cells * array_namespace(self.like).finfo(self.like.dtype).bits / 8
+        if needed > (present := memory_of(self.like)):
+            place = "GPU" if is_cupy_array(self.like) else "machine"
+            raise ValueError(
+                f"{what} needs {needed / 1e9:.1f} GB for {self.n_features} columns, and the "
+                f"{place} has {present / 1e9:.1f} GB. {mend}"
+            )

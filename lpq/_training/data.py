@@ -1,0 +1,87 @@
+"""The checked and scaled rows that a model trains on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import array_api_extra as xpx
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, array_namespace, take_rows, to_host
+from lpq._blocks import SAMPLE
+from lpq._inputs import InputTable
+from lpq._labels import on_device_of
+from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.space import FeatureSpace
+from lpq._training.rows import ArrayRows, Block, RowSource, in_memory
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingData:
+    """What `read` makes of X, y and the weights."""
+
+    rows: RowSource  # scaled, without those of weight 0, and with weights of mean about 1
+    space: FeatureSpace  # that scaled them; for a new model it has no metric yet
+    classes: NDArray[Any]
+    weight_unit: float  # the `sample_weight` that is 1 in `rows`
+    labels_are_on_device: bool
+    table: InputTable  # X as it was given
+    sample_weight: NDArray[Any] | None  # of each row of X, unless those are chunks
+
+    @property
+    def mean_weight(self) -> float:
+        """How many rows a weight of 1 in `rows` stands for. Small weights count as scaled up."""
+        return max(self.weight_unit, 1.0)
+
+    @property
+    def total_weight(self) -> float:
+        return self.mean_weight * len(self.rows)
+
+    def like_y(self, labels: NDArray[Any]) -> Array:
+        """The labels in the kind of array that y was. On a device they follow X."""
+        return on_device_of(labels, self.space.like) if self.labels_are_on_device else labels
+
+    def sorted(self) -> Self:
+        """A small table in an order of its own, so that a seed picks the same rows in any order."""
+        if self.rows.is_chunked or len(self.rows) > SAMPLE:
+            return self
+        rows = ArrayRows(self.rows.sample(SAMPLE).sorted(), has_gaps=self.rows.has_gaps)
+        return replace(self, rows=rows)
+
+    def split(self, held: NDArray[Any], kept: NDArray[Any] | None = None) -> tuple[Self, Self]:
+        """The rows at the positions `kept`, by default all but `held`, and those at `held`."""
+        rows = in_memory(self.rows)
+        kept = np.delete(np.arange(len(rows)), held) if kept is None else kept
+        return replace(self, rows=rows.subset(kept)), replace(self, rows=rows.subset(held))
+
+    def observed(self) -> NDArray[Any]:
+        """For each class and column, whether some row has that cell."""
+        xp, classes = array_namespace(self.rows.like), len(self.classes)
+        if not self.rows.has_gaps:
+            is_present = self.rows.class_sizes(classes)[:, None] > 0
+            return np.repeat(is_present, self.space.n_features, axis=1)
+
+        def counts(block: Block) -> tuple[Array]:
+            members = xpx.one_hot(block.labels, classes, dtype=block.X.dtype)
+            return (members.T @ xp.astype(~xp.isnan(block.X), block.X.dtype),)
+
+        return to_host(self.rows.total(counts, classes)[0]) > 0
+
+    def unweighted_sample(self) -> Array:
+        """Rows that stand for the weighted ones: one of weight 2 comes twice, if there is room."""
+        X, _, weights = self.rows.sample(SAMPLE).filled().sorted()
+        reached = np.cumsum(to_host(weights), dtype=float)
+        count = min(round(self.total_weight), SAMPLE)
+        return take_rows(
+            X, np.searchsorted(reached, (np.arange(count) + 0.5) * reached[-1] / count)
+        )
+
+    def sample_distances(self, model: Prototypes) -> Distances:
+        """From the rows of `rows.sample(SAMPLE)` to the model's prototypes."""
+        xp, rows = array_namespace(self.space.like), self.rows.sampled(SAMPLE)
+        measure = model.distance_function(len(rows), rows.has_gaps)
+        parts = list(rows.map(lambda block: measure(block.X), model.width(rows.has_gaps)))
+        for_ranking = xp.concat([part.for_ranking for part in parts])
+        if parts[0].values is parts[0].for_ranking:
+            return Distances(for_ranking, for_ranking)
+        return Distances(xp.concat([part.values for part in parts]), for_ranking)

@@ -1,0 +1,140 @@
+"""From the X, y and weights of any estimator's `fit` or `partial_fit` to `TrainingData`."""
+
+from dataclasses import replace
+from typing import Any
+
+from lpq._arguments import warn
+from lpq._arrays import floats_like, indices_like, on_device, to_host
+from lpq._dissimilarities.adapter import adapted
+from lpq._dissimilarities.contract import Dissimilarity, overrides
+from lpq._dissimilarities.declarations import Requirements, allowed
+from lpq._inputs import InputTable, column_label
+from lpq._metrics.metrics import Metric
+from lpq._model.space import FeatureSpace
+from lpq._training.data import TrainingData
+from lpq._training.labels import EncodedLabels, Encoder
+from lpq._training.plan import SpacePlan
+from lpq._training.rows import ArrayRows, Block, RowSource
+from lpq._training.scaling import column_moments, fit_scaling
+from lpq._training.solvers.stochastic import MAX_STEP_WEIGHT
+
+
+def read(
+    plan: SpacePlan, table: InputTable, y: Any, sample_weight: Any, encode: Encoder
+) -> TrainingData:
+    """Check the first rows of a model, and fit its scaling to them."""
+    requirements = _requirements(plan, table)
+    rows, labels, unit = _weighted_rows(requirements, table, y, sample_weight, encode, None)
+    moments = column_moments(rows)
+    space = FeatureSpace(
+        columns=table.columns,
+        moments=moments,
+        scaling=fit_scaling(plan, requirements, moments),
+        requirements=requirements,
+        dissimilarity=requirements.dissimilarity,
+        metric=Metric(),
+    )
+    return _scaled(space, rows, labels, unit, table, y)
+
+
+def read_more(
+    space: FeatureSpace,
+    table: InputTable,
+    y: Any,
+    sample_weight: Any,
+    encode: Encoder,
+    earlier_unit: float | None = None,
+) -> TrainingData:
+    """`read` for a space that is fitted already. With `earlier_unit`, it is one more batch."""
+    found = _weighted_rows(space.requirements, table, y, sample_weight, encode, earlier_unit)
+    return _scaled(space, *found, table, y)
+
+
+def adapted_dissimilarity(plan: SpacePlan, data: TrainingData, metric: Metric) -> Dissimilarity:
+    """With defaults such as a kernel's width set from the rows, as the metric projects them."""
+    requirements = data.space.requirements
+    d = requirements.dissimilarity
+    if overrides(d, "adapt"):
+        d = adapted(d, metric.project(data.unweighted_sample()))
+    if d.learned and plan.cannot_learn is not None:
+        raise ValueError(
+            f"{plan.learner} cannot learn {next(iter(d.learned))!r} of {requirements}: "
+            f"{plan.cannot_learn}. Keep it fixed."
+        )
+    return d
+
+
+def unlearned_space(plan: SpacePlan, data: TrainingData) -> FeatureSpace:
+    """The space of a model that has no metric."""
+    return replace(data.space, dissimilarity=adapted_dissimilarity(plan, data, Metric()))
+
+
+def warn_of_new_columns(data: TrainingData) -> None:
+    """For the later rows of a model: a column that was empty at first cannot be used."""
+    is_empty = to_host(data.space.moments.weight) == 0
+    if is_empty.any() and (is_new := is_empty & data.observed().any(axis=0)).any():
+        column = column_label(data.space.columns, int(is_new.argmax()))
+        warn(
+            f"Column {column} was empty in the model's first rows, "
+            "so it has no scale and stays ignored. To use it, start anew."
+        )
+
+
+def _requirements(plan: SpacePlan, table: InputTable) -> Requirements:
+    d = plan.dissimilarity._for_table(table.columns, table.values.shape[1])
+    if plan.cannot_learn is not None:
+        d = d._without_optional_learning()
+    requirements = Requirements(d, plan.name)
+    if plan.learns is not None:
+        mend = "Use GLVQ with it, or another learner without a metric."
+        if plan.learns == "matrix" and "relevances" in allowed(d):
+            mend = "Use GRLVQ with it, or metric='relevances'."
+        requirements.require(plan.learns, plan.learner, mend)
+    return requirements
+
+
+def _weighted_rows(
+    requirements: Requirements,
+    table: InputTable,
+    y: Any,
+    sample_weight: Any,
+    encode: Encoder,
+    earlier_unit: float | None,
+) -> tuple[RowSource, EncodedLabels, float]:
+    """The checked rows, their labels, and the unit that their weights were divided by.
+
+    Weights near 1 suit every float type.
+    """
+    X = table.values
+    has_gaps = requirements.check_table(X, table.columns)
+    if table.chunks is not None:
+        from lpq._training.chunks import read_chunks
+
+        return read_chunks(table.chunks, y, sample_weight, requirements, X, encode)
+    labels = encode(y, X.shape[0], sample_weight)
+    unit = float(labels.weights.sum() / len(labels.kept))
+    if earlier_unit is not None:
+        # A heavier batch counts for more than the first, up to what a step can take.
+        unit = max(earlier_unit, unit / MAX_STEP_WEIGHT)
+    block = Block(X, indices_like(labels.codes, X), floats_like(labels.weights / unit, X))
+    kept = None if len(labels.kept) == X.shape[0] else labels.kept
+    return ArrayRows(block, kept, has_gaps=has_gaps), labels, unit
+
+
+def _scaled(
+    space: FeatureSpace,
+    rows: RowSource,
+    labels: EncodedLabels,
+    unit: float,
+    table: InputTable,
+    y: Any,
+) -> TrainingData:
+    return TrainingData(
+        rows=rows.scaled(space.scaling),
+        space=space,
+        classes=labels.classes,
+        weight_unit=unit,
+        labels_are_on_device=on_device(getattr(y, "_meta", y)),  # a Dask array's chunks count
+        table=table,
+        sample_weight=None if rows.is_chunked else labels.weights,
+    )

@@ -1,0 +1,40 @@
+"""The checks of each kind of subject, in the order in which they run."""
+
+from lpq.testing import _array_checks, _contract_checks, _declaration_checks, _smooth_functions
+from lpq.testing._dissimilarities import DissimilaritySubject
+from lpq.testing._smooth_functions import SmoothSubject
+from lpq.testing._subject import Check, Subject
+
+CHECKS: dict[type[Subject], tuple[Check, ...]] = {
+    DissimilaritySubject: (
+        _contract_checks.spelling,
+        _contract_checks.constructor,
+        _contract_checks.adapt,
+        _array_checks.inputs_unchanged,
+        _contract_checks.broadcasting,
+        _contract_checks.non_negative,
+        _contract_checks.zero_diagonal,
+        _contract_checks.gradient,
+        _declaration_checks.symmetry,
+        _declaration_checks.invariances,
+        _declaration_checks.centroid,
+        _declaration_checks.relevances,
+        _declaration_checks.parameter_gradient,
+        _declaration_checks.error_bound,
+        _declaration_checks.convergence,
+        _declaration_checks.pairwise,
+        _declaration_checks.surrogate,
+        _array_checks.dtype_and_device,
+        _array_checks.backends_agree,
+    ),
+    SmoothSubject: (
+        _array_checks.inputs_unchanged,
+        _smooth_functions.finite,
+        _smooth_functions.broadcasting,
+        _smooth_functions.derivative,
+        _smooth_functions.error_bound,
+        _smooth_functions.convergence,
+        _array_checks.dtype_and_device,
+        _array_checks.backends_agree,
+    ),
+}

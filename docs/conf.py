@@ -4,6 +4,7 @@ The source folder is the whole project, so that links read the same here and in 
 """
 
 import re
+from pathlib import Path
 
 import lpq
 
@@ -26,11 +27,20 @@ toc_object_entries_show_parents = "hide"
 
 
 def add_contents(app, name, source):
-    """The pages that the README links to, in the order of its table."""
-    if name == root_doc:
-        pages = re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", source[0])
-        lines = ["```{toctree}", ":hidden:", ":glob:", *pages, "plugins/*/README", "```"]
-        source[0] += "\n" + "\n".join(lines)
+    """The sidebar: the groups and the pages of docs/README.md."""
+    if name != root_doc:
+        return
+    _, *groups = Path(app.srcdir, "docs/README.md").read_text("utf-8").split("\n## ")
+    source[0] += toctree("", ["docs/README.md"])
+    for group in groups:
+        title = group.partition("\n")[0]
+        pages = [f"docs/{page}" for page in re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", group)]
+        source[0] += toctree(title, pages + ["plugins/*/README"] * (title == "Reference"))
+
+
+def toctree(caption, pages):
+    lines = ["", "```{toctree}", ":hidden:", ":glob:", f":caption: {caption}", *pages, "```", ""]
+    return "\n".join(line for line in lines if line != ":caption: ")
 
 
 def keep_formulas(app, kind, name, thing, options, lines):

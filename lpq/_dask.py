@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 
 from lpq._arrays import Array
@@ -13,24 +12,26 @@ from lpq._blocks import on_one_thread
 
 def on_workers(function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
     """Like `map`, for delayed arguments and with delayed results."""
-    # As an entry of its own in the graph, the function goes to a worker once for all its chunks.
-    # The list keeps Dask from taking it for a task.
-    shipped = dask.delayed([function], traverse=False)
-    run = dask.delayed(_run)
-    return [run(shipped, *arguments) for arguments in zip(*columns, strict=True)]
+    task, run = _task(function), dask.delayed(_run)
+    return [run(task, *arguments) for arguments in zip(*columns, strict=True)]
 
 
 def map_chunks(function: Callable[[Array], Array], X: Any, empty: Array) -> Any:
-    """A function of rows as a Dask array. `empty` is its result for no rows."""
-    chunks = X.rechunk({1: -1}).to_delayed().ravel()
-    results = on_workers(lambda chunk: function(chunk) if chunk.shape[0] else empty, chunks)
-    parts = [
-        da.from_delayed(result, (rows, *empty.shape[1:]), meta=empty)
-        for result, rows in zip(results, X.chunks[0], strict=True)
-    ]
-    return da.concatenate(parts)
+    """The same for a function of rows, as a Dask array. `empty` is its result for no rows."""
+    return X.rechunk({1: -1}).map_blocks(
+        lambda chunk, task: _run(task, chunk) if chunk.shape[0] else empty,
+        _task(function),
+        chunks=(X.chunks[0], *empty.shape[1:]),
+        drop_axis=1 if empty.ndim == 1 else None,
+        meta=empty,
+    )
 
 
-def _run(shipped: list[Callable[..., Any]], *arguments: Any) -> Any:
+def _task(function: Callable[..., Any]) -> Any:
+    """The function as an entry of its own in the graph, so a worker gets it once for all chunks."""
+    return dask.delayed([function], traverse=False)  # in a list, so that Dask does not call it
+
+
+def _run(task: list[Callable[..., Any]], *arguments: Any) -> Any:
     with on_one_thread(), np.errstate(all="ignore"):
-        return shipped[0](*arguments)
+        return task[0](*arguments)

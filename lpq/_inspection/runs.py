@@ -55,9 +55,7 @@ def run(model: Any, data: LabelledTable, fold: Fold, in_depth: bool) -> Run:
         findings = _findings(pipeline, pipeline.columns(data.X), seen, data, train)
         if isinstance(pipeline.final, LVQClassifier):
             recorded = pipeline.final
-            if (
-                not recorder.is_attached
-            ):  # a search fitted it, so its fit is repeated to be recorded
+            if not recorder.is_attached:  # a search fitted it, so the fit is repeated
                 recorded = data.fitted(recorder.attach(clone(recorded)), seen, train)
             curves = recorder.curves(recorded)
     searches = (each for each in (model, last_step(model)) if hasattr(each, "best_params_"))

@@ -1,12 +1,12 @@
 """Arrays of any namespace: what counts as one, and the only ways to and from the host."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import array_api_compat.numpy
 import array_api_extra as xpx
 import numpy as np
-import psutil
 from array_api_compat import (
     device,
     is_array_api_obj,
@@ -47,9 +47,13 @@ def is_on_accelerator(array: Array) -> bool:
     return array.__dlpack_device__()[0] not in _HOST_MEMORY
 
 
-def memory_of(array: Array) -> int:
-    """The bytes of a CuPy array's card, or else of the machine."""
-    return array.device.mem_info[1] if is_cupy_array(array) else psutil.virtual_memory().total
+def on_its_device(array: Any) -> AbstractContextManager[Any]:
+    """A context in which to compute with it. CuPy uses the current card, which is per thread."""
+    return _device_context(array) or nullcontext()
+
+
+def _device_context(array: Any) -> AbstractContextManager[Any] | None:
+    return array.device if is_cupy_array(array) else None
 
 
 def detached(array: Array) -> Array:
@@ -57,9 +61,24 @@ def detached(array: Array) -> Array:
     return array.detach() if is_torch_array(array) else array
 
 
+def unmasked(values: Any) -> Any:
+    """With NaN for the masked cells of a masked array, or of a list of such rows.
+
+    NumPy's own conversions drop the mask, and bare the codes that it hid.
+    """
+    if isinstance(values, list | tuple) and any(isinstance(v, np.ma.MaskedArray) for v in values):
+        return [unmasked(row) for row in values]
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    dtype = {"f": values.dtype, "i": float, "u": float, "b": float}.get(values.dtype.kind, object)
+    return np.ma.filled(values.astype(dtype), np.nan)
+
+
 def as_float(values: Any) -> Array:
     """`values` as float32 or float64, copied only if need be. Lists become NumPy arrays."""
-    array = values if on_device(values) else np.asarray(values)
+    array = values if on_device(values) else np.asarray(unmasked(values))
     xp = array_namespace(array)
     if array.dtype == xp.float64 or array.dtype == xp.float32:
         return array
@@ -75,6 +94,14 @@ def most_precise(array: Array) -> Array:
     xp = array_namespace(array)
     dtypes = xp.__array_namespace_info__().dtypes(device=device(array))
     return xp.astype(array, dtypes.get("float64", array.dtype), copy=False)
+
+
+def weighted_total(weights: NDArray[Any], values: Array) -> float:
+    """Σ weight · value on the host, without the drift and the range of float32."""
+    values, largest = most_precise(values), float(weights.max())
+    return largest * read(
+        array_namespace(values).sum(floats_like(weights / largest, values) * values)
+    )
 
 
 def floats_like(values: Any, like: Array) -> Array:
@@ -107,10 +134,13 @@ def to_host(values: Any) -> NDArray[Any]:
     if is_dask_array(values):
         return to_host(values.compute())
     if is_cupy_array(values):
-        return values.get()
+        with on_its_device(values):
+            return values.get()
     if is_torch_array(values):
         return values.numpy(force=True)
-    return np.from_dlpack(values, device="cpu") if on_device(values) else np.asarray(values)
+    return (
+        np.from_dlpack(values, device="cpu") if on_device(values) else np.asarray(unmasked(values))
+    )
 
 
 def read(scalar: Array) -> float:

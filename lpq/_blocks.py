@@ -1,5 +1,6 @@
 """Cutting rows into blocks of bounded size, and working through them on threads."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 from array_api_compat import device, is_numpy_array, is_writeable_array
+from joblib import cpu_count
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from lpq._arrays import Array, array_namespace, is_on_accelerator, on_device
+from lpq._memory import check_memory
 
 BLOCK_CELLS = 2**18
 """Cells in a block: few enough for a core's cache, enough to hide the cost of calling NumPy."""
@@ -56,6 +59,13 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _threads_without_blas() -> int:
+    """For a BLAS that threadpoolctl cannot ask, such as Apple's. joblib sets both variables."""
+    names = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
+    settings = (os.environ.get(name, "").partition(",")[0].strip() for name in names)
+    return min([cpu_count(), *(int(each) for each in settings if each.isdigit() and int(each))])
+
+
 def _releasing_threadpoolctl() -> Any:
     """A context that limits nothing, to put around each change of the limit.
 
@@ -81,7 +91,7 @@ class _BlasLoan:
         with self._lock:
             if not self._borrowers:
                 allowed = (library["num_threads"] for library in _blas().info())
-                self._threads = min(allowed, default=os.cpu_count() or 1)
+                self._threads = min(allowed, default=None) or _threads_without_blas()
                 with _releasing_threadpoolctl():
                     self._limit = _blas().limit(limits=1)
             self._borrowers += 1
@@ -137,6 +147,16 @@ def map_blocks(
         yield from each(lambda rows: caller.copy().run(function, rows), slices)
 
 
+def check_result_fits(shape: tuple[int, ...], like: Array) -> None:
+    """Refuse a result of that shape, and of the dtype of `like`, if it is too large."""
+    if math.prod(shape) > BLOCK_CELLS:
+        xp = array_namespace(like)
+        info = xp.finfo if xp.isdtype(like.dtype, "real floating") else xp.iinfo
+        what = f"A result of {' × '.join(map(str, shape))} numbers"
+        mend = "Pass fewer rows at a time. lpq.nearest needs no table of all distances."
+        check_memory(math.prod(shape) * info(like.dtype).bits / 8, like, what, mend)
+
+
 def stack_blocks(
     function: Callable[[slice], tuple[Array, ...]], slices: Sequence[slice], like: Array
 ) -> tuple[Array, ...]:
@@ -157,6 +177,7 @@ def stack_blocks(
                 with lock:
                     for part in parts[len(wholes) :]:
                         shape = (slices[-1].stop, *part.shape[1:])
+                        check_result_fits(shape, part)
                         wholes.append(xp.empty(shape, dtype=part.dtype, device=device(part)))
                 for i, part in enumerate(parts):
                     wholes[i][block, ...] = part

@@ -6,7 +6,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from lpq._arrays import Array
+from lpq._arrays import Array, on_its_device
 from lpq._blocks import on_one_thread
 
 
@@ -33,5 +33,8 @@ def _task(function: Callable[..., Any]) -> Any:
 
 
 def _run(task: list[Callable[..., Any]], *arguments: Any) -> Any:
-    with on_one_thread(), np.errstate(all="ignore"):
+    first = arguments[0]  # a chunk, or a list of results to join
+    while isinstance(first, list | tuple):
+        first = first[0]
+    with on_its_device(first), on_one_thread(), np.errstate(all="ignore"):
         return task[0](*arguments)

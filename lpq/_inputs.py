@@ -6,7 +6,8 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from array_api_compat import device, is_cupy_array, is_dask_array, is_jax_array, is_numpy_array
+from array_api_compat import device, is_dask_array, is_jax_array, is_numpy_array
+from sklearn import config_context
 from sklearn.utils import check_array
 
 from lpq._arguments import warn
@@ -19,8 +20,10 @@ from lpq._arrays import (
     on_device,
     read,
     to_host,
+    unmasked,
 )
 from lpq._blocks import blocks_of
+from lpq._frames import column_names, has_index, single_column, with_times_as_numbers
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
@@ -59,18 +62,12 @@ def as_table(X: Any) -> InputTable:
     return InputTable(as_matrix(ones, "X"), None, X)
 
 
-def column_names(table: Any) -> list[Any] | None:
-    """The names of a data frame's columns, of whatever type."""
-    return list(table.columns) if hasattr(table, "columns") else None
-
-
 def as_matrix(table: Any, name: str) -> Array:
     """`table` as a float matrix. An array stays where it is; all else becomes NumPy."""
     if isinstance(table, str) or callable(table):
         raise TypeError(f"{name} must be a table, got {table!r}. Check the order of the arguments.")
     if not on_device(table):
-        return _host_matrix(table, name)
-    check_current_device(table, name)
+        return _host_matrix(unmasked(table), name)
     matrix = as_float(table)
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(
@@ -137,9 +134,20 @@ def first_cell(mask: Array) -> tuple[int, int]:
     return row, column
 
 
+def check_names_usable(columns: list[Any]) -> None:
+    """Name the column for which scikit-learn would refuse a frame's names."""
+    is_text = [isinstance(name, str) for name in columns]
+    if any(is_text) and not all(is_text):
+        position = is_text.index(False)
+        raise TypeError(
+            f"Column {position} of X is named {columns[position]!r}, and others by text. Give all "
+            "of them text names, as X.columns = X.columns.map(str) does."
+        )
+
+
 def check_columns(given: Any, name: str, expected: list[Any] | None, other: str) -> None:
     """Refuse a frame, or a series over the columns, whose labels are not the expected ones."""
-    labels = column_names(given) or (list(given.index) if hasattr(given, "iloc") else None)
+    labels = column_names(given) or (list(given.index) if has_index(given) else None)
     if not (labels and expected and (mismatch := first_mismatch(labels, name, expected, other))):
         return
     if set(labels) & set(expected):
@@ -151,7 +159,7 @@ def check_columns(given: Any, name: str, expected: list[Any] | None, other: str)
 def first_mismatch(labels: list[Any], name: str, expected: list[Any], other: str) -> str:
     """A sentence on where two lists of columns part, or none."""
     for found, wanted in zip_longest(labels, expected, fillvalue=_ABSENT):
-        if found != wanted:
+        if found != wanted and not (found != found and wanted != wanted):  # a name may be NaN
             has = "no column" if found is _ABSENT else f"column {found!r}"
             had = "none" if wanted is _ABSENT else repr(wanted)
             return f"{name} has {has} where {other} has {had}."
@@ -164,7 +172,7 @@ def as_parameter(
     """A finite array that accompanies the data, moved to it. None in `shape` is any length."""
     check_columns(values, name, columns, "X")
     try:
-        array = as_float(values) if on_device(values) else np.asarray(values, dtype=np.float64)
+        array = as_float(values) if on_device(values) else np.asarray(unmasked(values), np.float64)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{name} must be an array of numbers, got {values!r}.") from error
     lengths = zip(array.shape, shape, strict=False)
@@ -201,27 +209,20 @@ def check_same_place(
         )
 
 
-def check_current_device(array: Array, name: str) -> None:
-    """CuPy computes on the current device, and would reach across to an array on another."""
-    if is_cupy_array(array) and array.device != (current := sys.modules["cupy"].cuda.Device()):
-        raise ValueError(
-            f"{name} is on GPU {array.device.id}, but CuPy's current device is GPU {current.id}. "
-            f"Make the call inside `with cupy.cuda.Device({array.device.id}):`."
-        )
-
-
 def _place(array: Array) -> str:
     library = "jax" if is_jax_array(array) else type(array).__module__.partition(".")[0]
     return library if is_numpy_array(array) else f"{library} on {device(array)}"
 
 
 def _host_matrix(table: Any, name: str) -> Array:
+    columns = column_names(table)
     try:
-        return _host_floats(table, name)
+        with config_context(array_api_dispatch=False):
+            return _host_floats(table, name)
     except (TypeError, ValueError) as error:
-        for column in column_names(table) or ():
+        for position, column in enumerate(columns or ()):
             try:
-                _host_floats(table[[column]], name)
+                _host_floats(single_column(table, position), name)
             except (TypeError, ValueError) as cause:
                 if len(table):
                     raise ValueError(
@@ -232,7 +233,7 @@ def _host_matrix(table: Any, name: str) -> Array:
 
 
 def _host_floats(table: Any, name: str) -> Array:
-    dtypes = [np.float64, np.float32]
+    dtypes, table = [np.float64, np.float32], with_times_as_numbers(table)
     try:
         return check_array(table, dtype=dtypes, ensure_all_finite=False, input_name=name)
     except TypeError:

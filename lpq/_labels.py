@@ -1,15 +1,17 @@
 """Labels as users give them, and as they get them back. They are small, so they go to the host."""
 
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from array_api_compat import device
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.utils import column_or_1d
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, on_device, to_host
+from lpq._arrays import Array, array_namespace, on_device, to_host, unmasked
+from lpq._frames import has_index
 
 
 def on_device_of(labels: NDArray[Any], X: Array) -> Array:
@@ -29,7 +31,7 @@ def take_labels(labels: Array, index: Array) -> Array:
 def warn_if_misaligned(X: Any, **others: Any) -> None:
     """Warn of pandas objects that hold the same rows in different orders."""
     for name, other in others.items():
-        if not (hasattr(X, "iloc") and hasattr(other, "iloc")):
+        if not (has_index(X) and has_index(other)):
             continue
         if not X.index.equals(other.index) and set(X.index) == set(other.index):
             warn(
@@ -43,19 +45,64 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     if y is None:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     # NumPy would turn the numbers and NaNs of a list that has any text into text.
-    given = np.array(y, dtype=object) if isinstance(y, list | tuple) else to_host(y)
-    labels = column_or_1d(given, warn=True)
+    is_list = isinstance(y, list | tuple)
+    labels = np.array(unmasked(y), dtype=object) if is_list else to_host(y)
+    if labels.dtype.kind == "T":  # text of any length, which scikit-learn does not know
+        labels = labels.astype(object)
+    with config_context(array_api_dispatch=False):
+        labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind == "O":
-        is_label = [isinstance(v, str | bytes | Real | np.bool_) and v == v for v in labels]
-        _refuse_missing(labels, name, ~np.array(is_label, dtype=bool), first_row)
-        is_text = {isinstance(value, str) for value in labels}
-        if len(is_text) > 1:
-            raise TypeError(f"{name} mixes text and numbers. Convert the labels to one type.")
-        if True not in is_text or isinstance(y, list | tuple):
+        _refuse_missing(labels, name, np.array([_is_missing(v) for v in labels], bool), first_row)
+        kinds = {type(value) for value in labels}
+        _check_sortable(labels, kinds, name)
+        is_plain = all(
+            kind in (bool, int, float, str, bytes) or issubclass(kind, np.generic) for kind in kinds
+        )
+        if is_plain and (is_list or not any(issubclass(kind, str) for kind in kinds)):
             labels = np.array(labels.tolist())
-    if labels.dtype.kind == "f":
+    if labels.dtype.kind in "fmM":
         _refuse_missing(labels, name, ~np.isfinite(labels), first_row)
     return labels
+
+
+def comparable_labels(y: Any, classes: NDArray[Any], rows: int) -> NDArray[Any]:
+    """`as_labels`, for the true labels of that many rows, to compare predictions with."""
+    labels = as_labels(y)
+    if len(labels) != rows:
+        raise ValueError(f"X has {rows} rows and y has {len(labels)} labels. Give one label a row.")
+    theirs, ours = (each[:1].tolist()[0] for each in (labels, classes))
+    if _kind(labels[0]) != _kind(classes[0]):
+        raise ValueError(
+            f"y has labels such as {theirs!r}, and the model's classes are such as {ours!r}, so "
+            "none could be right. Convert y to the type that the model was trained on."
+        )
+    if labels.dtype.kind == "f" and (labels != labels.round()).any():
+        raise ValueError("y holds continuous values, and no labels. Pass each row's class.")
+    return labels
+
+
+def _kind(label: Any) -> type:
+    """Labels of different kinds are never equal."""
+    if isinstance(label, Number | np.bool_) and not isinstance(label, np.timedelta64):
+        return Number
+    return next((kind for kind in (str, bytes) if isinstance(label, kind)), object)
+
+
+def _is_missing(value: Any) -> bool:
+    """None, NaN, NaT and pandas' NA, which is neither equal nor unequal to itself."""
+    is_same = value == value
+    return value is None or not (is_same is True or is_same is np.True_)
+
+
+def _check_sortable(labels: NDArray[Any], kinds: set[type], name: str) -> None:
+    if len({issubclass(kind, str) for kind in kinds}) > 1:
+        raise TypeError(f"{name} mixes text and numbers. Convert the labels to one type.")
+    try:
+        sorted(set(labels.tolist()))
+    except TypeError as error:
+        raise TypeError(
+            f"The labels in {name} cannot be sorted ({error}). Convert them to text or to integers."
+        ) from None
 
 
 def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any], first_row: int) -> None:

@@ -1,5 +1,6 @@
 """Any object with the two methods as a `Dissimilarity`."""
 
+from functools import lru_cache
 from typing import Any
 
 from lpq._arrays import Array
@@ -9,13 +10,28 @@ from lpq._dissimilarities.declarations import check_declarations
 _OWN = {"gradient", "with_params", "set_params", "get_params"}
 _OPTIONAL = [name for name in vars(Dissimilarity) if not name.startswith("_") and name not in _OWN]
 
+_WEIGHTED = "weighted", "weighted_gradient", "weighted_parameter_gradient", "weighted_pairwise"
+_RESTATED_BY = {
+    "__call__": ("pairwise", "surrogate", "centroid", "separable", *_WEIGHTED),
+    "gradient": _WEIGHTED,
+    "weighted": ("weighted_pairwise", "surrogate"),
+    "weighted_gradient": (),
+}
+"""For each formula, what else states it. The kernels state them all."""
+
+_CLASSES = 256  # that are remembered
+
 
 class Adapter(Dissimilarity):
-    """Wraps an object of another class. Defaults fill in whatever that object does not declare."""
+    """Wraps an object of another class. Defaults fill in whatever that object does not declare.
+
+    It also wraps a subclass that replaces its parent's formula, and hides the parent's shortcuts.
+    """
 
     def __init__(self, wrapped: Any) -> None:
         self.wrapped = wrapped
-        self.__dict__.update({n: getattr(wrapped, n) for n in _OPTIONAL if hasattr(wrapped, n)})
+        names = set(_OPTIONAL) - (_outdated(wrapped.__class__) or set())
+        self.__dict__.update({n: getattr(wrapped, n) for n in names if hasattr(wrapped, n)})
 
     def __call__(self, x: Array, w: Array) -> Array:
         return self.wrapped(x, w)
@@ -32,6 +48,27 @@ class Adapter(Dissimilarity):
     def __repr__(self) -> str:
         kind: Any = type(self.wrapped)
         return repr(self.wrapped) if kind.__repr__ is not object.__repr__ else f"{kind.__name__}()"
+
+
+@lru_cache(_CLASSES)
+def _outdated(kind: type) -> frozenset[str] | None:
+    """What a class inherits from above a formula that it replaces. None if it replaces none."""
+    bases = [base for base in kind.__mro__ if base is not Dissimilarity]
+
+    def depths(name: str) -> list[int]:
+        """Of the classes that implement it, the most derived first."""
+        found = ((i, vars(base)[name]) for i, base in enumerate(bases) if name in vars(base))
+        return [i for i, member in found if not getattr(member, "__isabstractmethod__", False)]
+
+    replaced = {name: found[0] for name in _RESTATED_BY if len(found := depths(name)) > 1}
+    if not replaced:
+        return None
+    return frozenset(
+        name
+        for formula, depth in replaced.items()
+        for name in _RESTATED_BY[formula]
+        if min(depths(name), default=len(bases)) > depth
+    )
 
 
 def is_dissimilarity(candidate: Any) -> bool:
@@ -52,7 +89,8 @@ def as_dissimilarity(given: Any, source: str = "dissimilarity") -> Dissimilarity
             f"{source} must be an instance such as lpq.Lp(p=1), with the methods __call__(x, w) "
             f"and gradient(x, w), got {given!r}.{mend}"
         )
-    dissimilarity = given if isinstance(given, Dissimilarity) else Adapter(given)
+    is_whole = isinstance(given, Dissimilarity) and _outdated(given.__class__) is None
+    dissimilarity = given if is_whole or isinstance(given, Adapter) else Adapter(given)
     check_declarations(dissimilarity)
     return dissimilarity
 

@@ -127,7 +127,7 @@ class Dissimilarity(ABC, BaseEstimator):
         if self.separable:
             return self(x[..., None], w[..., None]) @ relevances
         factors = self._factors(relevances)
-        return self(factors * x, factors * w)
+        return self(factors * x, self._scaled(factors, w))
 
     def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
         """The derivatives of `weighted` by x, w and λ, each of the broadcast shape (..., n)."""
@@ -135,7 +135,7 @@ class Dissimilarity(ABC, BaseEstimator):
             by_x, by_w = self.gradient(x, w)
             return relevances * by_x, relevances * by_w, self(x[..., None], w[..., None])
         factors = self._factors(relevances)
-        by_x, by_w = self.gradient(factors * x, factors * w)
+        by_x, by_w = self.gradient(factors * x, self._scaled(factors, w))
         if self.domain == "non-negative":  # the slope may be infinite at 0
             by_x = array_namespace(x).where(x == 0, 0.0, by_x)
         return factors * by_x, factors * by_w, x * by_x + w * by_w
@@ -148,14 +148,14 @@ class Dissimilarity(ABC, BaseEstimator):
             by_terms = self.parameter_gradient(x[..., None], w[..., None])
             return {name: terms @ relevances for name, terms in by_terms.items()}
         factors = self._factors(relevances)
-        return self.parameter_gradient(factors * x, factors * w)
+        return self.parameter_gradient(factors * x, self._scaled(factors, w))
 
     def weighted_pairwise(self, X: Array, W: Array, relevances: Array) -> Array | None:
         """`pairwise` for `weighted`."""
         if self.separable or overrides(self, "weighted") or not overrides(self, "pairwise"):
             return None
         factors = self._factors(relevances)
-        return self.pairwise(factors * X, factors * W)
+        return self.pairwise(factors * X, self._scaled(factors, W))
 
     def with_params(self, **params: Any) -> Self:
         """A new object with these arguments changed."""
@@ -180,6 +180,16 @@ class Dissimilarity(ABC, BaseEstimator):
         """λ as factors on the features. A 0 would take a prototype out of a positive domain."""
         xp = array_namespace(relevances)
         return relevances if self.domain == "real" else xp.maximum(relevances, 1e-12)
+
+    def _scaled(self, factors: Array, w: Array) -> Array:
+        """factors · w. In a positive domain, a tiny entry does not underflow to 0."""
+        xp, scaled = array_namespace(factors), factors * w
+        if self.domain == "real":
+            return scaled
+        info = xp.finfo(scaled.dtype)
+        return xp.where(
+            (scaled == 0) & (w > 0), float(info.smallest_normal) * float(info.eps), scaled
+        )
 
     def _stretch(self, relevances: Array) -> Array:
         """Column factors f such that d(f∘x, f∘w) is `weighted`, or stands for it in `transform`."""

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from array_api_compat import device
 
-from lpq._arguments import check_count, check_option, check_positive
-from lpq._arrays import Array, array_namespace, read
+from lpq._arguments import check_count, check_option, check_positive, warn
+from lpq._arrays import Array, array_namespace, floats_like, read
 from lpq._blocks import blocks_of
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._inputs import all_finite, column_label, first_cell, refuse_cells
@@ -25,6 +25,7 @@ _TREATMENTS = {
     "matrix": "mixing the features would change what it compares",
 }
 _MAKES_NEGATIVES = frozenset({"shift", "matrix"})
+_PROBED = 8  # rows
 
 
 def check_declarations(d: Dissimilarity) -> None:
@@ -36,6 +37,15 @@ def check_declarations(d: Dissimilarity) -> None:
         check_option(f"{owner}.centroid", d.centroid, ("mean", "median"))
     if d.n_features is not None:
         check_count(f"{owner}.n_features", d.n_features)
+    for name, bounds in d.learned.items():
+        if (
+            not all(map(_is_scalar, [*bounds, getattr(d._as_given(), name, None)]))
+            or len(bounds) != 2
+        ):
+            raise TypeError(
+                f"{owner}.learned takes arguments that are single numbers, each with two numbers "
+                f"for its bounds, and {name!r} is not. For a weight on each feature, use GRLVQ."
+            )
     _check_words(f"{owner}.invariances", d.invariances, INVARIANCES)
     _check_words(f"{owner}.tolerates", d.tolerates or (), _TREATMENTS)
     if d.domain != "real" and (leaving := sorted(_MAKES_NEGATIVES & set(d.tolerates or ()))):
@@ -43,6 +53,10 @@ def check_declarations(d: Dissimilarity) -> None:
             f"{owner} cannot tolerate a {leaving[0]}, which makes {d.domain} data negative. "
             "Take it out of tolerates."
         )
+
+
+def _is_scalar(value: Any) -> bool:
+    return not isinstance(value, list | tuple) and not getattr(value, "ndim", 0)
 
 
 def _check_words(name: str, words: Any, options: Collection[str]) -> None:
@@ -141,3 +155,22 @@ class Requirements:
                 row = start + first_cell(is_empty)[0]
                 raise ValueError(f"Row {row} of X is NaN in every column. Drop that row.")
         return has_gaps
+
+
+def warn_if_relevances_cancel(d: Dissimilarity, requirements: Requirements, rows: Array) -> None:
+    """Relevances are factors on both vectors by default, and those drop out of a ratio x/w."""
+    xp, count = array_namespace(rows), min(rows.shape[0], _PROBED)
+    if count < 2:
+        return
+    x, w = rows[1:count, :], rows[: count - 1, :]
+    uneven = floats_like(np.linspace(0.5, 2, rows.shape[1]), rows)
+    with np.errstate(all="ignore"):
+        plain, weighted = d.weighted(x, w, xp.ones_like(uneven)), d.weighted(x, w, uneven)
+        is_telling = xp.isfinite(plain) & (plain > 0) & (xp.count_nonzero(x != w, axis=1) > 1)
+        is_same = xp.abs(weighted - plain) <= float(xp.finfo(rows.dtype).eps) ** 0.5 * plain
+    if xp.any(is_telling) and xp.all(is_same | ~is_telling):
+        warn(
+            f"Relevances have no effect on {requirements}: a factor on a feature of both vectors "
+            "cancels in it. So they mean nothing. Declare it separable, or write its weighted and "
+            "weighted_gradient."
+        )

@@ -5,7 +5,7 @@ from typing import Self
 
 from lpq import smooth
 from lpq._arguments import check_flag, check_option, check_positive
-from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one
+from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one, on_device
 from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.lp_spec import EXACT, QUASI, SMOOTHINGS, LpSpec
 
@@ -160,7 +160,7 @@ def _difference(x: Array, w: Array) -> Array:
 
 def _magnitude(form: LpSpec, z: Array) -> Array:
     if form.smoothing == EXACT:
-        return array_namespace(z).abs(z)
+        return _power(array_namespace(z).abs(z), 1.0)
     if form.smoothing == QUASI:
         return smooth.quasi_abs(z, form.alpha, centered=form.centered)
     return smooth.soft_abs(z, form.alpha)
@@ -193,6 +193,13 @@ def _maximum_derivative(form: LpSpec, sizes: Array) -> Array:
     return smooth.soft_max_derivative(sizes, form.alpha, axis=-1)
 
 
+def _power(sizes: Array, p: float) -> Array:
+    """sizes^p, with a slope of 0 at 0 under the autodiff of PyTorch and JAX, as in `gradient`."""
+    if not on_device(sizes):
+        return sizes if p == 1 else sizes**p
+    return array_namespace(sizes).where(sizes == 0, 0.0, nonzero_or_one(sizes) ** p)
+
+
 def _weigh(values: Array, relevances: Array | None) -> Array:
     return values if relevances is None else relevances * values
 
@@ -206,8 +213,8 @@ def _rooted_sum(p: float, sizes: Array, relevances: Array | None) -> Array:
     # In units of the largest size, no power overflows and not all of them underflow.
     xp = array_namespace(sizes)
     unit = xp.max(sizes, axis=-1, keepdims=True)
-    total = xp.sum(_weigh((sizes / nonzero_or_one(unit)) ** p, relevances), axis=-1)
-    return unit[..., 0] * total ** (1 / p)
+    total = xp.sum(_weigh(_power(sizes / nonzero_or_one(unit), p), relevances), axis=-1)
+    return unit[..., 0] * _power(total, 1 / p)
 
 
 def _value(form: LpSpec, z: Array, relevances: Array | None) -> Array:
@@ -218,7 +225,12 @@ def _value(form: LpSpec, z: Array, relevances: Array | None) -> Array:
     xp = array_namespace(z)
     if form.p == 2:
         return xp.vecdot(_weigh(z, relevances), z)
-    return xp.sum(_weigh(_magnitude(form, z) ** form.p, relevances), axis=-1)
+    sizes = _magnitude(form, z)
+    if relevances is None or form.p <= 1:
+        return xp.sum(_weigh(_power(sizes, form.p), relevances), axis=-1)
+    # In two halves, since a small relevance can bring back a power that would overflow.
+    half = _power(sizes, form.p / 2)
+    return xp.sum(relevances * half * half, axis=-1)
 
 
 def _derivatives(form: LpSpec, z: Array, relevances: Array | None) -> tuple[Array, Array | None]:

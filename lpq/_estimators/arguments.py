@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from lpq._arguments import check_positive, is_auto, no_effect, warn
+from lpq._dissimilarities.fingerprint import fingerprint
 
 # The arguments that settle a model's shape, and cannot change while it goes on training.
 _STRUCTURE = (
@@ -51,17 +52,25 @@ class Arguments(dict[str, Any]):
         return [n for n in present if np.ndim(self[n]) > 0 or self[n] != self._defaults[n]]
 
     def structure(self) -> dict[str, str]:
-        """The arguments that settle a model's shape, as text that survives pickling."""
-        present = (name for name in _STRUCTURE if name in self)
-        return {name: re.sub(r" at 0x\w+", "", repr(self[name])) for name in present}
+        """The arguments that settle a model's shape: each as text, a #, and its fingerprint."""
+        present = {name: self[name] for name in _STRUCTURE if name in self}
+        return {name: f"{_shown(value)} #{fingerprint(value)}" for name, value in present.items()}
 
     def check_structure(self, fitted_with: dict[str, str]) -> None:
-        for name, now in self.structure().items():
-            if now != fitted_with[name]:
+        for name, text in self.structure().items():
+            now, _, mark = text.rpartition(" #")
+            then = fitted_with[name]
+            if not then.endswith(f" #{mark}") and then != now:  # format version 1 has text alone
+                then = re.sub(r" #\w+$", "", then)
                 raise ValueError(
-                    f"The model was fitted with {name}={fitted_with[name]}, and cannot go on with "
-                    f"{now}. Change it back, or start anew with fit and warm_start=False."
+                    f"The model was fitted with {name}={then}, and cannot go on with "
+                    f"{'other values' if now == then else now}. "
+                    "Change it back, or start anew with fit and warm_start=False."
                 )
+
+
+def _shown(value: Any) -> str:
+    return re.sub(r" at 0x\w+", "", repr(value))
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from lpq._arrays import Array, floats_like
+from lpq._arrays import Array, floats_like, on_its_device
 from lpq._estimators.base import Estimator, fitted_of
 from lpq._model.space import FeatureSpace
 
@@ -25,7 +25,10 @@ def assignable(part: str, field: str) -> Any:
 
 def _of_metric(name: str, read: Callable[[FeatureSpace], Array | None]) -> Any:
     def get(estimator: Estimator) -> Array:
-        if (value := read(fitted_of(estimator).model.space)) is None:
+        space = fitted_of(estimator).model.space
+        with on_its_device(space.like):
+            value = read(space)
+        if value is None:
             raise AttributeError(f"This model has no {name}. See its argument metric.")
         return value
 
@@ -37,7 +40,8 @@ def _history(field: str) -> Any:
         fitted = fitted_of(estimator)
         if (costs := getattr(fitted.state, field)) is None:
             raise AttributeError("validation_history_ comes from fit with early_stopping=True.")
-        return floats_like(costs, fitted.model.space.like)
+        with on_its_device(like := fitted.model.space.like):
+            return floats_like(costs, like)
 
     return property(get)
 

@@ -1,7 +1,7 @@
 """What every estimator does, and the functions by which other packages get at its model."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -9,25 +9,28 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from array_api_compat import is_dask_array
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lpq._arguments import check_flag
-from lpq._arrays import Array, as_dtype_of
+from lpq._arrays import Array, as_dtype_of, on_its_device, to_host
 from lpq._blocks import borrowed_threads
 from lpq._dissimilarities.declarations import skips_gaps
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.plans import is_shorthand
+from lpq._frames import column_names
 from lpq._inputs import (
     InputTable,
     as_table,
     check_columns,
+    check_names_usable,
     check_same_place,
-    column_names,
     first_mismatch,
     refuse_dask,
 )
 from lpq._labels import warn_if_misaligned
+from lpq._model.extrapolation import warn_if_far_out
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Prototypes
@@ -140,7 +143,7 @@ class Estimator(BaseEstimator):
             answer = callback(with_fitted(draft, Fitted(fit.model, fit.state, structure)))
             return answer is True or answer is np.True_
 
-        with self._draft() as draft:
+        with self._draft(X) as draft:
             if previous is None:
                 data = draft._read(plan.space, X, y, sample_weight, encode)
             else:
@@ -172,11 +175,11 @@ class Estimator(BaseEstimator):
         return None
 
     @contextmanager
-    def _draft(self) -> Iterator[Self]:
+    def _draft(self, X: Any) -> Iterator[Self]:
         """A copy to fit. The estimator becomes that copy only if nothing fails."""
         draft = copy.copy(self)
         # Overflow shows as a cost or a distance that is not finite, which has a better message.
-        with borrowed_threads(), np.errstate(all="ignore"):
+        with on_its_device(getattr(X, "_meta", X)), borrowed_threads(), np.errstate(all="ignore"):
             yield draft
         self.__dict__ = draft.__dict__
 
@@ -187,6 +190,7 @@ class Estimator(BaseEstimator):
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         self._forget()
         table = as_table(X)
+        check_names_usable(table.columns or [])
         validate_data(self, X if table.columns else table.values, skip_check_array=True)
         return read(plan, table, y, sample_weight, encode)
 
@@ -199,6 +203,23 @@ class Estimator(BaseEstimator):
         self.dissimilarity_ = fitted.model.space.dissimilarity._as_given()
         if fitted.state is not None:
             self.n_iter_ = len(fitted.state.costs) - 1
+
+    def _apply(self, method: str, X: Any, function: Callable[[InputTable], Array]) -> Array:
+        """A public method's result, from that of a method of the model."""
+        space = fitted_of(self).model.space
+        with on_its_device(space.like):
+            table = self._table(X, method)
+            result = table.apply(function)
+            if table.chunks is None:
+                warn_if_far_out(space, table)
+            if method == "transform" and self._gives_frames():
+                return to_host(result)
+            return result
+
+    def _gives_frames(self) -> bool:
+        """Whether scikit-learn is to make a data frame of `transform`'s result, on the host."""
+        own = getattr(self, "_sklearn_output_config", {})
+        return own.get("transform", get_config()["transform_output"]) != "default"
 
     def _table(self, X: Any, method: str) -> InputTable:
         """New rows, if they have the columns of training and lie where the model does."""

@@ -1,23 +1,27 @@
 """The methods of a classifier with prototypes, however it got them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.metrics import accuracy_score
 
 from lpq._arrays import Array, to_host
 from lpq._estimators.attributes import assignable
 from lpq._estimators.base import Estimator, labelled_of
-from lpq._labels import as_labels
+from lpq._inputs import InputTable
+from lpq._labels import comparable_labels, warn_if_misaligned
+from lpq._training.weights import row_weights
 
 
 def accuracy(self: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
     """The accuracy of `predict`."""
-    # scikit-learn's own `score` fails on labels that lie on a device.
-    weights = None if sample_weight is None else to_host(sample_weight)
-    return float(accuracy_score(as_labels(y), to_host(self.predict(X)), sample_weight=weights))
+    # scikit-learn's own `score` fails on labels that lie on a device, or are dates or intervals.
+    warn_if_misaligned(X, y=y, sample_weight=sample_weight)
+    predicted = to_host(self.predict(X))
+    is_right = predicted == comparable_labels(y, self.classes_, len(predicted))
+    return float(np.average(is_right, weights=row_weights(sample_weight, len(predicted))))
 
 
 class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixin, Estimator):
@@ -36,8 +40,11 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
     score = accuracy
 
     def predict(self, X: Any) -> Array:
-        """The label of each row's nearest prototype, in the kind of array that `y` was."""
-        return self._table(X, "predict").apply(labelled_of(self).predict)
+        """The label of each row's nearest prototype, in the kind of array that `y` was.
+
+        A row with missing cells gets its most probable class: see `predict_proba`.
+        """
+        return self._apply("predict", X, labelled_of(self).predict)
 
     def decision_function(self, X: Any) -> Array:
         """How clearly each row belongs to each class, from −1 to 1.
@@ -46,25 +53,30 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
         and d⁻ to the nearest of any other. Columns follow `classes_`. For two classes the result
         is the score of the second, of shape (n_rows,).
         """
-        return self._table(X, "decision_function").apply(labelled_of(self).decision_function)
+        return self._apply("decision_function", X, labelled_of(self).decision_function)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, from the class scores. The largest is that of `predict`.
 
-        They are calibrated on the training rows. Columns follow `classes_`.
+        They are calibrated on the training rows. The less of a row is known, the nearer they are
+        to the shares of the classes. Columns follow `classes_`.
         """
-        return self._table(X, "predict_proba").apply(labelled_of(self).predict_proba)
+        return self._apply("predict_proba", X, probability_method(self))
+
+    def _has_own_probabilities(self) -> bool:
+        """Whether `predict_proba` gives those of a likelihood, in place of calibrated ones."""
+        return False
 
     def distances(self, X: Any) -> Array:
         """The dissimilarity of each row to each prototype, after scaling and under the metric."""
-        return self._table(X, "distances").apply(labelled_of(self).distances)
+        return self._apply("distances", X, labelled_of(self).distances)
 
     def transform(self, X: Any) -> Array:
         """The rows as the dissimilarity sees them: scaled, then through the learned metric.
 
-        A missing cell takes the value of the row's nearest prototype.
+        A missing cell takes the value of the prototype that gives the row its label.
         """
-        return self._table(X, "transform").apply(labelled_of(self).transform)
+        return self._apply("transform", X, labelled_of(self).transform)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
@@ -74,3 +86,9 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
             return names
         count = len(parts) * (parts[0].components if space.has_matrix else len(names))
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(count)], dtype=object)
+
+
+def probability_method(estimator: PrototypeClassifier) -> Callable[[InputTable], Array]:
+    """The method of its model that `predict_proba` calls."""
+    model = labelled_of(estimator)
+    return model.posteriors if estimator._has_own_probabilities() else model.predict_proba

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, floats_like, read
+from lpq._arrays import Array, to_host, weighted_total
 from lpq._estimators import attributes
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, prototypes_of
 from lpq._estimators.plans import neighborhood, space_plan, start_plan, whole_plan
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
 from lpq._estimators.training_arguments import TrainingArguments
+from lpq._labels import warn_if_misaligned
 from lpq._training.clustering import Clustering
 from lpq._training.costs.plans import QuantizationPlan
 from lpq._training.initialisation import Initialiser, principal_plane, random_rows, spread_rows
@@ -78,23 +79,21 @@ class Clusterer(
 
     def predict(self, X: Any) -> Array:
         """The index of each row's nearest centre."""
-        return self._table(X, "predict").apply(prototypes_of(self).predict)
+        return self._apply("predict", X, prototypes_of(self).predict)
 
     def distances(self, X: Any) -> Array:
         """The dissimilarity of each row to each centre, after scaling."""
-        return self._table(X, "distances").apply(prototypes_of(self).distances)
+        return self._apply("distances", X, prototypes_of(self).distances)
 
     def transform(self, X: Any) -> Array:
         """The `distances` to the centres. Under `p` they are rooted, as in scikit-learn."""
-        return self._table(X, "transform").apply(prototypes_of(self).transform)
+        return self._apply("transform", X, prototypes_of(self).transform)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The negative of `inertia_` on these rows."""
-        table = self._table(X, "score")
-        errors = table.apply(prototypes_of(self).least_distances)
-        errors = errors if table.chunks is None else errors.compute()
-        weights = row_weights(sample_weight, errors.shape[0])
-        return -read(floats_like(weights, errors) @ errors)
+        warn_if_misaligned(X, sample_weight=sample_weight)
+        errors = to_host(self._apply("score", X, prototypes_of(self).least_distances))
+        return -weighted_total(row_weights(sample_weight, len(errors)), errors)
 
     @property
     def _n_features_out(self) -> int:

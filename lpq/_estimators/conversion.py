@@ -18,6 +18,7 @@ from lpq._arrays import (
     floats_like,
     indices_like,
     on_device,
+    on_its_device,
     to_host,
 )
 from lpq._dissimilarities.adapter import is_dissimilarity
@@ -32,7 +33,6 @@ from lpq._estimators.base import (
     other_attributes,
     with_fitted,
 )
-from lpq._inputs import check_current_device
 from lpq._labels import on_device_of
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
@@ -74,9 +74,9 @@ def convert(model: _Model, like: Any) -> _Model:
         raise TypeError(f"like must be an array such as the model is to be given, got {like!r}.")
     if not is_array_api_obj(like):
         like = np.zeros(1)
-    check_current_device(like, "like")
     xp = array_namespace(like)
-    return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
+    with on_its_device(like):
+        return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
 
 
 def _converted(estimator: Estimator, like: Array) -> Any:
@@ -86,7 +86,7 @@ def _converted(estimator: Estimator, like: Array) -> Any:
     for name, value in arguments.items():
         setattr(moved, name, mover.argument(value))
     for name, value in other_attributes(estimator).items():
-        setattr(moved, name, value if name == "feature_names_in_" else mover.state(value))
+        setattr(moved, name, mover.state(value) if name == "metric_" else copy.copy(value))
     if isinstance(model, LabelledPrototypes | Neighbors):
         labels = model.labels
         if on_device(labels) == on_device(model.space.like):  # they lay beside the data

@@ -130,6 +130,7 @@ def lvq_plan(
     task = Classification(
         prototypes_per_class=arguments["prototypes_per_class"],
         class_weight=arguments["class_weight"],
+        cost_matrix=arguments["cost_matrix"],
         starts_at_rows=start.method is not None,
     )
     if task.grows and start.method is None:
@@ -137,7 +138,9 @@ def lvq_plan(
         raise ValueError(f"An array for init does not go {why}. Give the counts.")
     return whole_plan(
         arguments,
-        space=space_plan(arguments, learns=metric.learns, cannot_learn=cannot_learn),
+        space=space_plan(
+            arguments, learns=metric.learns, clips_wild_cells=True, cannot_learn=cannot_learn
+        ),
         task=task,
         metric=metric,
         cost=cost,

@@ -52,7 +52,7 @@ class NearestPrototypeClassifier(PrototypeClassifier):
         given = _given_labels(arguments)
         refuse_dask(X, f"{arguments.learner}.fit")
         encoder = partial(encode, classes=None if given is None else np.unique(given))
-        with self._draft() as draft:
+        with self._draft(X) as draft:
             data = draft._read(plan, X, y, sample_weight, encoder)
             labels = data.classes if given is None else given
             space = unlearned_space(plan, data)

@@ -82,7 +82,7 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):
         check_count("n_neighbors", self.n_neighbors)
         check_option("weights", self.weights, ("uniform", "distance"))
         refuse_dask(X, f"{arguments.learner}.fit")
-        with self._draft() as draft:
+        with self._draft(X) as draft:
             if self.metric is None:
                 why = "it trains nothing. Learn it with GLVQ, and pass that model as metric"
                 plan = space_plan(arguments, keeps_units=True, cannot_learn=why)
@@ -106,18 +106,19 @@ class KNeighborsClassifier(ClassifierMixin, Estimator):
     ) -> Any:
         """The distances to the nearest training rows and their positions, the nearest first."""
         k = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
-        distances, indices = self._neighbors().nearest(table_for(self, X, "kneighbors"), k)
+        refuse_dask(X, "kneighbors")
+        distances, indices = self._apply("kneighbors", X, partial(self._neighbors().nearest, k=k))
         return (distances, indices) if return_distance else indices
 
     def predict_proba(self, X: Any) -> Array:
         """Each class's share of the votes. Columns follow `classes_`."""
         vote = partial(self._neighbors().predict_proba, **self._voting())
-        return self._table(X, "predict_proba").apply(vote)
+        return self._apply("predict_proba", X, vote)
 
     def predict(self, X: Any) -> Array:
         """The class with the most votes, in the kind of array that `y` was."""
         vote = partial(self._neighbors().predict, **self._voting())
-        return self._table(X, "predict").apply(vote)
+        return self._apply("predict", X, vote)
 
     def _neighbors(self) -> Neighbors:
         model = fitted_of(self).model

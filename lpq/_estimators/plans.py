@@ -54,6 +54,7 @@ def space_plan(
     *,
     learns: str | None = None,
     keeps_units: bool = False,
+    clips_wild_cells: bool = False,
     cannot_learn: str | None = None,
 ) -> SpacePlan:
     given, standardize = arguments["dissimilarity"], None
@@ -66,6 +67,7 @@ def space_plan(
         standardize=standardize,
         learns=learns,
         keeps_units=keeps_units,
+        clips_wild_cells=clips_wild_cells,
         cannot_learn=cannot_learn,
     )
 

@@ -29,7 +29,7 @@ class RSLVQ(LVQClassifier):
     calibrate : bool
         Whether `predict_proba` is calibrated, as that of `GLVQ` is. By default it is the model's
         own: each class's share of the Gaussians, counting its nearest one only. That is far too
-        sure where classes are nearly separable.
+        sure where classes are nearly separable. Rows with missing cells are always calibrated.
 
     Attributes
     ----------
@@ -69,10 +69,7 @@ class RSLVQ(LVQClassifier):
 
         That is (d⁻ − d⁺)/2σ². For two classes the result is that of the second.
         """
-        return self._table(X, "decision_function").apply(labelled_of(self).log_odds)
+        return self._apply("decision_function", X, labelled_of(self).log_odds)
 
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, as `calibrate` says. The largest is that of `predict`."""
-        if self.calibrate:
-            return super().predict_proba(X)
-        return self._table(X, "predict_proba").apply(labelled_of(self).posteriors)
+    def _has_own_probabilities(self) -> bool:
+        return not self.calibrate

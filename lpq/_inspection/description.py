@@ -7,13 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import check_positive
-from lpq._arrays import Array, array_namespace, floats_like, most_precise, nonzero_or_one, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    most_precise,
+    nonzero_or_one,
+    on_its_device,
+    to_host,
+)
 from lpq._blocks import blocks_of
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table, as_objects
+from lpq._memory import check_memory
 from lpq._metrics.metrics import Matrix, SpanMatrix
 from lpq._model.space import FeatureSpace
 from lpq._training.directions import principal_directions, with_fixed_signs
+from lpq._training.rows import ArrayRows, Block
+from lpq._training.scaling import column_moments
 
 TOLERANCE = 1e-8
 
@@ -33,7 +45,8 @@ class Description:
     prototype_labels : array of shape (n_prototypes,)
         For a clusterer, the numbers of the centres.
     prototype_z_scores : array of shape (n_prototypes, n_features)
-        The prototypes in standard deviations from the mean of the training rows.
+        The prototypes in standard deviations from the mean of the training rows. Without X, those
+        rows count by their class weights.
     relevances : array of shape (n_features,) or None
         They sum to 1. Of local metrics it is their mean, and without a metric None. Of a matrix
         it is the diagonal of `matrix`. Of a square one on a table with more columns than rows, it
@@ -58,6 +71,8 @@ class Description:
         """Λ, of shape (n_features, n_features), without the null space and at trace 1."""
         if self.eigenvectors is None:
             return None
+        size = 8 * self.eigenvectors.shape[1] ** 2
+        check_memory(size, self.eigenvectors, "Λ", "Read the relevances or the eigenvectors.")
         return self.eigenvectors.T * self.eigenvalues @ self.eigenvectors
 
     def __repr__(self) -> str:
@@ -105,10 +120,11 @@ def describe(model: Any, X: Any = None, *, tolerance: float = TOLERANCE) -> Desc
         raise ValueError(f"tolerance must be below 1, got {tolerance}.")
     pipeline = FittedPipeline.with_prototypes(model, "describe")
     names = pipeline.columns(X).kept_names
-    if X is None:
-        return described(pipeline, names, None, tolerance)
-    pipeline.model.space.check(table := pipeline.table(X))
-    return described(pipeline, names, table.values, tolerance)
+    with on_its_device(pipeline.model.space.like):
+        if X is None:
+            return described(pipeline, names, None, tolerance)
+        pipeline.model.space.check(table := pipeline.table(X))
+        return described(pipeline, names, table.values, tolerance)
 
 
 def described(
@@ -116,10 +132,10 @@ def described(
 ) -> Description:
     """`describe`, for a matrix of rows as the last step gets them."""
     model, space = pipeline.model, pipeline.model.space
-    W, mean, deviation = (
-        to_host(each).astype(float)
-        for each in (model.prototypes, space.moments.mean, space.moments.deviation)
-    )
+    moments = space.moments
+    if rows is not None and getattr(pipeline.final, "class_weight", None) is not None:
+        moments = column_moments(unweighted(rows), space.fences)
+    W, mean, deviation = (to_host(each).astype(float) for each in (model.prototypes, *moments[:2]))
     relevances = eigenvalues = eigenvectors = None
     if space.has_matrix:
         eigenvalues, eigenvectors = spectrum(space, rows, tolerance)
@@ -137,6 +153,12 @@ def described(
         eigenvalues=eigenvalues,
         eigenvectors=eigenvectors,
     )
+
+
+def unweighted(X: Array, codes: NDArray[Any] | None = None) -> ArrayRows:
+    """The rows with equal weights, as a table's own statistics take them."""
+    labels = indices_like(np.zeros(X.shape[0], int) if codes is None else codes, X)
+    return ArrayRows(Block(X, labels, floats_like(np.ones(X.shape[0]), X)), has_gaps=True)
 
 
 def _learned_part(metric: Matrix, eigenvalues: NDArray[Any]) -> NDArray[Any]:
@@ -176,7 +198,7 @@ def _span(space: FeatureSpace, X: Array, tolerance: float) -> Array:
     xp, centre = array_namespace(X), space.scaling(space.moments.mean)
 
     def centred(block: slice) -> Array:
-        Z = most_precise(space.scaling(X[block, :]) - centre)
+        Z = most_precise(space.scaling(space.as_trained_on(X[block, :])) - centre)
         return xp.where(xp.isnan(Z), 0.0, Z)
 
     if X.shape[0] <= X.shape[1]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, indices_like, take_rows, to_host
+from lpq._arrays import Array, array_namespace, indices_like, on_its_device, take_rows, to_host
 from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table, as_objects, as_text
@@ -26,12 +26,13 @@ class Explanation:
     ----------
     feature_names : list of n_features names
     winner, rival : arrays of shape (n_rows,)
-        Positions in `prototypes_`: of the nearest, and of the nearest of any other class.
+        Positions in `prototypes_`: of the nearest of the predicted class, and of any other class.
     label, rival_label : NumPy arrays of shape (n_rows,)
         Their labels. `label` is the prediction.
     winner_distance, rival_distance : arrays of shape (n_rows,)
     margin : array of shape (n_rows,)
-        (d_rival − d_winner)/(d_rival + d_winner): 0 on a boundary, and 1 on the winner.
+        (d_rival − d_winner)/(d_rival + d_winner): 0 on a boundary, and 1 on the winner. It is
+        negative where so much of a row is missing that the shares of the classes have decided.
     shares : array of shape (n_rows, n_features)
         Each row adds up to its margin. A positive share speaks for the winner, and a negative one
         for the rival.
@@ -49,7 +50,7 @@ class Explanation:
 
     def row(self, position: int) -> Table:
         """That row's features and their shares, the largest in size first."""
-        shares = to_host(self.shares[position, :])
+        shares = shares_of(self, position)
         table = Table(feature=as_objects(self.feature_names), share=shares)
         return table.rows(np.argsort(-np.abs(shares), stable=True))
 
@@ -63,6 +64,12 @@ class Explanation:
         table = Table(row=np.arange(len(shares)), label=self.label, rival=self.rival_label)
         table.update({"margin": to_host(self.margin), "largest shares": as_objects(texts)})
         return repr(table)
+
+
+def shares_of(explanation: Explanation, position: int) -> NDArray[Any]:
+    """Those of one row, in NumPy."""
+    with on_its_device(explanation.shares):
+        return to_host(explanation.shares[position, :])
 
 
 def explain(model: Any, X: Any) -> Explanation:
@@ -97,16 +104,19 @@ def explain(model: Any, X: Any) -> Explanation:
     names, labels = pipeline.columns(X).kept_names, pipeline.model.host_labels()
     if len(labels) < 2:
         raise ValueError("A model with one prototype decides nothing. Raise n_clusters.")
-    index, D, margin, shares = margins(pipeline.model, pipeline.table(X))
+    with on_its_device(pipeline.model.space.like):
+        index, D, margin, shares = margins(pipeline.model, pipeline.table(X))
+        winner_index, rival = index[:, 0], index[:, 1]
+        winner_distance, rival_distance = D[:, 0], D[:, 1]
     label, rival_label = labels[to_host(index)].T
     return Explanation(
         feature_names=names,
-        winner=index[:, 0],
-        rival=index[:, 1],
+        winner=winner_index,
+        rival=rival,
         label=label,
         rival_label=rival_label,
-        winner_distance=D[:, 0],
-        rival_distance=D[:, 1],
+        winner_distance=winner_distance,
+        rival_distance=rival_distance,
         margin=margin,
         shares=shares,
     )
@@ -124,7 +134,7 @@ def margins(
 
     def of_block(block: Array, distances: Distances, first_row: int) -> tuple[Array, ...]:
         if codes is None:
-            of_rows = xp.take(of_prototypes, distances.winners)
+            of_rows = xp.take(of_prototypes, model.winners(distances))
         else:
             of_rows = indices_like(codes[first_row : first_row + block.shape[0]], W)
         index = two_winners(distances.for_ranking, Classes(of_rows, of_prototypes))[1]

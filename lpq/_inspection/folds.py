@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
@@ -14,7 +15,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from lpq._arguments import check_count, warn
-from lpq._arrays import on_device, take_rows, to_host
+from lpq._arrays import on_device, on_its_device, take_rows, to_host, unmasked
+from lpq._frames import column_names
 from lpq._inputs import refuse_dask
 from lpq._labels import as_labels, on_device_of, warn_if_misaligned
 from lpq._training.labels import encode
@@ -39,15 +41,22 @@ class LabelledTable:
     def of(cls, X: Any, y: Any, groups: Any) -> Self:
         refuse_dask(X, "Cross-validation")
         warn_if_misaligned(X, y=y)
-        X = X if on_device(X) else indexable(X)[0]
+        column_names(X)  # refuses a lazy frame
+        X = X if on_device(X) else indexable(unmasked(X))[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, codes, _, _ = encode(y, rows, None)
+        if np.isscalar(groups):
+            raise TypeError(
+                f"groups must have a value for each row, got {groups!r}. For a column, pass "
+                f"groups=frame[{groups!r}], and leave that column out of X."
+            )
         if groups is not None:
             warn_if_misaligned(X, groups=groups)
             groups = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
             if len(groups) != rows:
                 raise ValueError(f"X has {rows} rows and groups has {len(groups)}. Give one a row.")
-        y = on_device_of(classes[codes], X) if on_device(y) else classes[codes]
+        with on_its_device(X):
+            y = on_device_of(classes[codes], X) if on_device(y) else classes[codes]
         return cls(X, y, classes, codes, groups)
 
     def folds(self, cv: Any, random_state: Any) -> list[Fold]:
@@ -65,6 +74,11 @@ class LabelledTable:
         for splitter in (check_cv(each, self.codes, classifier=True) for each in splitters):
             groups = self.groups if _takes_groups(splitter) else None
             folds += splitter.split(np.empty((len(self.codes), 0)), self.codes, groups)
+        if not folds:
+            raise ValueError(
+                "cv has no folds. A generator such as splitter.split(X, y) is used up after one "
+                "call: pass the splitter itself, or a list of its folds."
+            )
         return [self._checked(fold) for fold in folds]
 
     def rows(self, positions: NDArray[Any]) -> Any:
@@ -76,9 +90,9 @@ class LabelledTable:
         """Fit the model itself on the `rows` at these positions. A search gets their groups."""
         steps, options = _last_steps(model), {}
         if self.groups is not None and _takes_groups(getattr(steps[-1][1], "cv", None)):
-            options["__".join([*(name for name, _ in steps[1:]), "groups"])] = self.groups[
-                positions
-            ]
+            # With metadata routing, scikit-learn finds the way to the search by itself.
+            way = [] if get_config()["enable_metadata_routing"] else [name for name, _ in steps[1:]]
+            options["__".join([*way, "groups"])] = self.groups[positions]
         return model.fit(rows, take_rows(self.y, positions), **options)
 
     def _default_splitters(self, random: np.random.RandomState) -> list[Any]:
@@ -102,7 +116,13 @@ class LabelledTable:
         return size
 
     def _checked(self, fold: Fold) -> Fold:
-        train, test = (np.arange(len(self.codes))[to_host(part)] for part in fold)
+        train, test = (
+            np.arange(len(self.codes))[to_host(part) if len(part) else []] for part in fold
+        )
+        if not (len(train) and len(test)):
+            raise ValueError(
+                "A fold of cv has no rows to train on, or none to test. Drop that fold."
+            )
         if self.groups is not None and np.isin(self.groups[test], self.groups[train]).any():
             raise ValueError(
                 "cv puts rows of one group on both sides of a fold. Leave cv out, or pass a "
@@ -137,9 +157,17 @@ def in_parallel(
     n_jobs: Any,
     verbose: Any,
 ) -> Iterator[Any]:
-    """The result of each job in order, under a progress bar."""
-    results = Parallel(n_jobs, return_as="generator")(delayed(function)(*job) for job in jobs)
+    """The result of each job in order, under a progress bar. A job is a model, data, and more."""
+    calls = (delayed(_on_device_of_data)(function, *job) for job in jobs)
+    results = Parallel(n_jobs, return_as="generator")(calls)
     return iter(tqdm(results, title, len(jobs), leave=False, disable=not verbose))
+
+
+def _on_device_of_data(
+    function: Callable[..., Any], model: Any, data: LabelledTable, *more: Any
+) -> Any:
+    with on_its_device(data.X):  # a worker's thread begins on the first card
+        return function(model, data, *more)
 
 
 def _last_steps(model: Any) -> list[tuple[str, Any]]:

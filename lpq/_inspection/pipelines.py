@@ -22,7 +22,8 @@ from sklearn.utils.validation import check_is_fitted
 from lpq._estimators.base import Estimator, fitted_of, prototypes_of, table_for
 from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.clusterer import Clusterer
-from lpq._inputs import InputTable, check_columns, column_names
+from lpq._frames import column_names
+from lpq._inputs import InputTable, check_columns
 from lpq._model.prototypes import Prototypes
 
 _SCALERS = (
@@ -102,18 +103,17 @@ class FittedPipeline:
 
     def columns(self, X: Any = None) -> Columns:
         """Named as in X or in training, as far as the steps keep the columns apart."""
-        first = self.steps[0][1] if self.steps else self.final
-        known = list(getattr(first, "feature_names_in_", []))
-        if isinstance(first, Estimator):  # it also keeps names that are not text
-            known = fitted_of(first).model.space.columns or known
+        known = _input_names(self.steps[0][1] if self.steps else self.final)
+        if not self.steps and isinstance(self.final, Estimator):
+            known = fitted_of(self.final).model.space.columns or known
         check_columns(X, "X", known, "the training data")
         widths: list[Any] = [getattr(step, "n_features_in_", None) for _, step in self.steps]
         widths.append(self.final.n_features_in_)
         # A step that does not say how many columns it takes is taken to keep their number.
         widths = [next(w for w in widths[i:] if w) for i in range(len(widths))]
         columns = Columns.all_of(column_names(X) or known or _numbered("x", widths[0]))
-        for (name, step), width in zip(self.steps, widths[1:], strict=True):
-            columns = _after(columns, name, step, width)
+        for (name, step), width, seen in zip(self.steps, widths[1:], self._outputs(), strict=True):
+            columns = _after(columns, name, step, width, seen)
         return columns
 
     def undone(self, rows: NDArray[Any]) -> tuple[NDArray[Any], str | None]:
@@ -122,17 +122,32 @@ class FittedPipeline:
         The second result is the name of the step that could not be undone, if there is one.
         """
         wide, kept = rows, np.arange(rows.shape[1])
-        for name, step in reversed(self.steps):
+        for (name, step), seen in zip(reversed(self.steps), reversed(self._outputs()), strict=True):
             if hasattr(step, "get_support"):
                 chosen = step.get_support(indices=True)
                 kept, values = chosen[kept], wide[:, kept]
                 wide = np.full((len(rows), step.n_features_in_), np.nan)
                 wide[:, kept] = values
-            elif (earlier := _inverse(step, wide)) is None or np.isnan(earlier[:, kept]).any():
+                continue
+            given = _input_names(step)
+            moves_columns = seen != given and bool(set(seen) & set(given))
+            earlier = None if moves_columns else _inverse(step, wide)
+            if earlier is None or np.isnan(earlier[:, kept]).any():
                 return wide[:, kept], name
-            else:
-                wide = earlier
+            wide = earlier
         return wide[:, kept], None
+
+    def _outputs(self) -> list[list[Any]]:
+        """The names of each step's columns, as the next step recorded them. They may be none."""
+        return [_input_names(step) for _, step in (*self.steps, ("", self.final))[1:]]
+
+
+def _input_names(step: Any) -> list[Any]:
+    """Those of the columns that it was fitted on. lpq also keeps names that are not text."""
+    if isinstance(step, Estimator):
+        names = fitted_of(step).model.space.columns or []
+        return [] if names == list(range(len(names))) else names  # pandas' default means nothing
+    return list(getattr(step, "feature_names_in_", []))
 
 
 def _flattened(steps: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
@@ -149,10 +164,16 @@ def _numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{i}" for i in range(count)]
 
 
-def _after(columns: Columns, name: str, step: Any, width: int) -> Columns:
+def _after(columns: Columns, name: str, step: Any, width: int, seen: list[Any]) -> Columns:
+    """The columns after a step. `seen` are their names at the next step, which settle any doubt."""
     if hasattr(step, "get_support"):
         return columns._replace(kept=columns.kept[step.get_support()])
+    places = dict(zip(columns.kept_names, columns.kept, strict=True))
+    if seen and len(places) == len(columns.kept) and all(each in places for each in seen):
+        return columns._replace(kept=np.array([places[each] for each in seen]))
     if not hasattr(step, "get_feature_names_out"):
+        if seen:
+            return Columns.all_of(seen)
         return columns if width == len(columns.kept) else Columns.all_of(_numbered(name, width))
     given = list(getattr(step, "feature_names_in_", map(str, columns.kept_names)))
     names = list(step.get_feature_names_out(given))

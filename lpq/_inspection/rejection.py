@@ -1,20 +1,26 @@
 """The reject option: leaving a row unlabelled rather than guessing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_consistent_length
 
 from lpq._arguments import check_positive
-from lpq._arrays import to_host
-from lpq._estimators.base import table_for
+from lpq._arrays import Array, array_namespace, on_its_device, to_host
+from lpq._blocks import blocks_of
+from lpq._estimators.classifier import probability_method
+from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.tables import Table
-from lpq._labels import as_labels
+from lpq._labels import comparable_labels, warn_if_misaligned
 from lpq._model.calibration import LEVELS
+from lpq._model.extrapolation import far_out, within_range
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.space import FeatureSpace
+
+_TURNED_BACK = 0.02  # of probability
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,8 +69,8 @@ def reject(
         A row is ambiguous if its label is less probable than this. 0 rejects none.
     coverage : float or None, default=0.99
         A row is far if its nearest prototype is further off than it was for this share of the
-        training rows. That is under the learned metric, which does not see what it ignores. None
-        rejects none.
+        training rows, under the learned metric. It is far too if a cell lies far outside the
+        training range, or so far that the probability has begun to fall again. None rejects none.
 
     Returns
     -------
@@ -82,22 +88,39 @@ def reject(
     _check_share("min_probability", min_probability)
     share = 1.0 if coverage is None else _check_share("coverage", coverage)
     pipeline = FittedPipeline.with_prototypes(model, "reject")
-    final, model, rows = pipeline.final, pipeline.model, pipeline.transform(X)
-    if not isinstance(model, LabelledPrototypes):
-        raise TypeError(
-            f"reject needs a classifier, got {type(final).__name__}. Use its distances."
-        )
-    P = to_host(final.predict_proba(rows))
-    (measured,) = model.map_rows(table_for(final, rows), lambda x, D, _: (model.remoteness(x, D),))
+    if not isinstance(model := pipeline.model, LabelledPrototypes):
+        kind = type(pipeline.final).__name__
+        raise TypeError(f"reject needs a classifier, got {kind}. Use its distances.")
+    with on_its_device(model.space.like):
+        table, predict_proba = pipeline.table(X), probability_method(pipeline.final)
+        P = to_host(predict_proba(table))
+        measured = to_host(model.from_distances(table, model.remoteness))
+        is_extreme = _is_extreme(model.space, table.values, P, predict_proba)
     assert model.calibration is not None
     limit = np.interp(share, LEVELS, model.calibration.fit.quantiles)
     with np.errstate(divide="ignore", invalid="ignore"):
-        remoteness = np.where(to_host(measured) > 0, to_host(measured) / limit, 0.0)
-    far = (remoteness > 1 + 1e-6) & (coverage is not None)
+        remoteness = np.where(measured > 0, measured / limit, 0.0)
+    far = ((remoteness > 1 + 1e-6) | is_extreme) & (coverage is not None)
     best = P.max(axis=1)
-    return Rejection(
-        final.classes_[P.argmax(axis=1)], best, remoteness, best < min_probability, far
-    )
+    return Rejection(model.classes[P.argmax(axis=1)], best, remoteness, best < min_probability, far)
+
+
+def _is_extreme(
+    space: FeatureSpace, X: Array, P: NDArray[Any], predict_proba: Callable[[InputTable], Array]
+) -> NDArray[Any]:
+    """Whether a row has a cell far outside the training range, or its probability has turned back.
+
+    A score is a ratio of distances, which tends to 0 far from all prototypes. So a more extreme
+    row can be less sure of its label than it would be at the edge of the training range.
+    """
+    xp, found = array_namespace(X), []
+    for part in blocks_of(X):
+        block, own = X[part, :], P[part]
+        at_the_edge = to_host(predict_proba(InputTable(within_range(space, block), None)))
+        rows, labels = np.arange(len(own)), own.argmax(axis=1)
+        has_turned = at_the_edge[rows, labels] > own[rows, labels] + _TURNED_BACK
+        found.append(has_turned | to_host(xp.any(far_out(space, block), axis=1)))
+    return np.concatenate(found)
 
 
 def rejection_curve(model: Any, X: Any, y: Any) -> Table:
@@ -115,8 +138,9 @@ def rejection_curve(model: Any, X: Any, y: Any) -> Table:
         For each "min_probability" that `reject` could be given, the share that is "rejected" and
         the "accuracy" on the rest.
     """
-    labels, P = as_labels(y), to_host(model.predict_proba(X))
-    check_consistent_length(labels, P)
+    warn_if_misaligned(X, y=y)
+    P = to_host(model.predict_proba(X))
+    labels = comparable_labels(y, to_host(model.classes_), len(P))
     return curve_of(P.max(axis=1), to_host(model.predict(X)) == labels)
 
 

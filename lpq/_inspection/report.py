@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, auc, confusion_matrix, recall_score, roc_curve
+from sklearn.metrics import (
+    accuracy_score,
+    auc,
+    confusion_matrix,
+    recall_score,
+    roc_auc_score,
+    roc_curve,
+)
 
 from lpq._arguments import check_count
 from lpq._inspection.pipelines import Columns
@@ -29,7 +36,8 @@ class Validation:
     classes : array of shape (n_classes,)
     accuracy, accuracy_std, balanced_accuracy, balanced_accuracy_std : float
     scores : dict of arrays
-        "accuracy" and "balanced_accuracy" of each run.
+        "accuracy", "balanced_accuracy" and "auc" of each run. A run that tests rows of one class
+        only has NaN for its AUC.
     class_errors : array of shape (n_classes,)
         The share of each class's held-out rows that got another label.
     confusion_matrix : array of shape (n_classes, n_classes)
@@ -38,8 +46,9 @@ class Validation:
         For each class against the rest, the "false_positive_rate", the "true_positive_rate" and the
         "threshold", from the held-out rows of all runs.
     class_auc : array of shape (n_classes,)
+        The areas under those curves, so pooled over the runs.
     auc : float
-        Their mean.
+        Their mean. It is pooled too, and is not the mean of ``scores["auc"]``.
     rejection_curve : dict of arrays
         As from `rejection_curve`.
     learning_curves : dict of arrays
@@ -114,13 +123,17 @@ class Validation:
         totals = self.confusion_matrix.sum(axis=1)
         others = self.confusion_matrix * ~np.eye(len(totals), dtype=bool)
         mistaken = np.where(others.any(axis=1), self.classes[others.argmax(axis=1)].astype(str), "")
-        by_class = Table({"class": self.classes, "error": self.class_errors, "AUC": self.class_auc})
+        by_class = Table(
+            {"class": self.classes, "error": self.class_errors, "pooled AUC": self.class_auc}
+        )
         by_class["most often taken for"] = mistaken
+        mean, spread = mean_and_spread(list(self.scores["auc"]))
         parts = [
             f"{len(self.scores['accuracy'])} runs; mean ± standard deviation\n"
             f"accuracy           {self.accuracy:.3f} ± {self.accuracy_std:.3f}\n"
             f"balanced accuracy  {self.balanced_accuracy:.3f} ± {self.balanced_accuracy_std:.3f}\n"
-            f"AUC                {self.auc:.3f}",
+            + (f"AUC                {mean:.3f} ± {spread:.3f}\n" if not np.isnan(mean) else "")
+            + f"\nAUC of all runs' rows, pooled: {self.auc:.3f}",
             repr(by_class.rows(np.argsort(-self.class_errors)) if len(totals) > 10 else by_class),
         ]
         if self.best_params:
@@ -147,8 +160,11 @@ class Validation:
         self.accuracy_std, self.balanced_accuracy_std = (
             float(s.std()) for s in self.scores.values()
         )
+        self.scores["auc"] = np.array([_mean_auc(run) for run in runs])
         truth, predicted, scores = (np.concatenate([run[i] for run in runs]) for i in range(3))
-        self.confusion_matrix = confusion_matrix(truth, predicted, labels=range(len(self.classes)))
+        self.confusion_matrix = confusion_matrix(
+            truth, predicted, labels=np.arange(len(self.classes))
+        )
         totals = self.confusion_matrix.sum(axis=1)
         self.class_errors = 1 - np.diag(self.confusion_matrix) / np.where(totals, totals, np.nan)
         self.roc, self.class_auc = {}, np.full(len(totals), np.nan)
@@ -184,6 +200,13 @@ class Validation:
             self.eigenvalues, self.eigenvalues_std = mean_and_spread(padded(spectra, "constant"))
         if tested:
             self.p_values = features.widened(*tested, 1.0)
+
+
+def _mean_auc(run: Run) -> float:
+    """Of each class that the run tests, against the rest."""
+    if len(present := np.unique(run.truth)) < 2:
+        return np.nan
+    return float(np.mean([roc_auc_score(run.truth == c, run.scores[:, c]) for c in present]))
 
 
 def _learning_curves(runs: list[NDArray[Any]]) -> Table | None:

@@ -5,21 +5,29 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
+import array_api_extra as xpx
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from lpq._arrays import floats_like, nonzero_or_one, take_rows, to_host
-from lpq._blocks import SAMPLE, sample_positions
-from lpq._estimators.base import fitted_of, table_for
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    nonzero_or_one,
+    to_host,
+)
+from lpq._blocks import sample_positions
+from lpq._estimators.base import fitted_of, labelled_of, table_for
 from lpq._estimators.lvq import LVQClassifier
-from lpq._inspection.description import TOLERANCE, Description, described
+from lpq._inspection.description import TOLERANCE, Description, described, unweighted
 from lpq._inspection.folds import Fold, LabelledTable, last_step
 from lpq._inspection.pipelines import Columns, FittedPipeline
-from lpq._training.centroids import group_means
+from lpq._model.scaling import Fences
+from lpq._training.centroids import group_sums
+from lpq._training.rows import Block
+from lpq._training.scaling import column_moments
 
 _CURVE_ROWS = 1024  # the most rows on either side of a learning curve
-_AVERAGED = 16 * SAMPLE  # the most rows in the classes' means
 
 
 class RunFindings(NamedTuple):
@@ -85,16 +93,26 @@ def _scores(model: Any, rows: Any, classes: NDArray[Any]) -> NDArray[Any]:
 def _findings(
     pipeline: FittedPipeline, columns: Columns, rows: Any, data: LabelledTable, train: NDArray[Any]
 ) -> RunFindings:
-    moments, codes = pipeline.model.space.moments, data.codes[train]
     matrix = table_for(pipeline.final, rows).values
     description = described(pipeline, columns.kept_names, matrix, TOLERANCE)
-    positions = sample_positions(len(train), _AVERAGED)
-    X = take_rows(matrix, positions)
-    members = floats_like(1.0 * (codes[positions, None] == np.arange(len(data.classes))), X)
-    offsets = to_host(group_means(X - moments.mean, members, np.nan))
-    deviation = to_host(moments.deviation)
-    directions = offsets * (deviation > 0) / nonzero_or_one(deviation)
+    directions = _directions(
+        matrix, data.codes[train], len(data.classes), pipeline.model.space.fences
+    )
     return RunFindings(columns, replace(description, eigenvectors=None), directions)
+
+
+def _directions(X: Array, codes: NDArray[Any], classes: int, fences: Fences | None) -> NDArray[Any]:
+    """Each class's mean in z-scores. They describe the table, so every row counts the same."""
+    rows, xp = unweighted(X, codes), array_namespace(X)
+    mean, deviation, *_ = column_moments(rows, fences)
+
+    def sums(block: Block) -> tuple[Array, Array]:
+        cells = block.X if fences is None else xp.where(fences.excludes(block.X), np.nan, block.X)
+        return group_sums(cells - mean, xpx.one_hot(block.labels, classes, dtype=X.dtype), True)
+
+    offsets, counts = map(to_host, rows.total(sums, classes))
+    spread = to_host(deviation)
+    return offsets / np.where(counts > 0, counts, np.nan) * (spread > 0) / nonzero_or_one(spread)
 
 
 class _CurveRecorder:
@@ -125,9 +143,16 @@ class _CurveRecorder:
         if model.n_iter_ == 1:
             self.starts.append([])
         sides = zip(self.rows(), self.labels, strict=True)
-        errors = [np.mean(to_host(model.predict(rows)) != labels) for rows, labels in sides]
+        errors = [np.mean(_nearest_labels(model, rows) != labels) for rows, labels in sides]
         self.starts[-1].append([_costs(model)[-1], *errors])
         return None if self.callback is None else self.callback(model)
+
+
+def _nearest_labels(estimator: LVQClassifier, X: Any) -> NDArray[Any]:
+    """`predict`, but without the calibration that incomplete rows would need at each iteration."""
+    model = labelled_of(estimator)
+    nearest = model.from_distances(table_for(estimator, X), lambda D: D.nearest)
+    return model.host_labels()[to_host(nearest)]
 
 
 def _costs(model: LVQClassifier) -> list[float]:

@@ -34,7 +34,10 @@ def fill_coefficients(cost: CostSpec, d: Array, label: int, out: Array) -> None:
         _of_likelihood(cost, d, label, out)
     elif cost.kind == GRID:
         for j in range(len(d)):
-            out[j] = cost.factor * cost.table[winner, j]
+            down = cost.table[winner, 0] - cost.table[j, 0]
+            across = cost.table[winner, 1] - cost.table[j, 1]
+            squares = down * down + across * across
+            out[j] = cost.factor * math.exp(squares / (-2 * cost.radius**2))
     elif cost.radius < MIN_RADIUS:
         out[winner] = cost.factor
     else:

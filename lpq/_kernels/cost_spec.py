@@ -22,7 +22,7 @@ class CostSpec(NamedTuple):
 
     kind: int
     labels: Array  # of the prototypes
-    table: Array  # the prices of mistakes or the map's neighbourhood; empty if there is none
+    table: Array  # the prices of mistakes or the places on a map; empty if there is none
     factor: float  # β, 1/2σ² or the step scale
     radius: float
     activation: int

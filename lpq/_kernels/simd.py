@@ -8,6 +8,7 @@ maps the vectors to whatever registers the processor has.
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 Lanes: TypeAlias = Any
 """A vector of floats, or of the truth values that comparing two gives."""
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+PROCESSOR = cpu_target.target_context.codegen().magic_tuple()
+"""The architecture, the name and the features of the processor that Numba compiles for."""
+
+_FEATURES = PROCESSOR[2].split(",")
+_HAS_MASKS = "+avx" in _FEATURES  # elsewhere, as on NEON, a masked access is a branch a lane
 BYTES = 64 if "+avx512f" in _FEATURES else 32
 _INT32 = ir.IntType(32)
 
@@ -282,6 +287,12 @@ def _locate(context: Any, builder: Any, kind: Any, array: Any, row: Any, column:
     return pointer, builder.icmp_signed("<", left.type(list(range(width))), left)
 
 
+def _if_whole(builder: Any, mask: Any) -> Any:
+    """The two branches on whether a vector's last lane lies within the row."""
+    last = builder.extract_element(mask, _INT32(mask.type.count - 1))
+    return builder.if_else(last, likely=True)
+
+
 @intrinsic
 def inside(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Which lanes of the vector at array[row, column] lie within the row."""
@@ -300,7 +311,19 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
         pointer, mask = _locate(context, builder, array, *values)
         vector = context.get_value_type(signature.return_type)
         name = f"llvm.masked.load.{_suffix(vector)}.p0"
-        return _call(builder, name, vector, pointer, _INT32(1), mask, vector(None))
+
+        def masked() -> Any:
+            return _call(builder, name, vector, pointer, _INT32(1), mask, vector(None))
+
+        if _HAS_MASKS:
+            return masked()
+        result = cgutils.alloca_once(builder, vector)
+        with _if_whole(builder, mask) as (whole, tail):
+            with whole:
+                builder.store(builder.load(pointer, align=1), result)
+            with tail:
+                builder.store(masked(), result)
+        return builder.load(result)
 
     return _vector_of(array)(array, types.intp, types.intp), lower
 
@@ -312,7 +335,15 @@ def store(_: Any, array: Any, row: Any, column: Any, x: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer, mask = _locate(context, builder, array, *values[:3])
         name = f"llvm.masked.store.{_suffix(values[3].type)}.p0"
-        _call(builder, name, ir.VoidType(), values[3], pointer, _INT32(1), mask)
+        masked = partial(_call, builder, name, ir.VoidType(), values[3], pointer, _INT32(1), mask)
+        if _HAS_MASKS:
+            masked()
+            return
+        with _if_whole(builder, mask) as (whole, tail):
+            with whole:
+                builder.store(values[3], pointer, align=1)
+            with tail:
+                masked()
 
     return types.void(array, types.intp, types.intp, x), lower
 

@@ -1,11 +1,11 @@
 """A metric for each prototype, or for each class."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Self
 
 from lpq._arrays import Array, array_namespace
+from lpq._forks import cached_property
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, side_by_side

@@ -21,12 +21,13 @@ array([[5.]])
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import array_api_extra as xpx
 
 from lpq._arrays import Array, array_namespace
+from lpq._forks import cached_property
 from lpq._kernels.route import Classes, Route, two_winners
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, skipping_gaps
 

@@ -1,17 +1,28 @@
 """`pairwise` and `nearest`."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import array_api_extra as xpx
+import numpy as np
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, array_namespace, in_row_order, take_rows
-from lpq._blocks import SAMPLE, block_cells, blocks_of, row_slices, sample_positions, stack_blocks
+from lpq._arrays import Array, array_namespace, in_row_order, on_its_device, read, take_rows
+from lpq._blocks import (
+    SAMPLE,
+    block_cells,
+    blocks_of,
+    check_result_fits,
+    row_slices,
+    sample_positions,
+    stack_blocks,
+)
 from lpq._dissimilarities.adapter import adapted, ranking
 from lpq._dissimilarities.contract import overrides
-from lpq._dissimilarities.declarations import Requirements
+from lpq._dissimilarities.declarations import Requirements, warn_if_relevances_cancel
+from lpq._frames import column_names
 from lpq._inputs import (
     as_finite_matrix,
     as_matrix,
@@ -19,12 +30,12 @@ from lpq._inputs import (
     as_relevances,
     check_columns,
     check_same_place,
-    column_names,
     finite_rows,
     first_cell,
     refuse_dask,
 )
 from lpq._kernels.route import Route
+from lpq._memory import check_memory
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import resolve
@@ -72,9 +83,11 @@ def pairwise(
     array([[7.],
            [5.]])
     """
-    search = _Search(X, Y, dissimilarity, relevances, omega, ranks=False)
-    everything = slice(0, search.Y.shape[0])
-    return search.by_blocks(lambda x: (search.distances(x, everything),), everything.stop)[0]
+    with on_its_device(X):
+        search = _Search(X, Y, dissimilarity, relevances, omega, ranks=False)
+        everything = slice(0, search.Y.shape[0])
+        check_result_fits((search.X.shape[0], everything.stop), search.Y)
+        return search.by_blocks(lambda x: (search.distances(x, everything),), everything.stop)[0]
 
 
 def nearest(
@@ -106,12 +119,28 @@ def nearest(
     (array([[6., 7.]]), array([[1, 0]]))
     """
     refuse_dask(X, "nearest")
-    search = _Search(X, Y, dissimilarity, relevances, omega, ranks=True)
-    others, k = search.Y.shape[0], check_count("k", k)
-    if k > others:
-        raise ValueError(f"k={k} is more than the {others} rows of Y. Lower k.")
-    distances, indices = search.by_blocks(lambda x: search.nearest(x, k), others)
-    return search.link(distances), indices
+    with on_its_device(X):
+        search = _Search(X, Y, dissimilarity, relevances, omega, ranks=True)
+        others, k = search.Y.shape[0], check_count("k", k)
+        if k > others:
+            raise ValueError(f"k={k} is more than the {others} rows of Y. Lower k.")
+        check_search_fits(search.X, k, "k")
+        with np.errstate(over="ignore"):
+            distances, indices = search.by_blocks(lambda x: search.nearest(x, k), others)
+            ranked = search.dissimilarity
+            if search.has_left_the_range(distances) and ranked._rooted().growth < ranked.growth:
+                roots, indices = nearest(
+                    X, Y, ranked._rooted(), k=k, relevances=relevances, omega=omega
+                )
+                distances = roots**ranked.growth
+            return search.link(distances), indices
+
+
+def check_search_fits(X: Array, k: int, name: str) -> None:
+    """Refuse to find k neighbours of each row, if their distances and positions would not fit."""
+    size = X.shape[0] * k * (array_namespace(X).finfo(X.dtype).bits / 8 + 8)
+    what = f"A result of {name}={k} for {X.shape[0]} rows"
+    check_memory(size, X, what, f"Lower {name}, or pass fewer rows at a time.")
 
 
 class _Search:
@@ -142,8 +171,11 @@ class _Search:
         if adapts:
             sample = _sample(self.Y) if Y is None else _sample(self.X, self.Y)
             dissimilarity = adapted(dissimilarity, sample if omega is None else sample @ omega.T)
+        if relevances is not None and dissimilarity._lp_spec() is None:
+            warn_if_relevances_cancel(ranking(dissimilarity)[0], self.requirements, self.Y)
         surrogate, self.link = ranking(dissimilarity)
         dissimilarity = surrogate if ranks else dissimilarity
+        self.dissimilarity = dissimilarity
         self.route = choose_route(dissimilarity, self.X, rows * self.Y.shape[0] * n)
         if omega is not None:
             can_shift = "translation" in dissimilarity.invariances
@@ -177,6 +209,18 @@ class _Search:
 
         return stack_blocks(of_rows, blocks_of(self.X, min(columns, WIDEST_BLOCK)), self.X)
 
+    def has_left_the_range(self, distances: Array) -> bool:
+        """Whether powers may have overflown or underflown, so that rows tie which should not."""
+        xp = array_namespace(distances)
+        largest, info = read(xp.max(distances)), xp.finfo(distances.dtype)
+        faint = float(info.smallest_normal) / float(info.eps)
+        if largest >= faint:
+            return largest == math.inf
+        # All are about 0. That is right if each row was found itself, unless Y is tiny.
+        return read(xp.max(xp.abs(self.Y))) * float(info.eps) < faint ** (
+            1 / self.dissimilarity.growth
+        )
+
     def nearest(self, x: Array, k: int) -> tuple[Array, Array]:
         if self.projection is None and not isinstance(self.route, ArrayRoute):
             return self.route.nearest(x, self.Y, self.relevances, k)
@@ -188,6 +232,14 @@ class _Search:
         else:
             D = self.route.pairwise(x, self.Y[part, :], self.relevances)
         xp = array_namespace(D)
+        if (
+            self.relevances is not None
+            and not isinstance(self.route, ArrayRoute)
+            and xp.any(xp.isinf(D))
+        ):
+            # A kernel takes the power before the relevance, which might have brought it back.
+            with np.errstate(over="ignore"):
+                D = ArrayRoute(self.dissimilarity).pairwise(x, self.Y[part, :], self.relevances)
         # The kernels give no NaN, and a pass over their result would cost a tenth.
         if isinstance(self.route, ArrayRoute) and xp.any(xp.isnan(D)):
             row = part.start + first_cell(xp.isnan(D))[1]

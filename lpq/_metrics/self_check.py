@@ -1,6 +1,7 @@
 """Each CUDA kernel is held against the array API code once, on the card that is to run it."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -15,7 +16,12 @@ from lpq._kernels.lp_spec import SMOOTHINGS, LpSpec
 from lpq._kernels.route import Classes, Route
 from lpq._metrics.routes import ArrayRoute
 
-_ROWS, _PROTOTYPES, _FEATURES = TILE + 3, TILE + 6, 19  # past the edge of a tile and of a chunk
+_ROWS, _PROTOTYPES, _FEATURES = TILE + 3, 2 * TILE + 6, 19  # past the edge of a tile and of a chunk
+
+# Blocks that count as a busy card. With two tiles of rows, `nearest` then takes one span of three
+# tiles, two spans, and a span for each tile.
+_BUSY = 1, 4, 1024
+_SPLIT = "nearest", "backward"  # the operations that depend on it
 
 _has_passed: dict[Hashable, bool] = {}
 
@@ -47,7 +53,9 @@ class CheckedRoute(Route):
         is_weighted = relevances is not None
         key = kind, operation, form, is_weighted, like.dtype, str(device(like))
         if key not in _has_passed:
-            fault = _fault(kind(form), operation, like, is_weighted)
+            routes = (kind(form, busy) for busy in _BUSY[0 if operation in _SPLIT else -1 :])
+            faults = (_fault(route, operation, like, is_weighted) for route in routes)
+            fault = next(filter(None, faults), None)
             _has_passed[key] = fault is None
             if fault is not None:
                 warn(
@@ -78,11 +86,15 @@ def _fault(fused: CudaRoute, operation: str, like: Array, is_weighted: bool) -> 
         try:
             found = _on_host(getattr(fused, operation)(X, W, relevances, *others))
         except Exception as error:  # whatever the compiler or the driver raises
+            if isinstance(error, MemoryError) or re.search("(?i)out.of.memory", str(error)):
+                raise  # the card is full for now, which says nothing of the kernel
             return f"failed ({type(error).__name__}: {error})"
         expected = _on_host(getattr(plain, operation)(X, W, relevances, *others))
         if operation in ("nearest", "winners"):  # rounding may swap two that nearly tie
+            if not ((found[1] >= 0) & (found[1] < len(W))).all():
+                return "gave wrong results"
             D = to_host(plain.pairwise(X, W, relevances))
-            found[1], expected[1] = np.take_along_axis(D, found[1] % len(W), axis=1), expected[0]
+            found[1], expected[1] = np.take_along_axis(D, found[1], axis=1), expected[0]
         for a, b in zip(found, expected, strict=False):
             floor = tolerance * np.abs(b).max() if operation == "backward" else 0.0
             if not np.allclose(a, b, tolerance, floor):

@@ -51,16 +51,25 @@ class Calibration:
             self._known = known = _fitted(known)
         return known
 
-    def probabilities(self, scores: Array, winners: Array) -> Array:
-        """A softmax of the scores, corrected class by class. The winner's is always the largest."""
+    def __reduce__(self) -> tuple[type, tuple[CalibrationFit]]:
+        return Calibration, (self.fit,)
+
+    def logits(self, scores: Array) -> Array:
+        """The scores at their sharpness, corrected class by class."""
         xp, (sharpness, correction, _) = array_namespace(scores), self.fit
         behind = xp.minimum(scores, 0.0)
+        if not correction.size:
+            return sharpness * behind
+        matrix = floats_like(correction, scores)
+        centred = behind - xp.mean(behind, axis=1, keepdims=True)
+        return sharpness * behind + centred @ matrix[:-1, :] + matrix[-1, :]
+
+    def probabilities(self, scores: Array, logits: Array, winners: Array) -> Array:
+        """The softmax of the logits, changed so that the winning class's is always the largest."""
+        xp, (sharpness, correction, _) = array_namespace(scores), self.fit
         is_winner = xp.arange(scores.shape[1], device=device(scores)) == winners[:, None]
-        found = plain = probabilities(behind, sharpness)
+        found = plain = probabilities(xp.minimum(scores, 0.0), sharpness)
         if correction.size:
-            matrix = floats_like(correction, scores)
-            centred = behind - xp.mean(behind, axis=1, keepdims=True)
-            logits = sharpness * behind + centred @ matrix[:-1, :] + matrix[-1, :]
             found = _levelled(probabilities(logits, 1.0), is_winner)
             found = (1 - _PLAIN_SHARE) * found + _PLAIN_SHARE * plain
         top = xp.sum(xp.where(is_winner, found, 0.0), axis=1, keepdims=True)
@@ -76,7 +85,7 @@ def probabilities(scores: Array, sharpness: float) -> Array:
 def fit_sharpness(scores: Array, labels: Array, weights: Array) -> float:
     """The sharpness under which `probabilities` has the least log loss."""
     xp = array_namespace(scores)
-    wanted = weights @ xp.sum(_targets(scores, labels, weights) * scores, axis=1)
+    wanted = weights @ xp.sum(soft_labels(scores.shape[1], labels, weights) * scores, axis=1)
     # The loss is convex, and its slope is the expected score less the wanted one.
     low, high = map(math.log, _SHARPNESS)
     for _ in range(_BISECTIONS):
@@ -86,14 +95,13 @@ def fit_sharpness(scores: Array, labels: Array, weights: Array) -> float:
     return math.exp((low + high) / 2)
 
 
-def _targets(scores: Array, labels: Array, weights: Array) -> Array:
+def soft_labels(classes: int, labels: Array, weights: Array) -> Array:
     """The labels as probabilities. On separable rows, certain ones would give an endless slope.
 
     So, by Laplace's rule of succession, one row's worth of each class's weight is counted as
     belonging to the others.
     """
-    classes = scores.shape[1]
-    members = xpx.one_hot(labels, classes, dtype=scores.dtype)
+    members = xpx.one_hot(labels, classes, dtype=weights.dtype)
     doubt = 1 / (members @ (weights @ members) + 2)[:, None]
     return members * (1 - doubt) + (1 - members) * doubt / (classes - 1)
 
@@ -104,7 +112,9 @@ def _fitted(sample: ScoredRows) -> CalibrationFit:
     sharpness = fit_sharpness(behind, labels, weights)
     correction = np.empty((0, 0))
     if behind.shape[1] <= _MOST_CLASSES:
-        correction = _correction(behind, sharpness, _targets(behind, labels, weights), weights)
+        correction = _correction(
+            behind, sharpness, soft_labels(behind.shape[1], labels, weights), weights
+        )
     quantiles = np.quantile(distances, LEVELS, weights=weights, method="inverted_cdf")
     return CalibrationFit(sharpness, correction, quantiles.astype(float))
 

@@ -1,17 +1,19 @@
 """Prototypes with classes: the model of every classifier but the nearest neighbours."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, indices_like
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
 from lpq._dissimilarities.adapter import ranking
 from lpq._inputs import InputTable
 from lpq._labels import take_labels
 from lpq._model.calibration import Calibration, probabilities
+from lpq._model.gaps import GapCalibration, GapFit
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.scores import relative_scores, rival_distances
 
@@ -20,13 +22,14 @@ _TIED = 100  # roundings: a best score below that many is no lead
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LabelledPrototypes(Prototypes):
-    """A row gets the label of its nearest prototype."""
+    """A complete row gets the label of its nearest prototype. `gaps.py` says what others get."""
 
     classes: NDArray[Any] = field(metadata=ON_HOST)  # sorted
     labels: Array  # of the prototypes, in the kind of array that y was
     counts: list[int]  # of each class's prototypes
     order: list[int] | None = None  # what sorts the prototypes by class, unless they are sorted
     calibration: Calibration | None = None  # None only while it is being trained
+    gap_calibration: GapCalibration | None = None  # None also in a file of format version 1
     sigma: float | None = None  # the width of RSLVQ's Gaussians
 
     @property
@@ -42,35 +45,58 @@ class LabelledPrototypes(Prototypes):
         return self.classes[self.codes()]
 
     def predict(self, table: InputTable) -> Array:
-        """The label of each row's nearest prototype."""
+        """The label of each row's winner."""
         return take_labels(self.labels, super().predict(table))
 
+    def distances(self, table: InputTable) -> Array:
+        """A missing cell always drops out of these, even where the decisions fill it in."""
+        return Prototypes.distances(replace(self, gap_calibration=None), table)
+
+    def completed(self, block: Array) -> Array:
+        if not self._gap_fit.fills:
+            return block
+        xp, mean = array_namespace(block), self.space.scaling(self.space.moments.mean[None, :])
+        return xp.where(xp.isnan(block), xp.astype(mean, block.dtype), block)
+
     def decision_function(self, table: InputTable) -> Array:
-        return self._as_decisions(self.from_distances(table, self.scores))
+        def of_block(D: Distances) -> Array:
+            if D.known is None:
+                return self.scores(D)
+            return array_namespace(D.values).clip(self._tempered_scores(D), -1.0, 1.0)
+
+        return self._as_decisions(self.from_distances(table, of_block))
 
     def predict_proba(self, table: InputTable) -> Array:
         return self.from_distances(table, self.probabilities)
 
     def log_odds(self, table: InputTable) -> Array:
-        """RSLVQ's `decision_function`."""
-        return self._as_decisions(self.from_distances(table, self._log_odds))
-
-    def posteriors(self, table: InputTable) -> Array:
-        """RSLVQ's own probabilities, from the nearest Gaussian of each class."""
+        """RSLVQ's `decision_function`. That of an incomplete row is the calibrated one."""
 
         def of_block(D: Distances) -> Array:
-            return probabilities(array_namespace(D.values).minimum(self._log_odds(D), 0.0), 1.0)
+            if D.known is None:
+                return self._log_odds(D)
+            calibrated = self._calibrated.fit.sharpness * self._tempered_scores(D)
+            return _by_completeness(D, self._log_odds(D), calibrated)
+
+        return self._as_decisions(self.from_distances(table, of_block))
+
+    def posteriors(self, table: InputTable) -> Array:
+        """RSLVQ's own probabilities, from each class's nearest Gaussian, for the complete rows."""
+
+        def of_block(D: Distances) -> Array:
+            own = probabilities(array_namespace(D.values).minimum(self._log_odds(D), 0.0), 1.0)
+            return own if D.known is None else _by_completeness(D, own, self.probabilities(D))
 
         return self.from_distances(table, of_block)
 
     def transform(self, table: InputTable) -> Array:
-        """The rows under the metric. A missing cell takes the value of the nearest prototype."""
+        """The rows under the metric. A missing cell takes the value of the row's winner."""
         xp, W, embed = array_namespace(table.values), self.scaled, self.space.embed
         if not self.space.check(table):
             return self.space.map_blocks(lambda block, _: (embed(block),), table.values)[0]
 
         def filled(block: Array, D: Distances, _: int) -> tuple[Array]:
-            nearest = xp.take(W, D.winners, axis=0)
+            nearest = xp.take(W, self.winners(D), axis=0)
             return (embed(xp.where(xp.isnan(block), nearest, block)),)
 
         return self.map_rows(table, filled)[0]
@@ -88,19 +114,30 @@ class LabelledPrototypes(Prototypes):
         is_tied = xp.max(scores, axis=1, keepdims=True) < _TIED * eps
         return xp.where(is_tied, eps**0.5 * relative_scores(self.by_class(D.for_ranking)), scores)
 
-    def probabilities(self, D: Distances) -> Array:
-        assert self.calibration is not None
-        codes = indices_like(self.codes(), D.values)
-        winners = array_namespace(codes).take(codes, D.winners)
-        return self.calibration.probabilities(self.scores(D), winners)
+    def winners(self, D: Distances) -> Array:
+        """The nearest prototype. For an incomplete row, the nearest of the most probable class."""
+        if D.known is None:
+            return D.nearest
+        xp, codes = array_namespace(D.values), indices_like(self.codes(), D.values)
+        likeliest = xp.argmax(self._tempered_scores(D), axis=1, keepdims=True)
+        of_that_class = xp.argmin(xp.where(codes == likeliest, D.for_ranking, math.inf), axis=1)
+        return xp.where(D.known < 1, of_that_class, D.nearest)
 
-    def remoteness(self, scaled: Array, D: Distances) -> Array:
+    def probabilities(self, D: Distances) -> Array:
+        codes, scores = indices_like(self.codes(), D.values), self.scores(D)
+        logits = self._calibrated.logits(scores)
+        if D.known is not None:
+            scores, logits = self._tempered_scores(D), self._toward_shares(logits, D.known)
+        winners = array_namespace(codes).take(codes, self.winners(D))
+        return self._calibrated.probabilities(scores, logits, winners)
+
+    def remoteness(self, D: Distances) -> Array:
         """The distance to the nearest prototype, as it would be if the row had all its cells."""
-        xp = array_namespace(scaled)
-        observed = xp.sum(xp.astype(~xp.isnan(scaled), D.for_ranking.dtype), axis=1)
+        least = array_namespace(D.values).min(D.for_ranking, axis=1)
+        if D.known is None or self._gap_fit.fills:
+            return least
         surrogate = ranking(self.space.dissimilarity)[0]
-        least = xp.min(D.for_ranking, axis=1)
-        return surrogate._for_more_features(least, scaled.shape[1] / observed)
+        return surrogate._for_more_features(least, 1 / nonzero_or_one(D.known))
 
     def by_class(self, D: Array) -> Array:
         """From the distances to all prototypes to that to each class's nearest."""
@@ -108,6 +145,28 @@ class LabelledPrototypes(Prototypes):
         if self.order is not None:
             D = xp.take(D, indices_like(self.order, D), axis=1)
         return xp.stack([xp.min(D[:, a:b], axis=1) for a, b in pairwise(ends)], axis=1)
+
+    @property
+    def _calibrated(self) -> Calibration:
+        assert self.calibration is not None
+        return self.calibration
+
+    @property
+    def _gap_fit(self) -> GapFit:
+        gaps = self.gap_calibration
+        return GapFit.default(len(self.classes)) if gaps is None else gaps.fit
+
+    def _toward_shares(self, logits: Array, known: Array) -> Array:
+        """The less of a row is known, the nearer to the logarithms of the classes' shares."""
+        trust = self._gap_fit.trust_at(known)
+        return trust * logits + (1 - trust) * floats_like(np.log(self._gap_fit.shares), logits)
+
+    def _tempered_scores(self, D: Distances) -> Array:
+        """`scores` for a table with gaps: each class's lead over its rival, with their shares."""
+        xp, scores = array_namespace(D.values), self.scores(D)
+        sharpness = self._calibrated.fit.sharpness
+        behind = -self._toward_shares(sharpness * xp.minimum(scores, 0.0), D.known) / sharpness
+        return _by_completeness(D, scores, rival_distances(behind) - behind)
 
     def _log_odds(self, D: Distances) -> Array:
         """(d⁻ − d⁺)/2σ². Where that ties, the tiny `scores` order the classes."""
@@ -120,3 +179,8 @@ class LabelledPrototypes(Prototypes):
     def _as_decisions(self, scores: Array) -> Array:
         """For two classes scikit-learn expects the second one's column alone."""
         return scores[:, 1] if len(self.classes) == 2 else scores
+
+
+def _by_completeness(D: Distances, if_complete: Array, otherwise: Array) -> Array:
+    assert D.known is not None
+    return array_namespace(D.known).where(D.known[:, None] < 1, otherwise, if_complete)

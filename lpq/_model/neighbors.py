@@ -14,7 +14,7 @@ from lpq._inputs import InputTable, first_cell
 from lpq._labels import take_labels
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.gaps import between_incomplete_rows
-from lpq._metrics.search import WIDEST_BLOCK
+from lpq._metrics.search import WIDEST_BLOCK, check_search_fits
 from lpq._model.space import FeatureSpace
 
 
@@ -36,6 +36,7 @@ class Neighbors:
         xp, metric, others = array_namespace(X), self.space.metric, self.rows.shape[0]
         if k > others:
             raise ValueError(f"n_neighbors={k} is more than the {others} training rows. Lower it.")
+        check_search_fits(X, k, "n_neighbors")
         surrogate, link = ranking(self.space.dissimilarity)
         route = choose_route(surrogate, X, X.shape[0] * math.prod(self.projected.shape))
 

@@ -22,9 +22,10 @@ class Distances(NamedTuple):
     # Those of the dissimilarity's surrogate, which differ where the values saturate and tie.
     # Without a surrogate it is the very same array.
     for_ranking: Array
+    known: Array | None = None  # each row's part that is not missing, if the table has gaps
 
     @property
-    def winners(self) -> Array:
+    def nearest(self) -> Array:
         """The index of each row's nearest prototype."""
         return array_namespace(self.values).argmin(self.for_ranking, axis=1)
 
@@ -57,8 +58,12 @@ class Prototypes:
         return np.arange(self.prototypes.shape[0])
 
     def predict(self, table: InputTable) -> Array:
-        """The index of each row's nearest prototype."""
-        return self.from_distances(table, lambda D: D.winners)
+        """The index of each row's winner."""
+        return self.from_distances(table, self.winners)
+
+    def winners(self, D: Distances) -> Array:
+        """The prototype that answers for each row."""
+        return D.nearest
 
     def distances(self, table: InputTable) -> Array:
         return self.from_distances(table, lambda D: D.values)
@@ -85,7 +90,7 @@ class Prototypes:
         def of_block(block: Array, first_row: int) -> tuple[Array, ...]:
             D = measure(block)
             self._check_finite(D.values, first_row)
-            return function(block, D, first_row)
+            return function(self.completed(block) if has_gaps else block, D, first_row)
 
         return self.space.map_blocks(of_block, X, self.width(has_gaps))
 
@@ -94,12 +99,21 @@ class Prototypes:
         W, metric = self.scaled, self.space.metric
         surrogate, link = ranking(self.space.dissimilarity)
         route = choose_route(surrogate, self.space.like, rows * math.prod(W.shape))
+        xp, weights = array_namespace(W), self.space.column_weights() if has_gaps else None
 
         def measure(block: Array) -> Distances:
-            for_ranking = metric.forward(route, block, W, has_gaps).distances
-            return Distances(link(for_ranking), for_ranking)
+            rows = self.completed(block) if has_gaps else block
+            for_ranking = metric.forward(route, rows, W, has_gaps).distances
+            if weights is None:
+                return Distances(link(for_ranking), for_ranking)
+            missing = xp.astype(xp.isnan(block), weights.dtype) @ weights
+            return Distances(link(for_ranking), for_ranking, xp.maximum(1 - missing, 0.0))
 
         return measure
+
+    def completed(self, block: Array) -> Array:
+        """The scaled rows as they are measured. The gaps that remain drop out of the distances."""
+        return block
 
     def width(self, has_gaps: bool) -> int:
         """The scratch cells that the distances of one row take."""

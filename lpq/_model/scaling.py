@@ -10,12 +10,28 @@ from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
 
 
 class Moments(NamedTuple):
-    """Weighted statistics of each column's observed cells."""
+    """Weighted statistics of each column's observed cells, without the wild ones."""
 
     mean: Array
     deviation: Array  # exactly 0 for a constant column
     kurtosis: Array  # 3 for a normal distribution, 0 for a constant
     weight: Array  # of those cells together; 0 for an empty column
+    low: Array = None  # their range, which files of format version 1 lack
+    high: Array = None
+
+
+class Fences(NamedTuple):
+    """Each column's limits, beyond which a training cell is wild. Most are infinite."""
+
+    low: Array
+    high: Array
+
+    def excludes(self, X: Array) -> Array:
+        return (self.low > X) | (self.high < X)
+
+    def clip(self, X: Array) -> Array:
+        xp = array_namespace(X)
+        return xp.minimum(xp.maximum(X, self.low), self.high)
 
 
 @dataclass(frozen=True)
@@ -31,7 +47,7 @@ class Scaling:
     @classmethod
     def of(cls, moments: Moments, steps: frozenset[str], learns_metric: bool, domain: str) -> Self:
         """Apply those of "shift", "scale" and "column_scale" that are in `steps`."""
-        mean, deviation, _, weight = moments
+        mean, deviation, weight = moments.mean, moments.deviation, moments.weight
         xp = array_namespace(mean)
         scale = spread = ones = xp.ones_like(mean)
         used = xp.astype(weight > 0, mean.dtype)

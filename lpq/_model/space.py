@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from array_api_compat import is_cupy_array
 
-from lpq._arrays import ON_HOST, Array, array_namespace, memory_of, nonzero_or_one
+from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
 from lpq._blocks import blocks_of, stack_blocks
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import Requirements, columns_where
 from lpq._inputs import InputTable
+from lpq._memory import check_memory
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
-from lpq._model.scaling import Moments, Scaling
+from lpq._model.scaling import Fences, Moments, Scaling
 
 _COPIES = 3  # of Ω or Λ that are held while one is built
 
@@ -27,6 +27,7 @@ class FeatureSpace:
     columns: list[Any] | None = field(metadata=ON_HOST)  # the names, if X had any
     moments: Moments  # of the training rows
     scaling: Scaling
+    fences: Fences | None = None  # if training drew wild cells in; predictions do not
     requirements: Requirements
     dissimilarity: Dissimilarity  # with what it adapted and learned
     metric: Metric
@@ -48,6 +49,19 @@ class FeatureSpace:
     def check(self, table: InputTable) -> bool:
         """Refuse cells that the dissimilarity cannot take. Return whether any are missing."""
         return self.requirements.check_table(table.values, table.columns)
+
+    def as_trained_on(self, X: Array) -> Array:
+        """Training rows as training saw them, in the units of X."""
+        return X if self.fences is None else self.fences.clip(X)
+
+    def column_weights(self) -> Array:
+        """Each column's share of what the model looks at: relevance times scaled variance."""
+        xp, importances = array_namespace(self.like), self.importances()
+        spreads = self.moments.deviation / self.scaling.scale
+        weights = (spreads / nonzero_or_one(xp.max(spreads))) ** 2
+        weights = weights if importances is None else weights * importances
+        weights = xp.where(xp.any(weights > 0), weights, 1.0)
+        return weights / xp.sum(weights)
 
     def map_blocks(
         self, function: Callable[[Array, int], tuple[Array, ...]], X: Array, width: int = 1
@@ -137,10 +151,5 @@ class FeatureSpace:
 
     def check_memory(self, cells: int, what: str, mend: str) -> None:
         """Refuse to go on if that many floats would not fit the model's device."""
-        needed = cells * array_namespace(self.like).finfo(self.like.dtype).bits / 8
-        if needed > (present := memory_of(self.like)):
-            place = "GPU" if is_cupy_array(self.like) else "machine"
-            raise ValueError(
-                f"{what} needs {needed / 1e9:.1f} GB for {self.n_features} columns, and the "
-                f"{place} has {present / 1e9:.1f} GB. {mend}"
-            )
+        size = cells * array_namespace(self.like).finfo(self.like.dtype).bits / 8
+        check_memory(size, self.like, f"For {self.n_features} columns, {what}", mend)

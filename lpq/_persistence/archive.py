@@ -3,6 +3,8 @@
 import json
 import math
 import os
+import shutil
+import stat
 import uuid
 import zipfile
 from collections.abc import Callable, Iterator
@@ -15,6 +17,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 DOCUMENT = "model.json"
+
+Target = str | os.PathLike[str] | IO[bytes]
+"""A path, or a file that is open for bytes."""
 
 Arrays = Callable[[str], NDArray[Any]]
 """From a member's name to its array."""
@@ -58,15 +63,26 @@ def reading(file: IO[bytes], max_bytes: float) -> Iterator[tuple[Any, Arrays]]:
         yield json.loads(archive.read(DOCUMENT)), array
 
 
+def deliver(content: IO[bytes], target: Target) -> None:
+    """Copy a whole file to an open one, into a pipe or a device, or in place of a regular file."""
+    content.seek(0)
+    if not isinstance(target, str | os.PathLike):
+        shutil.copyfileobj(content, target)
+        return
+    path = Path(target)
+    with path.open("wb") if path.exists() and not path.is_file() else _replacing(path) as file:
+        shutil.copyfileobj(content, file)
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is whole, or else vanishes."""
     path = path.resolve()  # a link stays a link
     if not path.parent.is_dir():
         raise FileNotFoundError(f"There is no folder {path.parent}. Create it first.")
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("x+b") as file:
+        with draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -74,4 +90,6 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.chmod(stat.S_IWRITE)  # Windows deletes no read-only file
+            draft.unlink()

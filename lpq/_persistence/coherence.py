@@ -11,6 +11,7 @@ from lpq._metrics.routes import ArrayRoute
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Distances
+from lpq._model.scaling import Moments
 
 _PROBED_ROWS = 4  # of a neighbour classifier
 
@@ -34,6 +35,11 @@ def check_coherent(estimator: Estimator) -> None:
     space = model.space
     for name, part in vars(space.scaling).items():
         _check_floats(f"the scaling's {name}", part, width)
+    for name, part in space.moments._asdict().items():
+        if part is not None or name not in Moments._field_defaults:
+            _check_floats(f"the columns' {name}", part, width)
+    _require("the columns' kurtosis", (space.moments.kurtosis >= 0).all())
+    _require("the fences", all(end.shape == (width,) for end in space.fences or ()))
     _require("the scale", (space.scaling.scale > 0).all())
     _require("the columns", space.columns is None or len(space.columns) == width)
     _require("the metric", D.dtype.kind == "f")
@@ -50,7 +56,9 @@ def check_coherent(estimator: Estimator) -> None:
         _require("the labels", np.array_equal(model.labels, model.host_labels()))
         _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
         apart = 1 - np.eye(count, dtype=D.dtype)[:2]
-        _check_floats("the calibration", model.probabilities(Distances(apart, apart)), 2, classes)
+        for known in None, np.array([1.0, 0.1], D.dtype):
+            P = model.probabilities(Distances(apart, apart, known))
+            _check_floats("the calibration", P, 2, classes)
 
 
 def _check_rows(model: Neighbors, width: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from lpq._dissimilarities.adapter import as_dissimilarity
 from lpq._dissimilarities.contract import rebuilt
@@ -13,11 +14,13 @@ from lpq._estimators.base import Estimator, Fitted, with_fitted
 from lpq._estimators.training_arguments import TrainingArguments
 from lpq._metrics.combined import Combined
 from lpq._model.calibration import Calibration
+from lpq._model.gaps import GapCalibration
 from lpq._persistence.archive import Arrays, LoadError
 from lpq._persistence.layout import (
     ATTRIBUTES,
     ESTIMATORS,
     PARTS,
+    REQUESTS,
     SPACE,
     STRUCTURE,
     TRAINING,
@@ -75,12 +78,16 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
             fields["dissimilarity"] = as_dissimilarity(fields["dissimilarity"])
     _check_names(fields, PARTS[kind].fields)
     part = PARTS[kind].build(fields)
-    return Calibration(part) if kind == "calibration" else part
+    holders = {"calibration": Calibration, "gap_calibration": GapCalibration}
+    return holders[kind](part) if kind in holders else part
 
 
 def _estimator(fields: dict[str, Any]) -> Estimator:
     kind, state = ESTIMATORS[fields["class"]], fields["state"]
     estimator: Estimator = kind(**fields["arguments"])
+    with config_context(enable_metadata_routing=True):
+        for method, requests in state.pop(REQUESTS, {}).items():
+            getattr(estimator, f"set_{method}_request")(**requests)
     part = model_part(kind)
     _check_names(state, [*ATTRIBUTES, *SPACE.fields, *part.fields, *TRAINING.fields, STRUCTURE])
     estimator.__dict__ |= {name: state[key] for key, name in ATTRIBUTES.items() if key in state}

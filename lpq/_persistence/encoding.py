@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ from lpq._dissimilarities.adapter import Adapter, is_dissimilarity
 from lpq._dissimilarities.contract import arguments_of
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, fitted_of, is_fitted, other_attributes
+from lpq._frames import has_index
 from lpq._metrics.combined import Combined
 from lpq._model.calibration import Calibration
+from lpq._model.gaps import GapCalibration
 from lpq._persistence.layout import (
     ATTRIBUTES,
     ESTIMATORS,
     PARTS,
+    REQUESTS,
     SPACE,
     STRUCTURE,
     TRAINING,
@@ -53,12 +57,15 @@ class Encoder:
         if type(model) not in ESTIMATORS.values():
             raise TypeError(f"save takes one of lpq's own estimators, got {kind}. {_USE_JOBLIB}.")
         others = other_attributes(model)
+        has_requests = others.pop("_metadata_request", None) is not None
         if lost := others.keys() - ATTRIBUTES.values():
             raise ValueError(
                 f"The file has no place for the attribute {min(lost)!r} of this {kind}. Delete it, "
                 f"or note that {_USE_JOBLIB}."
             )
         state = {key: others[name] for key, name in ATTRIBUTES.items() if name in others}
+        if has_requests:
+            state[REQUESTS] = _requests(model)
         if is_fitted(model):
             state |= _fitted_state(model)
         arguments = model.get_params(deep=False)
@@ -68,7 +75,7 @@ class Encoder:
         return {name: self(value, name) for name, value in values.items()}
 
     def _object(self, value: Any, name: str) -> tuple[str, dict[str, Any]]:
-        value = value.fit if isinstance(value, Calibration) else value
+        value = value.fit if isinstance(value, Calibration | GapCalibration) else value
         if part := _PART_NAMES.get(type(value)):
             return part, self._each(PARTS[part].values(value))
         if isinstance(value, np.ndarray) or on_device(value):
@@ -92,7 +99,7 @@ class Encoder:
             return "datetime" if is_time else "date", {"value": value.isoformat()}
         if isinstance(value, np.random.RandomState):
             return "random_state", {"value": self(value.get_state(legacy=False), name)}
-        if hasattr(value, "iloc"):  # pandas, whose labels may carry the meaning
+        if has_index(value):  # pandas, whose labels may carry the meaning
             axes = [list(axis) for axis in value.axes]
             return "pandas", {"values": self(value.to_numpy(), name), "axes": self(axes, name)}
         if hasattr(value, "__array__"):
@@ -123,6 +130,15 @@ class Encoder:
         own = {n: v for n, v in arguments.items() if not (callable(v) and v is getattr(example, n))}
         where = {"name": entry.name, "distribution": entry.distribution, "class": type(d).__name__}
         return "dissimilarity", {**where, "arguments": self._each(own)}
+
+
+def _requests(estimator: Estimator) -> dict[str, dict[str, Any]]:
+    """What `set_fit_request` and its like were given."""
+    methods = (
+        found[1] for name in dir(estimator) if (found := re.fullmatch("set_(.*)_request", name))
+    )
+    routing = estimator.get_metadata_routing()
+    return {method: dict(getattr(routing, method).requests) for method in methods}
 
 
 def _fitted_state(estimator: Estimator) -> dict[str, Any]:

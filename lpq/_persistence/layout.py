@@ -19,10 +19,11 @@ from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import MaskedMatrix, Matrix, Metric, Relevances, SpanMatrix
 from lpq._model.calibration import CalibrationFit, ScoredRows
+from lpq._model.gaps import GapFit
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Prototypes
-from lpq._model.scaling import Moments, Scaling
+from lpq._model.scaling import Fences, Moments, Scaling
 from lpq._model.space import FeatureSpace
 from lpq._training.coordinates import Mixed, Positive, Real
 from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
@@ -61,8 +62,9 @@ def _part(kind: type, *same: str, **renamed: str) -> Part:
 
 
 PARTS = {
-    "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight"),
+    "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
     "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread"),
+    "fences": _part(Fences, "low", "high"),
     "demands": _part(Requirements, "dissimilarity", "name"),
     "no_metric": _part(Metric),
     "relevances": _part(Relevances, "theta"),
@@ -74,6 +76,7 @@ PARTS = {
     "positive_coordinates": _part(Positive, "floor", "unit"),
     "mixed_coordinates": _part(Mixed, "is_positive", "positive", "real"),
     "calibration": _part(CalibrationFit, "sharpness", "correction", "quantiles"),
+    "gap_calibration": _part(GapFit, "shares", "trust", "fills"),
     "scored_rows": _part(ScoredRows, "scores", "labels", "weights", "distances"),
     "progress": _part(StochasticState, "random", "epoch", "rules"),
     "plain_rule": _part(SGD),
@@ -84,12 +87,19 @@ PARTS = {
 # The fields of the parts below lie side by side in an estimator's "state".
 
 SPACE = _part(
-    FeatureSpace, "columns", "moments", "scaling", "dissimilarity", "metric", demands="requirements"
+    FeatureSpace,
+    "columns",
+    "moments",
+    "scaling",
+    "fences",
+    "dissimilarity",
+    "metric",
+    demands="requirements",
 )
 PROTOTYPES = _part(Prototypes, "prototypes", "grid")
 LABELLED_PROTOTYPES = _part(
     LabelledPrototypes,
-    *("prototypes", "grid", "classes", "counts", "calibration", "sigma"),
+    *("prototypes", "grid", "classes", "counts", "calibration", "gap_calibration", "sigma"),
     prototype_labels="labels",
     grouping="order",
 )
@@ -112,6 +122,7 @@ TRAINING = _part(
     labels="assignments",
 )
 STRUCTURE = "fitted_with"
+REQUESTS = "requests"  # of scikit-learn's metadata routing, by method
 ATTRIBUTES = {
     "n_features": "n_features_in_",
     "text_columns": "feature_names_in_",

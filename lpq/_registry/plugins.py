@@ -1,6 +1,5 @@
 """Finding installed plugins, each on its own so that a broken one costs only itself."""
 
-import threading
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pluggy
 
+from lpq._forks import loading
 from lpq._registry import builtin, hook
 
 
@@ -28,14 +28,13 @@ class Installed:
     failures: list[str] = field(default_factory=list)
 
 
-_lock = threading.RLock()  # a plugin may look up a name while it is being imported
 _installed: Installed | None = None
 
 
 def installed() -> Installed:
     """The plugins of this environment. The first call imports them."""
     global _installed
-    with _lock:
+    with loading:  # it is reentrant, since a plugin may look up a name while it is being imported
         if _installed is not None:
             return _installed
         _installed = found = Installed()

@@ -7,7 +7,6 @@ import dask
 import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.multiclass import check_classification_targets
 
 from lpq._arrays import Array, nonzero_or_one, to_host
 from lpq._dask import on_workers
@@ -15,7 +14,7 @@ from lpq._dissimilarities.declarations import Requirements
 from lpq._inputs import as_matrix
 from lpq._labels import as_labels
 from lpq._training.distributed import ChunkLabels, DaskRows
-from lpq._training.labels import EncodedLabels, Encoder, as_repeating
+from lpq._training.labels import EncodedLabels, Encoder, as_repeating, check_classes
 from lpq._training.weights import checked_weights
 
 
@@ -105,7 +104,7 @@ def _survey(
     has_gaps = requirements.check_table(as_matrix(chunk, "X"), None, first)
     labels, weights = _labels_and_weights(y, weights, first, rows)
     present, codes = np.unique(labels, return_inverse=True)
-    check_classification_targets(as_repeating(present))  # before all of them are sent
+    check_classes(as_repeating(present))  # before all of them are sent
     sizes = np.bincount(codes[weights > 0], minlength=len(present))
     return _Survey(has_gaps, present, sizes, np.bincount(codes, weights))
 

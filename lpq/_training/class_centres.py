@@ -1,6 +1,5 @@
 """Classifiers without a labelled cost: given prototypes, or the centre of each class."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +9,9 @@ from numpy.typing import NDArray
 from lpq._arrays import Array
 from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.dispatch import choose_route
-from lpq._model.calibration import Calibration
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
-from lpq._training.classification import check_usable, scored_rows, warn_of_unseen_cells
+from lpq._training.classification import calibrated, check_usable, scored_rows, warn_of_unseen_cells
 from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres, step_scale
 from lpq._training.data import TrainingData
@@ -48,7 +46,7 @@ def untrained_classifier(
     )
     D = data.sample_distances(model)
     check_usable(model, D)
-    return replace(model, calibration=Calibration(scored_rows(model, data, D)))
+    return calibrated(model, data, scored_rows(model, data, D))
 
 
 def _centres(space: FeatureSpace, data: TrainingData) -> Array:

@@ -1,6 +1,6 @@
 """Training with labels: the prototypes of each class, and the calibration afterwards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,11 @@ from lpq._model.labelled import LabelledPrototypes
 from lpq._model.prototypes import Distances
 from lpq._model.space import FeatureSpace
 from lpq._training.data import TrainingData
+from lpq._training.hidden_cells import gap_calibration
 from lpq._training.labels import EncodedLabels, encode
 from lpq._training.state import Fit
 from lpq._training.task import SCALE_IT, Stage, Task, check_finite
+from lpq._training.weights import cost_prices
 
 # After `fit`, batches renew the calibration only once they add up to this many rows.
 _ROWS_TO_RECALIBRATE = 256
@@ -26,10 +28,11 @@ _ROWS_TO_RECALIBRATE = 256
 
 @dataclass(frozen=True, kw_only=True)
 class Classification(Task):
-    """The first two fields are the arguments of those names."""
+    """The first three fields are the arguments of those names."""
 
     prototypes_per_class: Any
     class_weight: Any
+    cost_matrix: Any
     starts_at_rows: bool  # then a class cannot have more prototypes than rows
 
     @property
@@ -88,13 +91,25 @@ class Classification(Task):
         is_small_addition = not state.is_streamed and len(scored.labels) < _ROWS_TO_RECALIBRATE
         if stage == "batch" and is_small_addition:
             return fit
-        return fit.with_model(calibration=Calibration(scored))
+        prices = None if self.cost_matrix is None else cost_prices(self.cost_matrix, model.classes)
+        return replace(fit, model=calibrated(model, data, scored, prices))
+
+
+def calibrated(
+    model: LabelledPrototypes,
+    data: TrainingData,
+    scored: ScoredRows,
+    prices: NDArray[Any] | None = None,
+) -> LabelledPrototypes:
+    """With probabilities for complete and for incomplete rows."""
+    model = replace(model, calibration=Calibration(scored), gap_calibration=None)
+    return replace(model, gap_calibration=gap_calibration(model, data.sample, scored, prices))
 
 
 def scored_rows(model: LabelledPrototypes, data: TrainingData, D: Distances) -> ScoredRows:
     """What calibration needs, from the result of `data.sample_distances`."""
-    X, labels, weights = data.rows.sample(SAMPLE)
-    parts = model.scores(D), labels, weights * data.mean_weight, model.remoteness(X, D)
+    _, labels, weights = data.sample.whole()
+    parts = model.scores(D), labels, weights * data.mean_weight, model.remoteness(D)
     return ScoredRows(*(np.array(to_host(part)) for part in parts))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, floats_like, indices_like, read
+from lpq._arrays import Array, array_namespace, indices_like, most_precise, read, weighted_total
 from lpq._model.prototypes import Prototypes
 from lpq._model.space import FeatureSpace
 from lpq._training.data import TrainingData
@@ -70,12 +70,12 @@ def _assign(model: Prototypes, data: TrainingData) -> tuple[Array, float, int]:
     def nearest(scaled: Array, first_row: int = 0) -> tuple[Array, Array]:
         D = measure(scaled)
         check_finite(model.space, D)
-        return D.winners, D.least
+        return D.nearest, D.least
 
     def sums(block: Block) -> tuple[Array, Array]:
         winners, errors = nearest(block.X)
         members = xpx.one_hot(winners, model.prototypes.shape[0], dtype=errors.dtype)
-        return block.weights @ errors, xp.sum(members, axis=0)
+        return most_precise(block.weights) @ most_precise(errors), xp.sum(members, axis=0)
 
     width = model.width(rows.has_gaps)
     if rows.is_chunked:  # the assignments stay lazy
@@ -83,5 +83,5 @@ def _assign(model: Prototypes, data: TrainingData) -> tuple[Array, float, int]:
         occupied = int(read(xp.count_nonzero(sizes)))
         return data.table.apply(model.predict), read(error) * data.weight_unit, occupied
     winners, errors = model.space.map_blocks(nearest, data.table.values, width)
-    inertia = read(floats_like(data.sample_weight, errors) @ errors)
-    return winners, inertia, xp.unique_values(winners).shape[0]
+    assert data.sample_weight is not None
+    return winners, weighted_total(data.sample_weight, errors), xp.unique_values(winners).shape[0]

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, take_rows, to_host
 from lpq._blocks import SAMPLE
+from lpq._forks import cached_property
 from lpq._inputs import InputTable
 from lpq._labels import on_device_of
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.space import FeatureSpace
 from lpq._training.rows import ArrayRows, Block, RowSource, in_memory
+
+_LEAST_A_CLASS = 16  # rows in a sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,23 @@ class TrainingData:
     @property
     def total_weight(self) -> float:
         return self.mean_weight * len(self.rows)
+
+    @cached_property
+    def sample(self) -> ArrayRows:
+        """About SAMPLE rows that stand for all. A rare class gets more, each with less weight."""
+        rows = self.rows
+        if len(rows) <= SAMPLE:
+            return rows.sampled(SAMPLE)
+        sizes = rows.class_sizes(len(self.classes))
+        expected = sizes * SAMPLE / len(rows)
+        least = min(_LEAST_A_CLASS, max(SAMPLE // len(sizes), 1))
+        if ((expected >= least) | (sizes == 0)).all():
+            return rows.sampled(SAMPLE)
+        counts = np.minimum(np.maximum(expected.round(), least), sizes).astype(int)
+        factors = (expected / np.maximum(counts, 1)).tolist()
+        blocks = zip(rows.class_samples(counts.tolist()), factors, strict=True)
+        joined = Block.joined([block._replace(weights=block.weights * f) for block, f in blocks])
+        return ArrayRows(joined, has_gaps=rows.has_gaps)
 
     def like_y(self, labels: NDArray[Any]) -> Array:
         """The labels in the kind of array that y was. On a device they follow X."""
@@ -69,7 +89,7 @@ class TrainingData:
 
     def unweighted_sample(self) -> Array:
         """Rows that stand for the weighted ones: one of weight 2 comes twice, if there is room."""
-        X, _, weights = self.rows.sample(SAMPLE).filled().sorted()
+        X, _, weights = self.sample.whole().filled().sorted()
         reached = np.cumsum(to_host(weights), dtype=float)
         count = min(round(self.total_weight), SAMPLE)
         return take_rows(
@@ -77,11 +97,12 @@ class TrainingData:
         )
 
     def sample_distances(self, model: Prototypes) -> Distances:
-        """From the rows of `rows.sample(SAMPLE)` to the model's prototypes."""
-        xp, rows = array_namespace(self.space.like), self.rows.sampled(SAMPLE)
+        """From the rows of `sample` to the model's prototypes."""
+        xp, rows = array_namespace(self.space.like), self.sample
         measure = model.distance_function(len(rows), rows.has_gaps)
         parts = list(rows.map(lambda block: measure(block.X), model.width(rows.has_gaps)))
-        for_ranking = xp.concat([part.for_ranking for part in parts])
-        if parts[0].values is parts[0].for_ranking:
-            return Distances(for_ranking, for_ranking)
-        return Distances(xp.concat([part.values for part in parts]), for_ranking)
+        for_ranking = values = xp.concat([part.for_ranking for part in parts])
+        if parts[0].values is not parts[0].for_ranking:
+            values = xp.concat([part.values for part in parts])
+        known = xp.concat([part.known for part in parts]) if rows.has_gaps else None
+        return Distances(values, for_ranking, known)

@@ -13,7 +13,7 @@ import dask
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, as_dtype_of, floats_like, indices_like, take_rows
+from lpq._arrays import Array, as_dtype_of, floats_like, indices_like
 from lpq._blocks import sample_positions
 from lpq._dask import on_workers
 from lpq._inputs import as_matrix
@@ -94,13 +94,12 @@ class DaskRows:
                 if len(own):
                     requests[i][code] = own - starts[i]
         pairs = zip(requests, self.chunks, strict=True)
-        arguments = [(request, *chunk) for request, chunk in pairs if request]
+        arguments = [(*chunk, request) for request, chunk in pairs if request]
         found = dask.compute(
             *on_workers(partial(_picked, self.like), *zip(*arguments, strict=True))
         )
-        concat = array_namespace(self.like).concat
         by_code = ([each[code] for each in found if code in each] for code in wanted)
-        return [Block(*map(concat, zip(*parts, strict=True))) for parts in by_code]
+        return [Block.joined(parts) for parts in by_code]
 
 
 def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
@@ -110,12 +109,12 @@ def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
 
 
 def _picked(
-    like: Array, request: dict[int | None, NDArray[Any]], chunk: Any, chunk_labels: ChunkLabels
-) -> dict[int | None, tuple[Array, ...]]:
+    like: Array, chunk: Any, chunk_labels: ChunkLabels, request: dict[int | None, NDArray[Any]]
+) -> dict[int | None, Block]:
     rows, found = _as_rows(like, chunk, chunk_labels).data, {}
     for code, positions in request.items():
         members = np.flatnonzero(
             (chunk_labels.weights > 0) & (code is None or chunk_labels.codes == code)
         )
-        found[code] = tuple(take_rows(array, members[positions]) for array in rows)
+        found[code] = rows.taken(members[positions])
     return found

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import array_api_extra as xpx
@@ -21,9 +22,10 @@ from lpq._blocks import SAMPLE
 from lpq._inputs import as_parameter
 from lpq._kernels.route import Route
 from lpq._model.space import FeatureSpace
-from lpq._training.centroids import group_means, group_sums, trimmed_means
+from lpq._training.centroids import group_means, group_sums, quotients, trimmed_means
 from lpq._training.coordinates import Real, without_zeros
 from lpq._training.directions import principal_directions, with_fixed_signs
+from lpq._training.remote_rows import seeds_for_all_rows
 from lpq._training.rows import Block, RowSource
 from lpq._training.solvers.lloyd import Assignment, alternate
 
@@ -53,18 +55,24 @@ def computed_prototypes(
     randomize: bool = False,
 ) -> Array:
     """Scaled prototypes inside the domain. `randomize` gives the rows random weights first."""
-    d, typical, prototypes = space.dissimilarity, space.typical_sizes(), []
-    samples = rows.class_samples([max(SAMPLE, count) for count in counts])
+    d, typical = space.dissimilarity, space.typical_sizes()
     mean = space.scaling(space.moments.mean)
     seed, draws = random.randint(2**31), np.random.RandomState()
-    for sample, count in zip(samples, counts, strict=True):
+
+    def among(sample: Block, count: int) -> Array:
         # The same draws for each class: their order, and so their names, must not matter.
         draws.seed(seed)
         block = sample.filled(mean).sorted()
         block = block._replace(X=without_zeros(block.X, typical))
         block = _reweighted(block, draws) if randomize else block
-        prototypes.append(method(block, count, route, d._trim(), draws))
-    W = array_namespace(*prototypes).concat(prototypes)
+        return method(block, count, route, d._trim(), draws)
+
+    samples = rows.class_samples([max(SAMPLE, count) for count in counts])
+    if method is spread_rows:
+        W = seeds_for_all_rows(rows, next(samples), partial(among, count=counts[0]), route)
+    else:
+        by_class = zip(samples, counts, strict=True)
+        W = array_namespace(mean).concat([among(sample, count) for sample, count in by_class])
     if d._has_cusps() and typical is None:
         return _off_cusps(W, space.scaling.used * space.scaling.spread)
     return W
@@ -124,7 +132,7 @@ def _k_means(rows: Block, seeds: Array, route: Route) -> tuple[Array, float]:
     def assign(centres: Array, step: int) -> Assignment:
         D = route.pairwise(X, centres, None)
         sums, sizes = group_sums(X, _members(rows, D), has_gaps=False)
-        return Assignment(rows.weights @ xp.min(D, axis=1), sums / nonzero_or_one(sizes), sizes)
+        return Assignment(rows.weights @ xp.min(D, axis=1), quotients(sums, sizes, X), sizes)
 
     steps, before = alternate(seeds, Real(xp.ones_like(X[0, :])), assign), math.inf
     for _ in range(_LLOYD_STEPS):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.utils.multiclass import check_classification_targets
 
 from lpq._blocks import row_slices
@@ -38,7 +39,7 @@ def encode(
     parts = [np.unique(y[block]) for block in row_slices(len(y), 1)]
     present = np.unique(np.concatenate([y[:0], *parts]))
     if classes is None:
-        check_classification_targets(y if len(parts) < 2 else as_repeating(present))
+        check_classes(y if len(parts) < 2 else as_repeating(present))
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(y)} labels. Give one label a row.")
     codes, weights = np.searchsorted(present, y), row_weights(sample_weight, rows)
@@ -59,6 +60,13 @@ def encode(
         )
     codes = np.searchsorted(classes, present).clip(max=len(classes) - 1)[codes]
     return EncodedLabels(classes, codes, weights, np.flatnonzero(weights))
+
+
+def check_classes(labels: NDArray[Any]) -> None:
+    """Refuse measurements. Dates, intervals and other objects are always classes."""
+    if labels.dtype.kind not in "mMO" or all(type(label) is str for label in labels[:1]):
+        with config_context(array_api_dispatch=False):
+            check_classification_targets(labels)
 
 
 def as_repeating(present: NDArray[Any]) -> NDArray[Any]:

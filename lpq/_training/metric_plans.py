@@ -126,13 +126,13 @@ class MatrixPlan(MetricPlan):
         # The compact Ω needs all rows at once: later batches would lie outside their span.
         may_span = is_identity and not is_batch and (not rows.is_chunked or len(rows) <= SAMPLE)
         cells = n * (min(n, len(rows)) if may_span else components or n)
-        space.check_memory(copies * cells, "Training this Ω", "Set n_components, to 20 say.")
+        space.check_memory(copies * cells, "training this Ω", "Set n_components, to 20 say.")
         if mask is not None:
             return _masked_start(data, to_host(mask), given, random)
         if given is not None:
             return Matrix(_normalised(given, used, "omega_init"))
         if components is not None and not is_identity:
-            sample = rows.sample(SAMPLE).filled()
+            sample = data.sample.whole().filled()
             return Matrix(leading_directions(sample, len(data.classes), used, components, random))
         start = identity_matrix(rows, used, may_span=may_span)
         if isinstance(start, SpanMatrix) and self.sparsity:
@@ -157,7 +157,7 @@ def _masked_start(
     elif mask.shape[0] == mask.shape[1] and np.diag(mask).all():
         given = floats_like(np.eye(len(mask)), within)
     else:
-        sample = data.rows.sample(SAMPLE).filled()
+        sample = data.sample.whole().filled()
         given = masked_directions(sample, len(data.classes), allowed, random)
     return MaskedMatrix(_normalised(given * within, used, name), within)
 

@@ -1,12 +1,12 @@
 """Where dissimilarity, metric, cost and data meet: the function that a solver minimises."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace
+from lpq._forks import cached_property
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric, Metric
 from lpq._training.coordinates import Coordinates, LearnedParameters

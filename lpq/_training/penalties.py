@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one
+from lpq._forks import cached_property
 from lpq._kernels.cost_spec import SPARSITY_ROUNDING
 from lpq._metrics.metrics import LearnedMetric
 

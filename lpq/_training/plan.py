@@ -24,6 +24,7 @@ class SpacePlan:
     standardize: bool | None  # None for "auto"
     learns: str | None = None  # "relevances" or "matrix", if a metric is learned
     keeps_units: bool = False  # whether an exact l_p gets the data unscaled, as in scikit-learn
+    clips_wild_cells: bool = False  # whether training sees them at their fences
     cannot_learn: str | None = None  # why the dissimilarity's own parameters must stay fixed
 
 

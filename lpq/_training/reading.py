@@ -15,8 +15,9 @@ from lpq._training.data import TrainingData
 from lpq._training.labels import EncodedLabels, Encoder
 from lpq._training.plan import SpacePlan
 from lpq._training.rows import ArrayRows, Block, RowSource
-from lpq._training.scaling import column_moments, fit_scaling
+from lpq._training.scaling import column_moments, fit_scaling, scaling_steps
 from lpq._training.solvers.stochastic import MAX_STEP_WEIGHT
+from lpq._training.wild_cells import find_fences, warn_of_wild_cells
 
 
 def read(
@@ -25,11 +26,18 @@ def read(
     """Check the first rows of a model, and fit its scaling to them."""
     requirements = _requirements(plan, table)
     rows, labels, unit = _weighted_rows(requirements, table, y, sample_weight, encode, None)
-    moments = column_moments(rows)
+    steps = scaling_steps(plan, requirements, table.values.shape[1])
+    moments, fences = column_moments(rows), None
+    if scales := {"scale", "column_scale"} & frozenset().union(*steps):
+        fences = find_fences(rows, moments, len(labels.classes), "column_scale" in scales)
+    if fences is not None:
+        warn_of_wild_cells(fences, table, None if rows.is_chunked else labels.weights)
+        moments = column_moments(rows, fences)
     space = FeatureSpace(
         columns=table.columns,
         moments=moments,
-        scaling=fit_scaling(plan, requirements, moments),
+        scaling=fit_scaling(plan, requirements, steps, moments),
+        fences=fences if plan.clips_wild_cells else None,
         requirements=requirements,
         dissimilarity=requirements.dissimilarity,
         metric=Metric(),
@@ -129,8 +137,9 @@ def _scaled(
     table: InputTable,
     y: Any,
 ) -> TrainingData:
+    scaling, fences = space.scaling, space.fences
     return TrainingData(
-        rows=rows.scaled(space.scaling),
+        rows=rows.scaled(scaling if fences is None else lambda X: scaling(fences.clip(X))),
         space=space,
         classes=labels.classes,
         weight_unit=unit,

@@ -1,8 +1,8 @@
 """The training rows, as a source of blocks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, take_rows, to_host
 from lpq._blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
+from lpq._forks import cached_property
 from lpq._metrics.passes import add
 from lpq._training.centroids import group_means
 
@@ -28,6 +29,14 @@ class Block(NamedTuple):
     X: Array
     labels: Array
     weights: Array
+
+    @staticmethod
+    def joined(blocks: Sequence["Block"]) -> "Block":
+        concat = array_namespace(blocks[0].X).concat
+        return Block(*map(concat, zip(*blocks, strict=True)))
+
+    def taken(self, positions: Array) -> "Block":
+        return Block(*(take_rows(array, positions) for array in self))
 
     def filled(self, otherwise: Array = 0.0) -> "Block":
         """For starts: each missing cell gets its column's mean, or else `otherwise`."""
@@ -49,7 +58,7 @@ class Block(NamedTuple):
         offsets = X - (mean + _GOLDEN_RATIO * (xp.min(X, axis=0) - mean))
         offsets /= nonzero_or_one(xp.max(xp.abs(offsets)))  # or the squares could leave the range
         order = xp.argsort(xp.vecdot(offsets, offsets))
-        return Block(*(take_rows(array, order) for array in self))
+        return self.taken(order)
 
 
 class RowSource(Protocol):
@@ -148,15 +157,17 @@ class ArrayRows:
         return self if len(self) <= size else self.subset(sample_positions(len(self), size))
 
     def sample(self, size: int) -> Block:
-        table = self.sampled(size)
-        return table.block(slice(0, len(table)))
+        return self.sampled(size).whole()
+
+    def whole(self) -> Block:
+        return self.block(slice(0, len(self)))
 
     def scaled(self, scale: Callable[[Array], Array]) -> "ArrayRows":
         """A small table is scaled once, here. A large one is scaled block by block, at each use."""
         table = replace(self, scale=scale)
         if len(self) * self.data.X.shape[1] > _SCALED_ONCE * BLOCK_CELLS:
             return table
-        return ArrayRows(table.block(slice(0, len(self))), has_gaps=self.has_gaps)
+        return ArrayRows(table.whole(), has_gaps=self.has_gaps)
 
     def block(self, rows: slice) -> Block:
         if self.rows is None:

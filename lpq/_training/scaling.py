@@ -4,21 +4,36 @@ import math
 
 import numpy as np
 
-from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_dtype_of,
+    most_precise,
+    nonzero_or_one,
+    read,
+    take_rows,
+)
 from lpq._dissimilarities.declarations import Requirements
-from lpq._model.scaling import Moments, Scaling
+from lpq._inputs import first_cell
+from lpq._model.scaling import Fences, Moments, Scaling
 from lpq._training.plan import SpacePlan
 from lpq._training.rows import Block, RowSource
 
 
-def column_moments(rows: RowSource) -> Moments:
-    xp, has_gaps = array_namespace(rows.like), rows.has_gaps
+def column_moments(rows: RowSource, fences: Fences | None = None) -> Moments:
+    """Of the observed cells that lie within the fences. Sums are float64 where that exists."""
+    xp, like = array_namespace(rows.like), rows.like
+    has_gaps = rows.has_gaps or fences is not None
+
+    def cells(block: Block) -> tuple[Array, Array]:
+        X = block.X if fences is None else xp.where(fences.excludes(block.X), math.nan, block.X)
+        return most_precise(X), most_precise(block.weights)
 
     def observed(X: Array, otherwise: float) -> Array:
         return xp.where(xp.isnan(X), otherwise, X) if has_gaps else X
 
     def extent(block: Block) -> tuple[Array, Array, Array]:
-        X, _, weights = block
+        X, weights = cells(block)
         weight = weights @ xp.astype(~xp.isnan(X), X.dtype) if has_gaps else xp.sum(weights)
         return xp.min(observed(X, math.inf), axis=0), xp.max(observed(X, -math.inf), axis=0), weight
 
@@ -27,35 +42,67 @@ def column_moments(rows: RowSource) -> Moments:
     )
     low, high = (xp.where(weight > 0, end, 0.0) for end in (low, high))  # of an empty column
     totals, weight = weight + xp.zeros_like(low), nonzero_or_one(weight)
+    if xp.any(too_wide := high - low > float(xp.finfo(like.dtype).max)):
+        raise ValueError(
+            f"The range of column {first_cell(too_wide[None, :])[1]} of X is too large for "
+            f"{like.dtype}. Divide it by a power of ten, or replace its extreme values with NaN."
+        )
     # A range of a few roundings, as in a total of shares, is no variation.
-    rounding = 8 * float(xp.finfo(low.dtype).eps) * xp.abs(low)
+    rounding = 8 * float(xp.finfo(like.dtype).eps) * xp.abs(low)
     # Each column is divided by its range, so that its fourth powers neither overflow nor underflow.
     # A constant column is divided by infinity, which makes its deviation exactly 0.
     unit = xp.where(high - low > rounding, high - low, math.inf)
     span = xp.where(unit < math.inf, unit, 0.0)
-    (first,) = rows.total(lambda block: (block.weights @ observed((block.X - low) / unit, 0.0),))
-    mean = low + span * (first / weight)
+
+    def first_powers(block: Block) -> tuple[Array]:
+        X, weights = cells(block)
+        return (weights @ observed((X - low) / unit, 0.0),)
+
+    mean = low + span * (rows.total(first_powers)[0] / weight)
 
     def even_powers(block: Block) -> tuple[Array, Array]:
-        squares = observed((block.X - mean) / unit, 0.0) ** 2
-        return block.weights @ squares, block.weights @ squares**2
+        X, weights = cells(block)
+        squares = observed((X - mean) / unit, 0.0) ** 2
+        return weights @ squares, weights @ squares**2
 
     second, fourth = (total / weight for total in rows.total(even_powers))
-    return Moments(mean, span * xp.sqrt(second), fourth / nonzero_or_one(second**2), totals)
+    found = mean, span * xp.sqrt(second), fourth / nonzero_or_one(second**2), totals, low, high
+    return Moments(*(as_dtype_of(each, like) for each in found))
 
 
-def fit_scaling(plan: SpacePlan, requirements: Requirements, moments: Moments) -> Scaling:
-    """Scale each group of columns as far as its dissimilarity tolerates."""
-    whole, learns_metric = requirements.dissimilarity, plan.learns is not None
-    groups = whole._groups(moments.mean.shape[0])
-    prefers_z_scores = learns_metric or whole._prefers_z_scores
-    scalings = []
-    for d, columns in groups:
-        of_group = requirements if len(groups) == 1 else Requirements(d, None)
-        steps = _steps(plan, of_group, prefers_z_scores)
+def scaling_steps(plan: SpacePlan, requirements: Requirements, width: int) -> list[frozenset[str]]:
+    """For each group of columns, what its dissimilarity tolerates of what the plan asks for."""
+    whole = requirements.dissimilarity
+    groups = whole._groups(width)
+    prefers_z_scores = plan.learns is not None or whole._prefers_z_scores
+    of_groups = [requirements] if len(groups) == 1 else [Requirements(d, None) for d, _ in groups]
+    return [_steps(plan, each, prefers_z_scores) for each in of_groups]
+
+
+def fit_scaling(
+    plan: SpacePlan, requirements: Requirements, steps: list[frozenset[str]], moments: Moments
+) -> Scaling:
+    """Apply the `scaling_steps`."""
+    groups, scalings = requirements.dissimilarity._groups(moments.mean.shape[0]), []
+    for (d, columns), own_steps in zip(groups, steps, strict=True):
         own_moments = Moments(*(take_rows(each, np.array(columns)) for each in moments))
-        scalings.append(Scaling.of(own_moments, steps, learns_metric, d.domain))
-    return Scaling.joined(scalings, [i for _, columns in groups for i in columns])
+        scalings.append(Scaling.of(own_moments, own_steps, plan.learns is not None, d.domain))
+    scaling = Scaling.joined(scalings, [i for _, columns in groups for i in columns])
+    _check_no_underflow(requirements, scaling)
+    return scaling
+
+
+def _check_no_underflow(requirements: Requirements, scaling: Scaling) -> None:
+    """Unscaled columns can be so small that all distances are 0, and every prototype ties."""
+    xp = array_namespace(scaling.spread)
+    spread = read(xp.max(scaling.spread))
+    info = xp.finfo(scaling.spread.dtype)
+    growth = min(requirements.dissimilarity.growth, 2)  # higher powers are ranked by their roots
+    if spread < (float(info.smallest_normal) / float(info.eps)) ** (1 / growth):
+        raise ValueError(
+            f"The columns of X vary by about {spread:.0e}, and {requirements} underflows on that "
+            f"in {scaling.spread.dtype}. Pass standardize=True, or multiply X by a power of ten."
+        )
 
 
 def _steps(plan: SpacePlan, requirements: Requirements, prefers_z_scores: bool) -> frozenset[str]:

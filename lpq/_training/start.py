@@ -9,6 +9,7 @@ from lpq._arrays import Array, array_namespace, floats_like
 from lpq._blocks import SAMPLE
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.declarations import warn_if_relevances_cancel
 from lpq._kernels.route import Route
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
@@ -63,6 +64,8 @@ def new_start(
     space = replace(data.space, dissimilarity=d, metric=metric)
     W = _prototypes(plan, data, space, counts, among_rows, random, randomize=False)
     ArrayRoute(among_rows).probe(data.rows.sampled(SAMPLE).sample(2).filled().X, W[:1, :])
+    if plan.metric.learns == "relevances" and d._lp_spec() is None:
+        warn_if_relevances_cancel(ranking(d)[0], space.requirements, W)
     state = TrainingState(
         initial_metric=metric,
         coordinates=coordinates_around(W, space),

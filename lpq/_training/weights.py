@@ -8,6 +8,7 @@ from sklearn.utils import check_array
 
 from lpq._arguments import check_option, check_positive
 from lpq._arrays import nonzero_or_one, to_host
+from lpq._frames import has_index
 
 
 def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
@@ -55,7 +56,7 @@ def class_weights(
 def cost_prices(cost_matrix: Any, classes: NDArray[Any]) -> NDArray[Any]:
     """`cost_matrix` in the order of the classes, scaled to mean 1 off its diagonal."""
     count, known = len(classes), classes.tolist()
-    if hasattr(cost_matrix, "loc"):  # a pandas frame, by label
+    if has_index(cost_matrix):  # a pandas frame, by label
         if not set(known) <= set(cost_matrix.index) & set(cost_matrix.columns):
             raise ValueError(f"cost_matrix must have the classes {known} as index and as columns.")
         cost_matrix = cost_matrix.loc[known, known]

@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from lpq._arguments import check_count, check_flag, is_auto
-from lpq._arrays import nonzero_or_one, to_host
+from lpq._arrays import nonzero_or_one
 from lpq._inspection.description import Description, describe
-from lpq._inspection.explanation import Explanation
+from lpq._inspection.explanation import Explanation, shares_of
 from lpq._inspection.report import LEVEL, Validation
 from lpq.plot import _style as style
 
@@ -166,7 +166,7 @@ def shares(
     rival, label = style.text(explanation.rival_label[row]), style.text(explanation.label[row])
     title = f"← for {rival}     share of the margin     for {label} →"
     if top is None and len(names) > _FEW:
-        ax, values = style.axes(ax, 7.5, 5), to_host(explanation.shares[row, :])
+        ax, values = style.axes(ax, 7.5, 5), shares_of(explanation, row)
         _profile(ax, names, values, None)
         ax.axhline(0, color=style.GREY, lw=0.8)
         ax.set_ylabel(title, **style.LITERAL)

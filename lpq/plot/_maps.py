@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from sklearn.utils import check_consistent_length
 
-from lpq._arrays import take_rows, to_host
+from lpq._arrays import on_its_device, take_rows, to_host
 from lpq._blocks import SAMPLE, row_slices, sample_positions
 from lpq._estimators.base import prototypes_of, table_for
 from lpq._estimators.conversion import convert
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.planes import Plane, discriminative_plane
-from lpq._labels import as_labels
+from lpq._labels import as_labels, warn_if_misaligned
 from lpq._model.prototypes import Prototypes
 from lpq._training.coordinates import without_zeros
 from lpq.plot import _style as style
@@ -35,7 +35,7 @@ def projection(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> 
     ----------
     model : fitted model, or a Pipeline or a search that ends in one
     X : array or data frame
-        At most 4096 of its rows are drawn.
+        About 4096 of its rows are drawn at most, with some of each class.
     y : array, optional
         The labels to colour by; by default the predictions.
     """
@@ -64,7 +64,7 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     measure = model.distance_function(len(grid))
     with np.errstate(all="ignore"):
         points = (plane.points(grid[rows]) for rows in row_slices(len(grid), space.n_features))
-        winners = [measure(without_zeros(part, space.typical_sizes())).winners for part in points]
+        winners = [measure(without_zeros(part, space.typical_sizes())).nearest for part in points]
     regions = scene.prototype_codes[np.concatenate(winners)].reshape(across.shape)
     shades = ListedColormap([style.colour(code) for code in range(regions.max() + 1)])
     ground: dict[str, Any] = {"origin": "lower", "extent": limits, "aspect": "auto", "zorder": 0}
@@ -93,14 +93,14 @@ def distance_map(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
             f"distance_map needs a SelfOrganizingMap, got {type(pipeline.final).__name__}."
         )
     som, ax = _in_numpy(pipeline), style.axes(ax, 6, 5)
-    W, grid = som.scaled, to_host(som.grid)
-    D = som.distance_function(len(W))(W).values ** (1 / som.space.dissimilarity.growth)
-    is_next = np.abs(grid[:, None] - grid).sum(axis=-1) == 1
-    means = (D * is_next).sum(axis=1) / np.maximum(is_next.sum(axis=1), 1)
+    grid = to_host(som.grid)
+    means = _mean_neighbour_distances(som, tuple(grid[-1] + 1))
     label = "mean distance to the neighbours"
-    style.heat_map(ax, means.reshape(grid[-1] + 1), label, cmap=style.UNSIGNED, aspect="equal")
+    style.heat_map(ax, means, label, cmap=style.UNSIGNED, aspect="equal")
     if X is not None:
-        hits = np.bincount(to_host(pipeline.final.predict(pipeline.transform(X))), minlength=len(W))
+        hits = np.bincount(
+            to_host(pipeline.final.predict(pipeline.transform(X))), minlength=len(grid)
+        )
         areas = (170 / (grid.max() + 1)) ** 2 * hits / hits.max()
         ax.scatter(grid[:, 1], grid[:, 0], areas, "white", edgecolors="black", linewidths=0.5)
     for axis in ax.xaxis, ax.yaxis:
@@ -114,13 +114,15 @@ class _Scene:
 
     def __init__(self, model: Any, X: Any, y: Any, caller: str) -> None:
         self.pipeline = FittedPipeline.with_prototypes(model, caller)
+        warn_if_misaligned(X, y=y)
         final, rows = self.pipeline.final, self.pipeline.transform(X)
         labels = to_host(final.predict(rows)) if y is None else as_labels(y)
-        self.pipeline.model.space.check(table := table_for(final, rows))
-        matrix = table.values
-        check_consistent_length(labels, np.empty(matrix.shape[0]))
-        shown = sample_positions(len(labels), SAMPLE)
-        self.model, self.rows = _in_numpy(self.pipeline), to_host(take_rows(matrix, shown))
+        shown = _with_rare_labels(sample_positions(len(labels), SAMPLE), labels)
+        with on_its_device(self.pipeline.model.space.like):
+            self.pipeline.model.space.check(table := table_for(final, rows))
+            check_consistent_length(labels, np.empty(table.values.shape[0]))
+            self.rows = to_host(take_rows(table.values, shown))
+        self.model = _in_numpy(self.pipeline)
         has_classes, own = hasattr(final, "classes_"), self.model.host_labels()
         if has_classes and not np.isin(labels, own).any():
             raise ValueError(f"y has none of the model's classes, {final.classes_.tolist()}.")
@@ -152,8 +154,25 @@ class _Scene:
         return ax
 
 
+def _mean_neighbour_distances(som: Prototypes, shape: tuple[int, ...]) -> NDArray[Any]:
+    """On the grid, from each centre to those above, below and beside it."""
+    d, W = som.space.dissimilarity, som.scaled.reshape(*shape, -1)
+    totals, counts = np.zeros(shape), np.zeros(shape)
+    for pair in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
+        for own, other in pair, pair[::-1]:
+            if W[own].size:
+                totals[own] += d(W[own], W[other]) ** (1 / d.growth)
+                counts[own] += 1
+    return totals / np.maximum(counts, 1)
+
+
 def _in_numpy(pipeline: FittedPipeline) -> Prototypes:
     return prototypes_of(convert(pipeline.final, like=np.zeros(1)))
+
+
+def _with_rare_labels(shown: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
+    """These positions, and the first of each label, which a sample could miss."""
+    return np.union1d(shown, np.unique(labels, return_index=True)[1])
 
 
 def _dots(ax: Axes, points: NDArray[Any], **look: Any) -> None:

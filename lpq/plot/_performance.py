@@ -65,7 +65,9 @@ def roc(result: Validation, *, ax: Axes | None = None) -> Axes:
     for i, code in enumerate(named):
         handles.append(draw(code, **style.line(i)))
     ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.5)
-    style.legend(ax, handles, [f"{style.text(classes[c])}, AUC {areas[c]:.3f}" for c in named])
+    style.legend(
+        ax, handles, [f"{style.text(classes[c])}, pooled AUC {areas[c]:.3f}" for c in named]
+    )
     ax.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
     return ax
 

@@ -1,6 +1,7 @@
 """How any subject must treat arrays: leave them alone, and answer in kind on every backend."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,11 @@ from lpq.testing._backends import Backend
 from lpq.testing._subject import Inputs, Subject, Violation, copies, require_finite
 
 _SHARE = 0.2
+_EXTREME_TOLERANCE = 2e-3
+_OUT_OF_RANGE = (
+    "an intermediate that overflows, underflows or is clipped, although the result fits. The mean "
+    "of two subnormals can be 0, and a power can overflow before a small relevance meets it"
+)
 _NUMPY_ONLY = (
     "code that works for NumPy only. Take functions from xp = array_api_compat.array_namespace(x) "
     "in place of np and of array methods, and make new arrays like x. If NumPy is all you want, "
@@ -22,10 +28,10 @@ _NUMPY_ONLY = (
 def inputs_unchanged(subject: Subject) -> None:
     @subject.for_all(subject.batches(), share=_SHARE)
     def _(**inputs: Any) -> None:
-        passed = copies(inputs)
+        passed = copies(inputs, subject.reference)
         with suppress(Exception):  # a later check meets it too, and knows more of the cause
             subject.results(**passed)
-        for name, after in passed.items():
+        for name, after in ((name, to_host(array)) for name, array in passed.items()):
             if not np.array_equal(after, inputs[name]):
                 cause = "an operation in place, such as x -= w. Write z = x - w"
                 raise Violation(f"it changed {name}", {f"{name} afterwards": after}, cause)
@@ -43,7 +49,7 @@ def dtype_and_device(subject: Subject) -> None:
 def backends_agree(subject: Subject) -> None:
     @subject.for_all(subject.batches(), share=_SHARE)
     def _(**inputs: Any) -> None:
-        reference = subject.results(**copies(inputs))
+        reference = _reference_results(subject, inputs)
         sensitivity, magnitude = (
             _rounding_sensitivity(subject, inputs, reference),
             subject.magnitude(**inputs),
@@ -58,9 +64,40 @@ def backends_agree(subject: Subject) -> None:
                 size = np.max(np.abs(expected)) + magnitude
                 allowed = (3e-4 if is_single else 1e-7) * size + 4 * sensitivity.get(name, 0)
                 if not np.all(np.abs(found - expected) <= allowed):
-                    numbers = {label: found, f"{name} on numpy float64": expected}
+                    numbers = {label: found, f"{name} on {subject.reference}": expected}
                     cause = "a formula that cancels" if is_single else "a branch on the library"
                     raise Violation(f"{name} differs on {backend}", numbers, cause)
+
+    _check_extremes(subject)
+
+
+def _reference_results(subject: Subject, inputs: Inputs) -> dict[str, NDArray[Any]]:
+    results = subject.results(**copies(inputs, subject.reference))
+    return {name: to_host(result) for name, result in results.items()}
+
+
+def _check_extremes(subject: Subject) -> None:
+    """float64 has room where float32 has none, so it shows an intermediate that left the range."""
+    single = replace(subject.reference, dtype="float32")
+
+    def check(**inputs: Any) -> None:
+        reference, results = (
+            subject.values(**copies(inputs, b)) for b in (subject.reference, single)
+        )
+        for name, expected in ((name, float(value)) for name, value in reference.items()):
+            found = float(results[name])
+            allowed = _EXTREME_TOLERANCE * (abs(expected) + subject.magnitude(**inputs))
+            if (
+                abs(expected) < np.finfo(np.float32).max / 2
+                and not abs(found - expected) <= allowed
+            ):
+                numbers = {f"{name} on {single}": found, f"{name} on {subject.reference}": expected}
+                raise Violation(f"{name} is wrong on extreme values", numbers, _OUT_OF_RANGE)
+
+    if (extremes := subject.extremes()) is not None:
+        simplest, drawn = extremes
+        subject.for_each(simplest, check)
+        subject.for_all(drawn, share=0.5)(check)
 
 
 def _results_on(backend: Backend, subject: Subject, inputs: Inputs) -> dict[str, Array]:
@@ -103,7 +140,7 @@ def _rounding_sensitivity(
         def nudged(array: NDArray[Any], size: float = size, random: Any = random) -> NDArray[Any]:
             return array * (1 + size * random.uniform(-1, 1, array.shape))
 
-        results = subject.results(**copies(inputs, nudged))
+        results = _reference_results(subject, copies(inputs, nudged))
         for name in results.keys() & reference.keys():
             moved = np.max(np.abs(results[name] - reference[name]), axis=-1, keepdims=True)
             sensitivity[name] = np.maximum(moved, sensitivity.get(name, 0))

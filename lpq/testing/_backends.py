@@ -2,15 +2,16 @@
 
 import importlib
 import importlib.util
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import check_option
-from lpq._arrays import Array
+from lpq._arrays import Array, on_device, to_host
 
 _NAMESPACES = {
     "numpy": "numpy",
@@ -33,8 +34,36 @@ class Backend:
     def __call__(self, values: NDArray[Any]) -> Array:
         return self.xp.asarray(values.astype(self.dtype), device=self.device)
 
+    def from_numpy(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function for the checks, which speak NumPy. It gets this backend's arrays only."""
+        if self.library == "numpy":
+            return function
+
+        def moved(*arguments: Any, **options: Any) -> Any:
+            there = (
+                self(np.asarray(a)) if isinstance(a, np.ndarray | np.floating) else a
+                for a in arguments
+            )
+            return _in_numpy(function(*there, **options))
+
+        return moved
+
     def __str__(self) -> str:
         return f"{self.library} {self.dtype}"
+
+
+def _in_numpy(result: Any) -> Any:
+    if isinstance(result, dict):
+        return {name: _in_numpy(value) for name, value in result.items()}
+    if isinstance(result, tuple | list):
+        return tuple(map(_in_numpy, result))
+    return np.array(to_host(result))[()] if on_device(result) else result
+
+
+def reference_backend(backends: tuple[Backend, ...]) -> Backend:
+    """Where values and gradients are checked. Finite differences need float64, and NumPy has it."""
+    precise = [backend for backend in backends if backend.dtype == "float64"]
+    return min(precise or _backends("numpy")[:1], key=lambda backend: backend.library != "numpy")
 
 
 def chosen_backends(libraries: Collection[str] | None) -> tuple[Backend, ...]:

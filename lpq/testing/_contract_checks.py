@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from lpq._arrays import Array
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
+from lpq._dissimilarities.fingerprint import fingerprint
 from lpq.testing import _draws
 from lpq.testing._dissimilarities import DissimilaritySubject
 from lpq.testing._slopes import ZERO_OVER_ZERO, GradientClaim, require_slopes
@@ -43,9 +44,11 @@ def constructor(subject: DissimilaritySubject) -> None:
 def adapt(subject: DissimilaritySubject) -> None:
     d = subject.unadapted
     require(overrides(d, "adapt"), "no adapt")
-    before = repr(vars(d._as_given()))
-    adapted(d, subject.rows(subject.widths[-1]))
-    if (after := repr(vars(d._as_given()))) != before:
+    state = vars(d._as_given())
+    before, mark = repr(state), fingerprint(state)
+    adapted(d, subject.reference(subject.rows(subject.widths[-1])))
+    if fingerprint(state := vars(d._as_given())) != mark:
+        after = repr(state)
         cause = "it sets attributes. Return a new object, as with_params of lpq.Dissimilarity does"
         raise Violation("adapt changed the object", {"before": before, "after": after}, cause)
 

@@ -7,12 +7,13 @@ import numpy as np
 from array_api_compat import array_namespace
 from hypothesis import strategies as st
 
-from lpq._arrays import Array, floats_like
+from lpq._arrays import Array, floats_like, on_device
 from lpq._dissimilarities.adapter import adapted, is_dissimilarity, ranking
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import allowed
 from lpq._registry.names import resolve
 from lpq.testing import _draws
+from lpq.testing._moved import moved
 from lpq.testing._subject import Inputs, Options, Subject, Violation
 
 _WIDTHS = (2, 3, 4, 5)
@@ -47,9 +48,13 @@ class DissimilaritySubject(Subject):
         return self.at(self.widths[-1])
 
     def at(self, n: int) -> Dissimilarity:
+        """`native`, for NumPy arrays."""
+        return moved(self.native(n), self.reference)
+
+    def native(self, n: int) -> Dissimilarity:
         """The dissimilarity for n features, with its defaults set from ordinary rows."""
         if n not in self._adapted:
-            self._adapted[n] = self._adapted_to(self.rows(n))
+            self._adapted[n] = self._adapted_to(self.reference(self.rows(n)))
         return self._adapted[n]
 
     def _adapted_to(self, sample: Array) -> Dissimilarity:
@@ -83,6 +88,16 @@ class DissimilaritySubject(Subject):
 
         return self.by_width(of_width)
 
+    def extremes(self) -> tuple[list[Inputs], st.SearchStrategy[Inputs]]:
+        drawn = self.by_width(lambda n: _draws.extreme_pairs(self.domain, n))
+        return _draws.each_extreme(self.domain, self.widths[0]), drawn
+
+    def values(self, **inputs: Any) -> dict[str, Array]:
+        x, w, relevances = inputs["x"], inputs["w"], inputs["relevances"]
+        d = self.native(x.shape[0])
+        weighted = {"weighted(x, w)": d.weighted(x, w, relevances)} if self.takes_relevances else {}
+        return {"d(x, w)": d(x, w), **weighted}
+
     def magnitude(self, **inputs: Any) -> float:
         n = next(iter(inputs.values())).shape[-1]
         if n not in self._magnitudes:
@@ -93,7 +108,7 @@ class DissimilaritySubject(Subject):
 
     def gradients(self, x: Array, w: Array, relevances: Array = None) -> dict[str, Array]:
         """By name. ∂d/∂x may be infinite at a 0 on the edge of the domain, and reads 0 there."""
-        d = self.at(x.shape[-1])
+        d = (self.native if on_device(x) else self.at)(x.shape[-1])
         if relevances is None:
             names, found = ["∂d/∂x", "∂d/∂w"], _tuple_of(d.gradient(x, w), 2)
         else:
@@ -106,7 +121,7 @@ class DissimilaritySubject(Subject):
     def results(self, **inputs: Any) -> dict[str, Array]:
         X, W, relevances = inputs["X"], inputs["W"], inputs.get("relevances")
         xp, n = array_namespace(X), X.shape[1]
-        d, x, w = self.at(n), X[:, None, :], W[None, :, :]
+        d, x, w = self.native(n), X[:, None, :], W[None, :, :]
         # Pairs lined up leave nothing to broadcast, and let an operation in place show.
         results = {"d(x, w)": d(X, W[:2, :]), **self.gradients(X, W[:2, :])}
         results |= {f"∂d/∂{name}": by for name, by in d.parameter_gradient(x, w).items()}

@@ -56,3 +56,32 @@ def ordinary_rows(domain: str, n: int) -> NDArray[Any]:
     rows = rows if domain == "real" else rows + 2.25
     rows.flags.writeable = False
     return rows
+
+
+# Entries (x_i, w_i) at the ends of float32's range, which holds them and their ratios.
+_LEAST, _TINY, _LARGE = 2.0**-149, 2.0**-123, 3e5
+_EXTREMES = [(_LEAST, 0), (_LEAST, _LEAST), (3 * _LEAST, _LEAST), (2.0**-135, 0)]
+_EXTREMES += [(1, _TINY), (1, 0), (_TINY, 0), (_LARGE, 0), (_LARGE, 1), (0, 0)]
+
+
+@st.composite
+def extreme_pairs(draw: st.DrawFn, domain: str, n: int) -> dict[str, Any]:
+    """An ordinary pair in which some features, but not the first, hold extremes instead."""
+    x, w = draw(arrays("positive", n)), draw(arrays("positive", n))
+    usable = [pair for pair in _EXTREMES if domain != "positive" or all(pair)]
+    is_swapped, relevances = draw(st.booleans()), np.ones(n)
+    for i in range(1, min(n, _MOST_DRAWN)):
+        x[i], w[i] = draw(st.sampled_from([(x[i], w[i]), *usable]))
+        relevances[i] = draw(st.sampled_from([1, 2.0**-7]))
+    return {"x": w if is_swapped else x, "w": x if is_swapped else w, "relevances": relevances}
+
+
+def each_extreme(domain: str, n: int) -> list[dict[str, Any]]:
+    """The simplest such pairs, one for each extreme, so that none is left to chance."""
+    ones, found = np.ones(n - 1), []
+    for pair in (pair for pair in _EXTREMES if domain != "positive" or all(pair)):
+        for x, w in pair, pair[::-1]:
+            found.append(
+                {"x": np.r_[ones, x], "w": np.r_[ones, w], "relevances": np.r_[ones, 2.0**-7]}
+            )
+    return found

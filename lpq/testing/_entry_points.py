@@ -32,7 +32,8 @@ def check_dissimilarity(
         Inputs for each property. Those that call every method on many rows take a fifth.
     backends : collection of str, optional
         Some of "numpy", "array_api_strict", "cupy", "torch" and "jax". By default all that are
-        installed. Pass ``["numpy"]`` for code that is meant for NumPy alone.
+        installed. Pass ``["numpy"]`` for code that is meant for NumPy alone. Without "numpy", the
+        dissimilarity gets no NumPy array, unless none of them has float64.
 
     Returns
     -------

@@ -9,7 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from lpq._arguments import check_option
-from lpq._arrays import Array
+from lpq._arrays import Array, on_device
 from lpq.testing import _draws
 from lpq.testing._slopes import GradientClaim, require_slopes
 from lpq.testing._subject import (
@@ -127,10 +127,14 @@ class SmoothSubject(Subject):
         return self.given.approximates in ("max", "min")
 
     def value(self, x: Array, alpha: float) -> Array:
-        return self.given.function(x, alpha, **({"axis": -1} if self.reduces else {}))
+        return self._call(self.given.function, x, alpha)
 
     def slope(self, x: Array, alpha: float) -> Array:
-        return self.given.derivative(x, alpha, **({"axis": -1} if self.reduces else {}))
+        return self._call(self.given.derivative, x, alpha)
+
+    def _call(self, function: Callable[..., Array], x: Array, alpha: float) -> Array:
+        function = function if on_device(x) else self.reference.from_numpy(function)
+        return function(x, alpha, **({"axis": -1} if self.reduces else {}))
 
     def bound(self, n: int, alpha: float) -> float:
         return float(self.given.bound(n, alpha) if self.reduces else self.given.bound(alpha))

@@ -13,7 +13,7 @@ from hypothesis.strategies import SearchStrategy
 
 from lpq._arguments import check_count
 from lpq._arrays import Array
-from lpq.testing._backends import Backend
+from lpq.testing._backends import Backend, reference_backend
 
 Inputs: TypeAlias = dict[str, Any]
 """Arguments by name. Arrays are NumPy float64."""
@@ -55,6 +55,7 @@ class Subject(ABC):
 
     def __init__(self, given: Any, options: Options) -> None:
         self.given, self.options = given, options
+        self.reference = reference_backend(options.backends)
 
     @staticmethod
     @abstractmethod
@@ -72,6 +73,19 @@ class Subject(ABC):
     @abstractmethod
     def magnitude(self, **inputs: Any) -> float:
         """A typical value, beside which a rounding error is small."""
+
+    def extremes(self) -> tuple[list[Inputs], SearchStrategy[Inputs]] | None:
+        """Inputs for `values` at the ends of float32's range: the simplest, and drawn ones."""
+        return None
+
+    def values(self, **inputs: Any) -> dict[str, Array]:
+        """Single numbers, for arrays of any backend."""
+        raise NotImplementedError
+
+    def for_each(self, cases: list[Inputs], test: Callable[..., None]) -> None:
+        for inputs in cases:
+            with _shown_with(inputs):
+                test(**copies(inputs))
 
     def run(self, check: Check) -> None:
         __tracebackhide__ = True

@@ -87,7 +87,8 @@ def test_one_huge_spike_costs_no_class(learner, wine, count):
     X, y = wine
     spiked = X.copy()
     spiked[0, 0] = 999
-    model = learner(p=1, prototypes_per_class=count, random_state=0).fit(spiked, y)
+    with pytest.warns(UserWarning, match="999 in column 0, row 0"):
+        model = learner(p=1, prototypes_per_class=count, random_state=0).fit(spiked, y)
     assert model.score(X[1:], y[1:]) > 0.95
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+import sklearn
 
 import lpq
 from tests.estimators.test_combinations import VARIANTS
@@ -20,6 +22,7 @@ RECIPES = [
     (lpq.GLVQ, {"dissimilarity": "mahalanobis", "init": FRAME.to_numpy()[:3]}),
     (lpq.GRLVQ, {"p": np.inf, "solver": "sgd", "learning_rate": (0.1, 0.01)}),
     (lpq.GMLVQ, {"wide": True}),
+    (lpq.GRLVQ, {"wild": True}),
 ]
 
 
@@ -29,6 +32,11 @@ def fitted(number):
     model = make(kind, **{"max_iter": 2, "n_clusters": 3} | arguments)
     if arguments.get("wide"):
         model.set_output(transform="default")
+    if arguments.get("wild"):
+        with sklearn.config_context(enable_metadata_routing=True):
+            model.set_fit_request(sample_weight=True)
+        with pytest.warns(UserWarning, match="9999"):
+            return model.fit(FRAME.assign(a=[9999, *FRAME["a"][1:]]), LABELS)
     model.fit(FRAME[:rows], LABELS[:rows])
     return (
         model.partial_fit(FRAME[:6], LABELS[:6])

@@ -1,6 +1,10 @@
 import inspect
+import io
 import json
+import os
+import stat
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -218,3 +222,40 @@ def test_joblib_keeps_a_whole_pipeline_and_is_no_lpq_file(path):
     assert_array_equal(joblib.load(path).predict_proba(FRAME), pipeline.predict_proba(FRAME))
     with pytest.raises(ValueError, match=r"A pickle takes joblib\.load"):
         lpq.load(path)
+
+
+def test_an_open_file_takes_the_place_of_a_path():
+    model, file = lpq.GLVQ().fit(X, y), io.BytesIO()
+    lpq.save(model, file)
+    assert_array_equal(lpq.load(file).prototypes_, model.prototypes_)
+    with pytest.raises(TypeError, match="open in binary mode"):
+        lpq.save(model, io.StringIO())
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_written_to_and_read_from_and_stays_a_pipe(path):
+    model = lpq.GLVQ().fit(X, y)
+    os.mkfifo(path)
+    with ThreadPoolExecutor(1) as pool:
+        loaded = pool.submit(lpq.load, path)
+        lpq.save(model, path)
+    assert_array_equal(loaded.result().prototypes_, model.prototypes_)
+    assert path.is_fifo()
+
+
+def test_a_read_only_file_leaves_no_draft_where_it_cannot_be_replaced(path, monkeypatch):
+    def as_on_windows(original):
+        def method(file, *target):
+            if not all(each.stat().st_mode & stat.S_IWRITE for each in (file, *target)):
+                raise PermissionError
+            return original(file, *target)
+
+        return method
+
+    path.write_text("old")
+    path.chmod(stat.S_IREAD)
+    for name in "replace", "unlink":
+        monkeypatch.setattr(Path, name, as_on_windows(getattr(Path, name)))
+    with pytest.raises(PermissionError):
+        lpq.save(lpq.GLVQ(), path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]

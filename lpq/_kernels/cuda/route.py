@@ -25,8 +25,9 @@ _FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
 class CudaRoute(Route):
     """An l_p form on CuPy arrays of the current device. Launches go to the current stream."""
 
-    def __init__(self, form: LpSpec) -> None:
-        self.form = form
+    def __init__(self, form: LpSpec, busy: int = _BUSY) -> None:
+        """With fewer blocks for `busy`, a small input takes the branches of a large one."""
+        self.form, self.busy = form, busy
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         D = array_namespace(X).empty((len(X), len(W)), dtype=X.dtype)
@@ -37,7 +38,7 @@ class CudaRoute(Route):
         if k > TILE:  # the kernel inserts in O(k)
             return super().nearest(X, W, relevances, k)
         # Few rows would leave the card idle, so they search several spans of W at once.
-        span = TILE * _parts(_parts(len(W), TILE), _parts(_BUSY, _parts(len(X), TILE)))
+        span = TILE * _parts(_parts(len(W), TILE), _parts(self.busy, _parts(len(X), TILE)))
         xp, spans = array_namespace(X), _parts(len(W), span)
         best = xp.full((len(X), spans * k), math.inf, dtype=X.dtype)  # the last span may be short
         index = xp.zeros(best.shape, dtype=xp.int64)
@@ -67,7 +68,7 @@ class CudaRoute(Route):
         if self.form.root or self.form.p == math.inf:
             summary = xp.empty((rows, 3 * index.shape[1]), dtype=X.dtype)
             self._run(program, "summaries", _parts(index.size, THREADS), *inputs, summary)
-        teams = max(min(rows // _TEAM, _BUSY * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
+        teams = max(min(rows // _TEAM, self.busy * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
         by_X, by_weights = xp.empty(X.shape, dtype=X.dtype), xp.empty((teams, n), dtype=X.dtype)
         by_W = xp.zeros((teams * len(W), n), dtype=X.dtype)
         outputs = by_X, by_W, by_weights

@@ -17,7 +17,6 @@ from lpq._arrays import (
     read,
     to_host,
 )
-from lpq._blocks import SAMPLE
 from lpq._kernels.route import Route
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.scores import rival_distances
@@ -128,7 +127,7 @@ class LikelihoodPlan(CostPlan):
         assert isinstance(model, LabelledPrototypes)
         sigma = self.sigma or model.sigma
         if sigma is None:
-            X, labels, weights = data.rows.sample(SAMPLE)
+            X, labels, weights = data.sample.whole()
             D = model.space.metric.forward(route, X, W, data.rows.has_gaps).distances
             by_class = model.by_class(D)
             leads = rival_distances(by_class) - by_class

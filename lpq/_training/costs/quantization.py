@@ -5,7 +5,6 @@ Their coefficients are each row's weight in each prototype's centroid, which Llo
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 from lpq._arrays import Array, array_namespace, read
 from lpq._kernels.cost_spec import GRID, RANK, CostSpec
@@ -61,19 +60,16 @@ class MapRule(NeighborhoodCost):
 
     noticeable = math.inf  # the map trades that error for order
 
-    @cached_property
-    def _neighbourhood(self) -> Array:
-        xp = array_namespace(self.grid)
-        squares = xp.sum((self.grid[:, None, :] - self.grid) ** 2, axis=-1)
-        return xp.exp(squares / (-2 * self.radius**2))
-
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
         (index, distance), weights = nearest(D), self.step_scale * weights
-        nearness = array_namespace(D).take(self._neighbourhood, index[:, 0], axis=0)
+        xp = array_namespace(D)
+        places = xp.take(self.grid, index[:, 0], axis=0)
+        down, across = (places[:, i : i + 1] - self.grid[:, i] for i in (0, 1))
+        nearness = xp.exp((down * down + across * across) / (-2 * self.radius**2))
         return CostOutput(weights @ distance, None, weights[:, None] * nearness)
 
     def spec(self) -> CostSpec:
-        return CostSpec.of(GRID, None, self._neighbourhood, self.step_scale)
+        return CostSpec.of(GRID, None, self.grid, self.step_scale, self.radius)
 
 
 def step_scale(space: FeatureSpace, coordinates: Coordinates, X: Array) -> float:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array
 from lpq._blocks import row_slices
+from lpq._forks import loading
 from lpq._kernels.cost_spec import MATRIX, NO_METRIC, RELEVANCES, MetricSpec
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances
@@ -36,7 +37,8 @@ def compiled_epoch(
     objective: Objective, parameters: Parameters, rates: tuple[float, float], factors: NDArray[Any]
 ) -> Parameters:
     """A step on each of the objective's rows, in their order."""
-    from lpq._kernels.online import take_steps
+    with loading:
+        from lpq._kernels.online import take_steps
 
     table, coordinates = in_memory(objective.rows), objective.coordinates
     cost = objective.cost.spec()

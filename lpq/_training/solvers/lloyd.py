@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from array_api_compat import device
 
-from lpq._arrays import Array, array_namespace, nonzero_or_one, read, take_rows, to_host
-from lpq._blocks import SAMPLE, block_cells, row_slices
+from lpq._arrays import Array, array_namespace, read, take_rows, to_host
+from lpq._blocks import block_cells, row_slices
+from lpq._memory import check_memory
 from lpq._metrics.routes import for_every_prototype
-from lpq._training.centroids import group_medians, group_sums
+from lpq._training.centroids import group_medians, group_sums, quotients
 from lpq._training.coordinates import Coordinates
 from lpq._training.objective import Objective, Parameters
+from lpq._training.remote_rows import furthest_rows
 from lpq._training.rows import Block, in_memory
 from lpq._training.solvers import Steps
 
@@ -89,13 +91,15 @@ def _means(objective: Objective, W: Array) -> Assignment:
         return total, *group_sums(block.X, members, has_gaps)
 
     cost, sums, weights = objective.rows.total(of_block, objective.metric.width(W, has_gaps))
-    return Assignment(cost, sums / nonzero_or_one(weights), weights)
+    return Assignment(cost, quotients(sums, weights, W), weights)
 
 
 def _medians(objective: Objective, W: Array) -> Assignment:
     """Medians take whole columns, so the table is held at once."""
     xp, table = array_namespace(W), in_memory(objective.rows)
     width = objective.metric.width(W, table.has_gaps)
+    size = 2 * len(table) * W.shape[0] * xp.finfo(W.dtype).bits / 8
+    check_memory(size, W, "Taking medians", "Use solver='lbfgs', or fewer rows or centres.")
     totals, parts = zip(*table.map(_members(objective, W), width), strict=True)
     X, members = table.sample(len(table)).X, xp.concat(parts)
 
@@ -109,11 +113,9 @@ def _medians(objective: Objective, W: Array) -> Assignment:
 
 def _with_idle_moved(objective: Objective, W: Array, is_idle: Array) -> Array:
     """With the idle prototypes on the rows that are furthest from any prototype."""
-    xp, X = array_namespace(W), objective.rows.sample(SAMPLE).filled().X
-    distances = to_host(xp.min(objective.route.pairwise(X, W, None), axis=1))
-    furthest = np.argsort(-distances, stable=True)[: max(np.count_nonzero(distances), 1)]
+    xp = array_namespace(W)
+    worst, errors = furthest_rows(objective.rows, W, objective.route, W.shape[0])
+    X, usable = worst.filled(xp.mean(W, axis=0)).X, np.count_nonzero(to_host(errors))
     turns = np.cumsum(to_host(is_idle)) - 1
-    is_moved = xp.asarray(
-        to_host(is_idle) & (turns < np.count_nonzero(distances)), device=device(W)
-    )
-    return xp.where(is_moved[:, None], take_rows(X, furthest[turns % len(furthest)]), W)
+    is_moved = xp.asarray(to_host(is_idle) & (turns < usable), device=device(W))
+    return xp.where(is_moved[:, None], take_rows(X, turns % max(usable, 1)), W)

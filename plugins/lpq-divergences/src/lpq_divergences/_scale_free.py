@@ -66,9 +66,12 @@ class _ScaleFree(Divergence):
         """The rows at length 1, and the factors that bring them there."""
         xp, norm = array_namespace(x), 1 + self._excess
         top = xp.max(x, axis=-1, keepdims=True)  # in this unit no power overflows
-        x = xp.where(top > 0, x / nonzero(top), 1.0)
-        length = xp.sum(x**norm, axis=-1, keepdims=True) ** (1 / norm)
-        return x / length, xp.where(top > 0, 1 / nonzero(length * top), 0.0)
+        shrunk = xp.where(top > 0, x / nonzero(top), 1.0)
+        length = xp.sum(shrunk**norm, axis=-1, keepdims=True) ** (1 / norm)
+        # A subnormal entry must not become a 0, against which a divergence can be infinite.
+        info, unit = xp.finfo(x.dtype), shrunk / length
+        unit = xp.where((unit == 0) & (x > 0), float(info.smallest_normal) * float(info.eps), unit)
+        return unit, xp.where(top > 0, 1 / nonzero(length * top), 0.0)
 
 
 class Renyi(_ScaleFree):

@@ -6,7 +6,16 @@ from abc import abstractmethod
 from array_api_compat import array_namespace
 
 import lpq
-from lpq_divergences._terms import Array, alpha_slope, alpha_terms, checked_order, nonzero
+from lpq_divergences._terms import (
+    Array,
+    alpha_slope,
+    alpha_terms,
+    checked_order,
+    far_apart,
+    nonzero,
+)
+
+_TINY = 2.0**-64
 
 
 class Divergence(lpq.Dissimilarity):
@@ -113,11 +122,24 @@ class Beta(_Factoring):
         self.symmetric = beta == 2
 
     def _terms(self, x: Array, w: Array) -> Array:
-        beta = self._beta
-        terms = nonzero(w) ** (beta - 1) * alpha_terms(x, w, beta)
-        if beta > 1:
-            return array_namespace(x, w).where(w > 0, terms, x**beta / (beta * (beta - 1)))
-        return array_namespace(x, w).where((w > 0) | (x == 0), terms, math.inf)
+        xp, beta = array_namespace(x, w), self._beta
+        if beta <= 1:
+            # For a subnormal w, the factor w^{β−1} would overflow by itself. Tiny pairs are
+            # enlarged first, which changes no ratio and keeps the digits of their products.
+            factor = xp.where(xp.maximum(x, w) < _TINY, 1 / _TINY, xp.ones_like(w))
+            ratio = alpha_terms(factor * x, factor * w, beta) / nonzero(factor * w)
+            terms = nonzero(w) ** beta * ratio
+            terms = xp.where(x == w, 0.0, terms)
+            return xp.where((w > 0) | (x == 0), terms, math.inf)
+        # Where w is tiny beside x, one of those factors underflows and the other overflows. The
+        # plain formula serves there, with the ratio r = w/x: x^β (1 + (β − 1)r^β − βr^{β−1}).
+        is_plain = (far_apart(x, w) & (w < x)) | (w == 0)
+        other = xp.where(is_plain, x, w)
+        terms = nonzero(other) ** (beta - 1) * alpha_terms(x, other, beta)
+        log_ratio = xp.where(is_plain, xp.log(nonzero(w)) - xp.log(nonzero(x)), 0.0)
+        rest = (beta - 1) * xp.expm1(beta * log_ratio) - beta * xp.expm1((beta - 1) * log_ratio)
+        plain = x**beta * xp.where(w > 0, rest, 1.0) / (beta * (beta - 1))
+        return xp.where(is_plain, plain, terms)
 
     def _by_x(self, x: Array, w: Array) -> Array:
         return nonzero(w) ** (self._beta - 1) * alpha_slope(x, w, self._beta - 1)
@@ -149,9 +171,15 @@ class JensenShannon(_Separable):
     symmetric = True
 
     def _terms(self, x: Array, w: Array) -> Array:
-        middle = (x + w) / 2
+        middle = _middle(x, w)
         return (alpha_terms(x, middle, 1.0) + alpha_terms(w, middle, 1.0)) / 2
 
     def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
-        middle = (x + w) / 2
+        middle = _middle(x, w)
         return alpha_slope(x, middle, 0.0) / 2, alpha_slope(w, middle, 0.0) / 2
+
+
+def _middle(x: Array, w: Array) -> Array:
+    """(x + w)/2, which neither overflows nor rounds to 0 beside the least subnormal."""
+    xp, middle = array_namespace(x, w), x / 2 + w / 2
+    return xp.where((middle > 0) & (x != w), middle, xp.maximum(x, w))

@@ -16,6 +16,9 @@ from array_api_compat import array_namespace
 
 Array = Any
 
+_FAR = 2.0**-20
+_HUGE = 40.0  # an exponent from which on 1 vanishes beside the exponential
+
 
 def checked_order(name: str, value: Any, *, positive: bool = False) -> float:
     """The parameter of a family, as a Python float, which promotes no float32."""
@@ -35,7 +38,14 @@ def alpha_terms(x: Array, w: Array, alpha: float) -> Array:
         return alpha_terms(w, x, 1 - alpha)
     xp = array_namespace(x, w)
     gap = x - w
-    terms = xp.maximum(x * _bent(_log_ratio(nonzero(x), nonzero(w)), alpha - 1) - gap, 0.0) / alpha
+    log_ratio, t = _log_ratio(nonzero(x), nonzero(w)), alpha - 1
+    # Where e^{tL} is huge, it could overflow before a tiny x brings it back.
+    is_huge = (t * log_ratio > _HUGE) & (x > 0)
+    bent = x * _bent(xp.where(is_huge | (x == 0), 0.0, log_ratio), t)
+    if t:
+        exponent = xp.where(is_huge, xp.log(nonzero(x)) + t * log_ratio, 0.0)
+        bent = xp.where(is_huge, xp.exp(exponent) / t, bent)
+    terms = xp.maximum(bent - gap, 0.0) / alpha
     at_no_w = x / (1 - alpha) if alpha < 1 else xp.where(x > 0, math.inf, x)
     return xp.where(w == 0, at_no_w, terms)
 
@@ -47,12 +57,18 @@ def alpha_slope(x: Array, w: Array, t: float) -> Array:
     return xp.where(w > 0, slope, 0.0)
 
 
+def far_apart(x: Array, w: Array) -> Array:
+    """Where one is so much the larger that nothing cancels, and their quotient may overflow."""
+    xp = array_namespace(x, w)
+    return xp.minimum(x, w) < _FAR * xp.maximum(x, w)
+
+
 def _log_ratio(x: Array, w: Array) -> Array:
     """log(x/w), with its relative accuracy both near x = w and far from it."""
-    xp, gap = array_namespace(x, w), x - w
-    limit = float(xp.finfo(gap.dtype).max) ** 0.9  # keeps a quotient of extremes finite
-    size = xp.abs(gap)
-    return xp.copysign(xp.log1p(size / xp.maximum(xp.minimum(x, w), size / limit)), gap)
+    xp, gap, is_far = array_namespace(x, w), x - w, far_apart(x, w)
+    sign = xp.where(gap < 0, -1.0, xp.ones_like(gap))  # abs would give autodiff no slope at x = w
+    near = sign * xp.log1p(sign * gap / xp.where(is_far, math.inf, xp.minimum(x, w)))
+    return xp.where(is_far, xp.log(x) - xp.log(w), near)
 
 
 def _bent(log_ratio: Array, t: float) -> Array:

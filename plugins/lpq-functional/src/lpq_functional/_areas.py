@@ -65,8 +65,9 @@ class _Areas:
         self.z, size, sign = z, xp.abs(z), xp.sign(z)
         size = xp.where(size > 0, size, 1.0)
         # How far toward each neighbour the polygon goes before it crosses the axis.
-        self.left, self.right = (size / (size + xp.maximum(-sign * n, 0.0)) for n in neighbours(z))
-        self.crosses = [sign * n < 0 for n in neighbours(z)]
+        beyond = [-sign * neighbour for neighbour in neighbours(z)]
+        self.crosses = [way > 0 for way in beyond]
+        self.left, self.right = (size / (size + xp.where(way > 0, way, 0.0)) for way in beyond)
 
     def against_zero(self) -> tuple[Array, Array]:
         areas = self.z * (self.left + self.right) / 2

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import metrics
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import (
     GridSearchCV,
@@ -19,7 +19,7 @@ from sklearn.model_selection import (
     cross_validate,
 )
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import lpq
@@ -212,6 +212,10 @@ def test_labels_are_shuffled_between_specimens_or_within_them():
         ),
         ({"y": ["rare", *y[1:]], "cv": None}, "Class 'rare' has too few rows for 2 folds: 1"),
         ({"cv": 31}, "Class 'c' has too few rows for 31 folds: 30"),
+        ({"cv": []}, "cv has no folds"),
+        ({"cv": iter(())}, "used up"),
+        ({"cv": [(np.arange(130), [])]}, "none to test"),
+        ({"groups": "name"}, r"groups=frame\['name'\]"),
         ({"cv": 1}, "cv, unless a splitter, must be"),
         ({"model": LinearSVC(), "permutations": 99}, "permutations needs an lpq model"),
     ],
@@ -248,3 +252,76 @@ def test_a_comparison_is_the_corrected_paired_t_test():
     assert "balanced_accuracy" in str(result)
     with pytest.raises(TypeError, match=r"models\['l1'\] must be a classifier such as lpq.GMLVQ"):
         lpq.compare({"l1": 1, "l2": 2}, X, y)
+
+
+@pytest.mark.parametrize(
+    "names", [str, lambda name: len(name) + ord(name[0]) / 1000], ids=["text", "numbers"]
+)
+def test_a_step_that_reorders_columns_moves_their_names_along(names):
+    frame, labels = load_wine(return_X_y=True, as_frame=True)
+    frame = frame.rename(columns=names)
+    model = make_pipeline(FunctionTransformer(lambda t: t[sorted(t.columns)]), lpq.GRLVQ())
+    plain = lpq.GRLVQ().fit(frame, labels)
+    expected = dict(zip(frame, plain.relevances_, strict=True))
+    found = lpq.describe(model.fit(frame, labels), frame)
+    assert_allclose(found.relevances, [expected[name] for name in found.feature_names], 1e-6)
+    assert lpq.explain(model, frame).feature_names == sorted(frame)
+    assert validate(model, frame, labels).findings()["feature"][0] == max(
+        expected, key=expected.get
+    )
+
+
+def test_no_scaler_is_undone_across_a_step_that_reorders_columns():
+    reverse = FunctionTransformer(lambda t: t.iloc[:, ::-1], lambda t: t, check_inverse=False)
+    model = make_pipeline(StandardScaler().set_output(transform="pandas"), reverse, lpq.GRLVQ())
+    assert lpq.describe(model.fit(FRAME, y)).units_after == "functiontransformer"
+
+
+def test_directions_and_z_scores_take_no_class_weights():
+    table, labels = planted(400, 4, 2)
+    keep = (labels == 0) | (np.arange(400) < 100)
+    table, labels, model = table[keep], labels[keep], lpq.GMLVQ(class_weight="balanced")
+    result, z_scores = validate(model, table, labels), stats.zscore(table)
+    found = pd.DataFrame(result.findings()).set_index("feature").sort_index()
+    for label in 0, 1:
+        assert_allclose(found[f"direction {label}"], z_scores[labels == label].mean(0), atol=0.02)
+    described = lpq.describe(model.fit(table, labels), table)
+    assert_allclose(
+        described.prototype_z_scores, (model.prototypes_ - table.mean(0)) / table.std(0)
+    )
+
+
+def test_the_printed_auc_is_the_mean_over_the_runs_and_the_pooled_one_says_so():
+    table, labels = planted(90, 4, 0.5)
+    result = validate(lpq.GLVQ(), table, labels)
+    runs = cross_validate(
+        lpq.GLVQ(), table, labels, cv=FOLDS, return_estimator=True, return_indices=True
+    )
+    areas = [
+        metrics.roc_auc_score(labels[test], model.predict_proba(table[test])[:, 1])
+        for model, test in zip(runs["estimator"], runs["indices"]["test"], strict=True)
+    ]
+    assert_allclose(result.scores["auc"], areas)
+    assert f"AUC                {np.mean(areas):.3f} ± {np.std(areas):.3f}" in str(result)
+    assert f"pooled: {result.auc:.3f}" in str(result)
+
+
+@pytest.mark.parametrize("model", [lpq.GRLVQ(max_iter=30), lpq.GMLVQ(max_iter=30)], ids=type)
+def test_a_suppressor_is_found_though_it_says_nothing_of_the_class(model):
+    table, labels = planted(120, 10, 0)
+    drift = 3 * np.random.default_rng(1).normal(size=120)
+    table[:, :2] = 0.4 * table[:, :2] + np.c_[drift + 1.5 * labels, drift]
+    assert stats.ttest_ind(*(table[labels == label, 1] for label in (0, 1))).pvalue > 0.05
+    found = validate(model, table, labels, cv=2, permutations=19)
+    assert np.flatnonzero(found.p_values <= 0.05).tolist() == [0, 1]
+
+
+def test_both_bands_of_a_contrast_are_found_and_no_channel_that_hardly_counts():
+    random, labels, channels = np.random.default_rng(0), np.arange(120) % 2, np.arange(60)
+    first, second = (np.exp(-((channels - centre) ** 2) / 8) for centre in (15, 40))
+    amount = 3 * random.normal(size=(120, 1))
+    table = (amount + 1.5 * labels[:, None]) * first + amount * second
+    table += 0.2 * random.normal(size=table.shape)
+    found = validate(lpq.GMLVQ(max_iter=30), table, labels, cv=2, permutations=19)
+    assert found.p_values[[15, 40]].max() <= 0.05
+    assert (first + second)[found.p_values <= 0.05].min() > 0.01

@@ -72,3 +72,40 @@ def test_extreme_settings_raise_no_false_alarm(backend, monkeypatch, d):
     use(monkeypatch, HostRoute)
     assert np.isfinite(lpq.pairwise(backend([[0.5]]), backend([[0]]), d)).all()
     assert list(self_check._has_passed.values()) == [True]
+
+
+@pytest.mark.parametrize("fault", ["later tiles", "one span", "index"])
+def test_a_fault_in_a_branch_of_large_searches_is_caught(backend, monkeypatch, fault):
+    class Faulty(HostRoute):
+        def _run(self, program, name, blocks, *arguments):
+            super()._run(program, name, blocks, *arguments)
+            if name != "nearest":
+                return
+            _, W, *_, span, best, index = arguments
+            if fault == "index":
+                index += len(W)
+            elif span > 64 and (fault == "one span") == (span >= len(W)):
+                best *= 2
+
+    use(monkeypatch, Faulty)
+    with pytest.warns(RuntimeWarning, match="gave wrong results"):
+        lpq.nearest(backend(X), backend(X), "manhattan")
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("CUDA_ERROR_OUT_OF_MEMORY")], ids=repr
+)
+def test_a_card_that_is_full_for_now_does_not_disable_a_kernel(backend, monkeypatch, error):
+    errors = [error]
+
+    class Full(HostRoute):
+        def _run(self, *arguments):
+            if errors:
+                raise errors.pop()
+            super()._run(*arguments)
+
+    use(monkeypatch, Full)
+    with pytest.raises(type(error)):
+        lpq.pairwise(backend(X))
+    lpq.pairwise(backend(X))
+    assert list(self_check._has_passed.values()) == [True]

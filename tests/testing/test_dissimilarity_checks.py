@@ -10,9 +10,13 @@ from array_api_compat import array_namespace
 import lpq
 from lpq import Lp
 from lpq.testing import check_dissimilarity, parametrize_with_checks
+from lpq.testing._array_checks import backends_agree
 from lpq.testing._backends import chosen_backends
+from lpq.testing._contract_checks import gradient
 from lpq.testing._dissimilarities import DissimilaritySubject
 from lpq.testing._subject import Options
+from lpq_divergences import KL, JensenShannon
+from lpq_kernels import Gaussian
 from tests.samples import Cauchy, PlainKL, Wide
 
 
@@ -232,6 +236,55 @@ def test_other_forms_pass(check):
     "hard", [Lp(0.5, "exact"), Lp(math.inf, "exact"), Lp(math.inf, "soft", 1e5)], ids=repr
 )
 def test_kinks_and_steep_bends_raise_no_alarm_under_many_seeds(hard):
-    (check,) = [c for c in DissimilaritySubject.checks if c.__name__ == "gradient"]
     for seed in range(50):
-        DissimilaritySubject(hard, Options(seed, 6, chosen_backends(["numpy"]))).run(check)
+        DissimilaritySubject(hard, Options(seed, 6, chosen_backends(["numpy"]))).run(gradient)
+
+
+class NaiveJensenShannon(JensenShannon):
+    def _terms(self, x, w):
+        middle = (x + w) / 2
+        return (KL()._terms(x, middle) + KL()._terms(w, middle)) / 2
+
+
+class ClippedKL(PlainKL):
+    def __call__(self, x, w):
+        limit = float(np.finfo(x.dtype).max) ** 0.9
+        return np.sum(x * np.log(np.where(x == 0, 1, np.minimum(x / w, limit))) - x + w, axis=-1)
+
+
+class LateRelevances(Lp):
+    def weighted(self, x, w, relevances):
+        return np.abs(x - w) ** self.p @ relevances
+
+
+@pytest.mark.parametrize("d", [NaiveJensenShannon(), ClippedKL(), LateRelevances(7.3)], ids=type)
+def test_an_intermediate_that_leaves_the_float_range_is_caught(d):
+    subject = DissimilaritySubject(d, Options(0, 5, chosen_backends(["numpy"])))
+    with pytest.raises(AssertionError, match="wrong on extreme values"):
+        subject.run(backends_agree)
+
+
+@pytest.mark.backends("torch", "strict.device1", dtype="float64")
+def test_code_for_one_library_gets_no_other_arrays(arrays):
+    def only_there(function):
+        def checked(*arguments, **options):
+            given = [each for each in arguments if hasattr(each, "shape")]
+            assert all(array_namespace(each) is arrays.xp for each in given)
+            return function(*arguments, **options)
+
+        return checked
+
+    class Native(Gaussian):
+        pass
+
+    names = "__call__", "gradient", "adapt", "weighted", "weighted_gradient", "surrogate"
+    for name in *names, "parameter_gradient", "weighted_parameter_gradient":
+        setattr(Native, name, only_there(getattr(Gaussian, name)))
+    options = {"max_examples": 5, "backends": [arrays.xp.__name__.rpartition(".")[2]]}
+    outcomes = check_dissimilarity(Native(learn_sigma=True), **options)
+    assert {outcomes[name] for name in ("gradient", "parameter_gradient", "surrogate")} == {
+        "passed"
+    }
+    functions = map(only_there, (lpq.smooth.soft_abs, lpq.smooth.soft_abs_derivative))
+    smooth = lpq.testing.SmoothFunction(*functions, lpq.smooth.soft_abs_bound, "abs")
+    assert set(lpq.testing.check_smooth_function(smooth, **options).values()) == {"passed"}

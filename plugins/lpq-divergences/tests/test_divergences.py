@@ -133,3 +133,32 @@ def test_an_order_outside_the_family_is_refused(kind, order):
 def test_the_gradient_keeps_its_digits_where_rows_hardly_overlap():
     x, w = np.float32([0, 1]), np.float32([1, 1e-9])
     assert_allclose(CauchySchwarz().gradient(x, w)[1], [1, -1e9], 1e-5)
+
+
+def test_jensen_shannon_of_narrow_peaks_is_finite_in_float32():
+    peaks = np.exp(-(((np.arange(200) - np.array([[50], [52]])) / 4) ** 2) / 2)
+    peaks /= peaks.sum(axis=1, keepdims=True)
+    found = lpq.pairwise(peaks.astype(np.float32), None, "jensen_shannon")[0, 1]
+    assert found == pytest.approx(distance.jensenshannon(*peaks) ** 2, rel=1e-5)
+    assert round(float(found), 4) == 0.0303
+
+
+def in_many_digits(name, x, w):
+    with mp.workdps(700):
+        x, w = mp.mpf(x), mp.mpf(w)
+        values = {
+            "kl": x * mp.log(x / w) - x + w,
+            "itakura_saito": x / w - mp.log(x / w) - 1,
+            "jensen_shannon": (x * mp.log(2 * x / (x + w)) + w * mp.log(2 * w / (x + w))) / 2,
+            "alpha": 2 * (mp.sqrt(x) - mp.sqrt(w)) ** 2,
+            "beta": (x**1.5 + w**1.5 / 2 - 1.5 * x * mp.sqrt(w)) / 0.75,
+        }
+        return float(values[name])
+
+
+@pytest.mark.parametrize("name", ["kl", "itakura_saito", "jensen_shannon", "alpha", "beta"])
+@pytest.mark.parametrize(
+    ("x", "w"), [(1, 1e-300), (1e-300, 1), (1e-200, 1e150), (5e-324, 1), (1e100, 1e-200)]
+)
+def test_extreme_ratios_agree_with_mpmath(name, x, w):
+    assert lpq.pairwise([[x]], [[w]], name) == pytest.approx(in_many_digits(name, x, w), rel=1e-10)

@@ -18,7 +18,7 @@ from lpq._training.rows import ArrayRows, Block
 _TRIALS = 2048  # rows with hidden cells; a training row may serve for several
 _ROUNDS = 8  # the most times that it does
 _CELLS, _LEAST_ROWS = 2**19, 64  # a wide table keeps fewer rows
-_CLEAR_GAIN = 0.9  # means fill the gaps only if the log loss then falls below this share
+_CLEAR_GAIN = 0.97  # means fill the gaps only if the log loss then falls below this share
 
 
 def gap_calibration(

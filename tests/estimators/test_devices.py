@@ -250,13 +250,11 @@ def test_many_single_steps_away_from_numpy_get_a_warning():
 
 
 @pytest.mark.backends("cuda", dtype="float32")
-def test_the_current_gpu_is_the_one_that_computes(backend):
+def test_the_card_of_the_array_is_the_one_that_computes(backend):
     import cupy
 
     if cupy.cuda.runtime.getDeviceCount() < 2:
         pytest.skip("needs two GPUs")
     with cupy.cuda.Device(1):
         rows = cupy.asarray(X)
-        assert lpq.GMLVQ(p=1).fit(rows, y).distances(rows).device.id == 1
-    with pytest.raises(ValueError, match=r"with cupy.cuda.Device\(1\)"):
-        lpq.GMLVQ(p=1).fit(rows, y)
+    assert lpq.GMLVQ(p=1).fit(rows, y).distances(rows).device.id == 1

@@ -12,6 +12,7 @@ from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.numerical import from_function
+from lpq._estimators.automatic import Classifier
 from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
@@ -40,6 +41,7 @@ __all__ = [
     "LGMLVQ",
     "LVQ1",
     "RSLVQ",
+    "Classifier",
     "Combined",
     "Dissimilarity",
     "KMeans",

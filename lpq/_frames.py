@@ -1,6 +1,7 @@
 """The one place that knows the kinds of data frame: pandas, Polars, Arrow and their relatives."""
 
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -11,8 +12,17 @@ from narwhals.dependencies import (
     is_polars_lazyframe,
     is_pyarrow_table,
 )
+from numpy.typing import NDArray
 
 _TIMES = nw.Datetime, nw.Date, nw.Duration
+
+
+class Cells(NamedTuple):
+    """One column in NumPy."""
+
+    values: NDArray[Any]  # dates, durations, or else objects with None for a missing cell
+    is_categorical: bool = False
+    order: list[Any] | None = None  # the levels of an ordered categorical
 
 
 def column_names(table: Any) -> list[Any] | None:
@@ -29,11 +39,53 @@ def has_index(table: Any) -> bool:
     return is_pandas_like_dataframe(table) or is_pandas_like_series(table)
 
 
-def single_column(frame: Any, position: int) -> Any:
-    """That column as a frame of its own."""
-    if has_index(frame):  # narwhals refuses names that occur twice
-        return frame.iloc[:, [position]]
-    return nw.from_native(frame)[:, [position]].to_native()
+def select_columns(table: Any, positions: list[int]) -> Any:
+    """Those columns of a frame or a NumPy matrix, as a table of the same kind."""
+    if isinstance(table, np.ndarray):
+        return table[:, positions]
+    if has_index(table):  # narwhals refuses names that occur twice
+        return table.iloc[:, positions]
+    return nw.from_native(table)[:, positions].to_native()
+
+
+def select_by_name(frame: Any, names: list[Any]) -> Any:
+    """Those columns, in that order. If it has none of them, the frame as it is."""
+    places = defaultdict(list)
+    for position, name in enumerate(column_names(frame) or ()):
+        places[name].append(position)
+    if not any(name in places for name in names):
+        return frame
+    if odd := [name for name in names if len(places[name]) != 1]:
+        fault = "more than once" if places[odd[0]] else f"nowhere, and lacks {len(odd)} in all"
+        raise ValueError(
+            f"The model was trained with the column {odd[0]!r}. X has it {fault}. Give X each such "
+            "column once, with NaN where its value is not known."
+        )
+    return select_columns(frame, [places[name][0] for name in names])
+
+
+def non_numeric_columns(frame: Any) -> list[int]:
+    """The positions of the columns whose dtype is no kind of number."""
+    if has_index(frame):  # the schema of a wide frame would take longer than the prediction
+        return [i for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufc"]
+    dtypes = nw.from_native(frame).schema.dtypes() if is_into_dataframe(frame) else []
+    return [i for i, dtype in enumerate(dtypes) if not (dtype.is_numeric() or dtype == nw.Boolean)]
+
+
+def cells_of(table: Any, positions: list[int]) -> dict[int, Cells]:
+    """Those columns of a frame or of a NumPy matrix of objects, by position."""
+    if isinstance(table, np.ndarray):
+        copies = table[:, positions].astype(object)
+        copies[is_missing(copies.ravel()).reshape(copies.shape)] = None
+        return dict(zip(positions, map(Cells, copies.T), strict=True))
+    columns = _by_position(select_columns(table, positions)).iter_columns()
+    return dict(zip(positions, map(_cells, columns), strict=True))
+
+
+def is_missing(objects: NDArray[Any]) -> NDArray[Any]:
+    """None, NaN, NaT and pandas' NA, which is neither equal nor unequal to itself."""
+    is_same = (None if value is None else value == value for value in objects)
+    return np.array([not (each is True or each is np.True_) for each in is_same], bool)
 
 
 def with_times_as_numbers(table: Any) -> Any:
@@ -42,7 +94,7 @@ def with_times_as_numbers(table: Any) -> Any:
     Each library counts in a unit of the column's own, and gives a missing time as −9.2e18.
     """
     if isinstance(table, np.ndarray):
-        return _nanoseconds(table) if table.dtype.kind in "mM" else table
+        return nanoseconds(table) if table.dtype.kind in "mM" else table
     if has_index(table):  # the schema of a wide frame would take longer than the prediction
         if table.ndim != 2 or not any(dtype.kind in "mM" for dtype in set(table.dtypes)):
             return table
@@ -57,6 +109,26 @@ def with_times_as_numbers(table: Any) -> Any:
     return np.column_stack([with_times_as_numbers(column.to_numpy()) for column in columns])
 
 
+def _by_position(frame: Any) -> nw.DataFrame[Any]:
+    """In narwhals, which needs names that are text and differ."""
+    if has_index(frame):
+        frame = frame.set_axis([str(i) for i in range(frame.shape[1])], axis=1)
+    return nw.from_native(frame)
+
+
+def _cells(column: nw.Series[Any]) -> Cells:
+    if column.dtype in _TIMES:
+        return Cells(_without_zone(column).to_numpy())
+    values = np.fromiter(column.to_list(), dtype=object, count=len(column))
+    values[column.is_null().to_numpy().astype(bool)] = None
+    if isinstance(column.dtype, nw.Enum):  # so narwhals calls an ordered categorical of pandas too
+        return Cells(values, True, list(column.dtype.categories))
+    if column.dtype != nw.Categorical:
+        return Cells(values)
+    is_ordered = column.implementation.is_pyarrow() and nw.is_ordered_categorical(column)
+    return Cells(values, True, column.to_arrow().dictionary.to_pylist() if is_ordered else None)
+
+
 def _without_zone(times: nw.Series[Any]) -> nw.Series[Any]:
     if times.dtype == nw.Date:
         return times.cast(nw.Datetime())
@@ -65,6 +137,7 @@ def _without_zone(times: nw.Series[Any]) -> nw.Series[Any]:
     return times.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
 
-def _nanoseconds(times: Any) -> Any:
+def nanoseconds(times: Any) -> Any:
+    """Of NumPy's durations, or of its dates since 1970, as floats."""
     durations = times if times.dtype.kind == "m" else times - np.datetime64("1970-01-01")
     return durations / np.timedelta64(1, "s") * 1e9  # in integers, nanoseconds could overflow

@@ -1,6 +1,7 @@
 """From a table as users hold it to a checked matrix of floats."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeAlias
@@ -23,7 +24,7 @@ from lpq._arrays import (
     unmasked,
 )
 from lpq._blocks import blocks_of
-from lpq._frames import column_names, has_index, single_column, with_times_as_numbers
+from lpq._frames import column_names, has_index, select_columns, with_times_as_numbers
 
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
@@ -137,6 +138,9 @@ def first_cell(mask: Array) -> tuple[int, int]:
 def check_names_usable(columns: list[Any]) -> None:
     """Name the column for which scikit-learn would refuse a frame's names."""
     is_text = [isinstance(name, str) for name in columns]
+    if len(set(columns)) < len(columns):
+        twice = Counter(columns).most_common(1)[0][0]
+        raise ValueError(f"X has the column {twice!r} more than once. Rename or drop one of them.")
     if any(is_text) and not all(is_text):
         position = is_text.index(False)
         raise TypeError(
@@ -222,7 +226,7 @@ def _host_matrix(table: Any, name: str) -> Array:
     except (TypeError, ValueError) as error:
         for position, column in enumerate(columns or ()):
             try:
-                _host_floats(single_column(table, position), name)
+                _host_floats(select_columns(table, [position]), name)
             except (TypeError, ValueError) as cause:
                 if len(table):
                     raise ValueError(

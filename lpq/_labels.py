@@ -11,7 +11,7 @@ from sklearn.utils import column_or_1d
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, on_device, to_host, unmasked
-from lpq._frames import has_index
+from lpq._frames import has_index, is_missing
 
 
 def on_device_of(labels: NDArray[Any], X: Array) -> Array:
@@ -52,7 +52,7 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     with config_context(array_api_dispatch=False):
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind == "O":
-        _refuse_missing(labels, name, np.array([_is_missing(v) for v in labels], bool), first_row)
+        _refuse_missing(labels, name, is_missing(labels), first_row)
         kinds = {type(value) for value in labels}
         _check_sortable(labels, kinds, name)
         is_plain = all(
@@ -63,6 +63,20 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     if labels.dtype.kind in "fmM":
         _refuse_missing(labels, name, ~np.isfinite(labels), first_row)
     return labels
+
+
+def as_groups(groups: Any, X: Any, rows: int) -> NDArray[Any]:
+    """The group of each of the rows of X, numbered from 0."""
+    if np.isscalar(groups):
+        raise TypeError(
+            f"groups must have a value for each row, got {groups!r}. For a column, pass "
+            f"groups=frame[{groups!r}], and leave that column out of X."
+        )
+    warn_if_misaligned(X, groups=groups)
+    numbers = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
+    if len(numbers) != rows:
+        raise ValueError(f"X has {rows} rows and groups has {len(numbers)}. Give one a row.")
+    return numbers
 
 
 def comparable_labels(y: Any, classes: NDArray[Any], rows: int) -> NDArray[Any]:
@@ -86,12 +100,6 @@ def _kind(label: Any) -> type:
     if isinstance(label, Number | np.bool_) and not isinstance(label, np.timedelta64):
         return Number
     return next((kind for kind in (str, bytes) if isinstance(label, kind)), object)
-
-
-def _is_missing(value: Any) -> bool:
-    """None, NaN, NaT and pandas' NA, which is neither equal nor unequal to itself."""
-    is_same = value == value
-    return value is None or not (is_same is True or is_same is np.True_)
 
 
 def _check_sortable(labels: NDArray[Any], kinds: set[type], name: str) -> None:

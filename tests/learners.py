@@ -46,7 +46,8 @@ def assert_works(model, X):
     for method in "distances", "transform", "decision_function", "predict_proba":
         assert not hasattr(model, method) or np.isfinite(getattr(model, method)(X)).all(), method
     for name in "prototypes_", "cost_history_", "relevances_":
-        assert np.isfinite(getattr(model, name, 0)).all(), name
+        values = np.asarray(getattr(model, name, 0))
+        assert values.dtype == object or np.isfinite(values).all(), name
     predicted = model.predict(X)
     if hasattr(model, "classes_"):
         P = model.predict_proba(X)

@@ -208,8 +208,11 @@ class Dissimilarity(ABC, BaseEstimator):
         """What the values would be over `ratio` times as many features of the same kind."""
         return D * ratio
 
-    def _for_table(self, names: list[Any] | None, width: int) -> Self:
-        """With any column names and slices in its arguments turned into positions in this table."""
+    def _for_table(self, names: list[Any] | None, width: int, pieces: Any = None) -> Self:
+        """With any column names and slices in its arguments turned into positions in this table.
+
+        If the table is encoded, `pieces` holds the positions that each column has afterwards.
+        """
         return self
 
     def _groups(self, width: int) -> list[tuple["Dissimilarity", list[int]]]:

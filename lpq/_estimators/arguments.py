@@ -4,6 +4,7 @@ import inspect
 import re
 from dataclasses import fields
 from functools import cache
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _STRUCTURE = (
     *("dissimilarity", "standardize", "prototypes_per_class", "n_clusters"),
     *("metric", "per", "n_components", "omega_mask"),
 )
+_SHOWN = 120  # characters of one of them in a message
 
 
 class Arguments(dict[str, Any]):
@@ -30,11 +32,15 @@ class Arguments(dict[str, Any]):
         self.learner, self.is_batch = type(estimator).__name__, is_batch
         self._defaults = _defaults(estimator.__class__)
 
-    def positive_or_auto(self, name: str, *, zero: bool = False) -> float | None:
+    def positive_or_auto(
+        self, name: str, *, zero: bool = False, infinity: bool = False
+    ) -> float | None:
         """That argument as a float, or None for "auto"."""
         if is_auto(self[name]):
             return None
-        return check_positive(f"{name}, unless it is 'auto',", self[name], zero=zero)
+        return check_positive(
+            f"{name}, unless it is 'auto',", self[name], zero=zero, infinity=infinity
+        )
 
     def refuse(self, names: list[str], why: str, mend: str) -> None:
         """Raise if one of these arguments exists and is not at its default."""
@@ -63,8 +69,8 @@ class Arguments(dict[str, Any]):
             if not then.endswith(f" #{mark}") and then != now:  # format version 1 has text alone
                 then = re.sub(r" #\w+$", "", then)
                 raise ValueError(
-                    f"The model was fitted with {name}={then}, and cannot go on with "
-                    f"{'other values' if now == then else now}. "
+                    f"The model was fitted with {name}={shorten(then, _SHOWN)}, and cannot go on "
+                    f"with {'other values' if now == then else shorten(now, _SHOWN)}. "
                     "Change it back, or start anew with fit and warm_start=False."
                 )
 

@@ -35,6 +35,7 @@ from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Prototypes
 from lpq._registry.names import packed_registrations, receive_registrations, resolve
+from lpq._training.columns import fit_encoding
 from lpq._training.costs import SETTLED
 from lpq._training.data import TrainingData
 from lpq._training.fit import train
@@ -61,24 +62,6 @@ class Fitted:
 class Estimator(BaseEstimator):
     """The base of all estimators.
 
-    Parameters
-    ----------
-    dissimilarity : str or object
-        A name from `available_dissimilarities`, or an object with ``__call__`` and ``gradient``.
-        Its parameters apply to the scaled data, and are searchable as ``dissimilarity__sigma``.
-        With "lp" it is ``Lp(p, smoothing, alpha)``.
-    p : float
-        The exponent of l_p, 0 < p ≤ ∞. The smaller it is, the less a few large differences count.
-    smoothing : {"quasi", "soft", "exact"}
-        Which smooth functions stand in for the absolute value and the maximum, for p < 2 and p = ∞.
-    alpha : float
-        Their steepness, on the scaled data. Differences below about 2/alpha count quadratically.
-    standardize : bool or "auto"
-        Whether to work on z-scores. "auto" does where a metric is learned and the dissimilarity
-        tolerates them. Otherwise the data is centred and put under one common scale, as far as
-        that is tolerated, so that `alpha` means the same in any unit. The clusterers and the two
-        classifiers without training give an exact l_p the data in its own units.
-
     Attributes
     ----------
     dissimilarity_ : object
@@ -92,12 +75,6 @@ class Estimator(BaseEstimator):
     feature_names_in_ : NumPy array of shape (n_features,)
         Their names, if X had text for those.
     """
-
-    dissimilarity: Any = "lp"
-    p: float = 2
-    smoothing: str = "quasi"
-    alpha: float = 20.0
-    standardize: bool | str = "auto"
 
     @property
     def mean_(self) -> Array:
@@ -189,10 +166,11 @@ class Estimator(BaseEstimator):
         """The opening of every new fit: forget the last one, read the data, record its columns."""
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         self._forget()
-        table = as_table(X)
-        check_names_usable(table.columns or [])
+        check_names_usable(column_names(X) or [])
+        encoding = fit_encoding(X)
+        table = as_table(X) if encoding is None else encoding.encode(X, warns=False)
         validate_data(self, X if table.columns else table.values, skip_check_array=True)
-        return read(plan, table, y, sample_weight, encode)
+        return read(plan, table, y, sample_weight, encode, encoding)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -223,17 +201,22 @@ class Estimator(BaseEstimator):
 
     def _table(self, X: Any, method: str) -> InputTable:
         """New rows, if they have the columns of training and lie where the model does."""
-        space = fitted_of(self).model.space
+        space, X = fitted_of(self).model.space, self._own_columns(X)
         # scikit-learn reports on names before values, and on values before the width.
         if names := column_names(X):
-            self._check_names(X, names, space.columns)
-        table = as_table(X)
+            self._check_names(X, names, space.names)
+        table = as_table(X) if space.encoding is None else space.encoding.encode(X)
         if not names:
-            validate_data(self, table.values, reset=False, skip_check_array=True)
+            row = table.values if space.encoding is None else np.empty((1, self.n_features_in_))
+            validate_data(self, row, reset=False, skip_check_array=True)
         name = f"The X given to {type(self).__name__}.{method}()"
         mend = "move X, or take the model to it with lpq.convert(model, like=X)"
         check_same_place(table.values, name, space.like, "the model", mend)
         return table
+
+    def _own_columns(self, X: Any) -> Any:
+        """Those of a table that the model is to get. By default they must be all, in order."""
+        return X
 
     def _check_names(self, X: Any, names: list[Any], expected: list[Any] | None) -> None:
         """scikit-learn's message names no column that has moved, and it skips numeric names."""
@@ -313,6 +296,11 @@ def other_attributes(estimator: Estimator) -> dict[str, Any]:
     """What it holds beside its arguments, its `Fitted`, and what follows from that."""
     known = {*estimator.get_params(deep=False), "_fitted", "dissimilarity_", "n_iter_"}
     return {name: value for name, value in vars(estimator).items() if name not in known}
+
+
+def columns_for(estimator: Estimator, X: Any) -> Any:
+    """X, or for an estimator that finds its columns by name, those of them."""
+    return estimator._own_columns(X)
 
 
 def table_for(estimator: Estimator, X: Any, method: str = "predict") -> InputTable:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 
 from lpq._arrays import Array, to_host
-from lpq._estimators.attributes import assignable
+from lpq._estimators.attributes import PROTOTYPES, assignable
 from lpq._estimators.base import Estimator, labelled_of
 from lpq._inputs import InputTable
 from lpq._labels import comparable_labels, warn_if_misaligned
+from lpq._tables import as_objects
 from lpq._training.weights import row_weights
 
 
@@ -34,7 +35,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
     """
 
     classes_ = assignable("model", "classes")
-    prototypes_ = assignable("model", "prototypes")
+    prototypes_ = PROTOTYPES
     prototype_labels_ = assignable("model", "labels")
 
     score = accuracy
@@ -82,6 +83,9 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
         """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
         names, space = super().get_feature_names_out(input_features), labelled_of(self).space
         parts = space.metric.parts
+        if (encoding := space.encoding) is not None:
+            pairs = zip(names[encoding.owners], encoding.piece_levels, strict=True)
+            names = as_objects(n if level is None else f"{n}={level}" for n, level in pairs)
         if not space.has_matrix and len(parts) == 1:
             return names
         count = len(parts) * (parts[0].components if space.has_matrix else len(names))

@@ -14,6 +14,7 @@ from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, prototypes_of
 from lpq._estimators.plans import neighborhood, space_plan, start_plan, whole_plan
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
+from lpq._estimators.space_arguments import SpaceArguments
 from lpq._estimators.training_arguments import TrainingArguments
 from lpq._labels import warn_if_misaligned
 from lpq._training.clustering import Clustering
@@ -28,7 +29,12 @@ _ROW_STARTS: dict[str, Initialiser] = {"k-means++": spread_rows, "random": rando
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Clusterer(
-    TrainingArguments, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator
+    TrainingArguments,
+    SpaceArguments,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    ClusterMixin,
+    Estimator,
 ):
     """An estimator that holds `Prototypes` without labels.
 
@@ -64,7 +70,7 @@ class Clusterer(
     init: Any = "k-means++"
     solver: str = "auto"
 
-    prototypes_ = cluster_centers_ = attributes.assignable("model", "prototypes")
+    prototypes_ = cluster_centers_ = attributes.PROTOTYPES
     labels_ = attributes.assignable("state", "assignments")
     inertia_ = attributes.assignable("state", "inertia")
     cost_history_ = attributes.COSTS

@@ -12,6 +12,7 @@ from lpq._estimators.base import is_fitted
 from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.plans import space_plan, start_plan, whole_plan
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
+from lpq._estimators.space_arguments import SpaceArguments
 from lpq._estimators.training_arguments import TrainingArguments
 from lpq._labels import as_labels
 from lpq._training.classification import Classification
@@ -22,7 +23,7 @@ from lpq._training.plan import Plan
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LVQClassifier(TrainingArguments, PrototypeClassifier):
+class LVQClassifier(TrainingArguments, SpaceArguments, PrototypeClassifier):
     """A classifier whose prototypes are trained.
 
     Parameters

@@ -11,6 +11,7 @@ from lpq._estimators.base import Fitted
 from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.plans import space_plan
+from lpq._estimators.space_arguments import SpaceArguments
 from lpq._inputs import refuse_dask
 from lpq._labels import as_labels
 from lpq._training.class_centres import untrained_classifier
@@ -19,7 +20,7 @@ from lpq._training.reading import unlearned_space
 
 
 @estimator
-class NearestPrototypeClassifier(PrototypeClassifier):
+class NearestPrototypeClassifier(SpaceArguments, PrototypeClassifier):
     """The label of the nearest of some given prototypes, or of the nearest class centre.
 
     A class's centre is the point with the least total dissimilarity to its rows: the mean for

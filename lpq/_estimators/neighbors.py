@@ -12,11 +12,13 @@ from lpq._arguments import check_count, check_option
 from lpq._arrays import Array, as_dtype_of, in_row_order, indices_like
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import assignable
+from lpq._estimators.automatic import Classifier
 from lpq._estimators.base import Estimator, Fitted, fitted_of, is_fitted, table_for
 from lpq._estimators.classifier import PrototypeClassifier, accuracy
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.plans import space_plan
+from lpq._estimators.space_arguments import SpaceArguments
 from lpq._inputs import refuse_dask
 from lpq._labels import warn_if_misaligned
 from lpq._model.neighbors import Neighbors
@@ -28,7 +30,7 @@ from lpq._training.rows import in_memory
 
 
 @estimator
-class KNeighborsClassifier(ClassifierMixin, Estimator):
+class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
     """The commonest label among the k nearest training rows, under any dissimilarity.
 
     Distances under `p`, or under the l_p of a model in `metric`, are rooted.
@@ -140,10 +142,10 @@ def _metric_source(arguments: Arguments, X: Any, y: Any) -> PrototypeClassifier:
             f"metric must be an lpq classifier such as lpq.GMLVQ(), got {source!r}. "
             "A name such as 'manhattan' goes to dissimilarity."
         )
-    if isinstance(source, LGMLVQ):
+    if isinstance(source, LGMLVQ | Classifier):
         raise ValueError(
-            "metric does not take an LGMLVQ: its metrics belong to prototypes, and there is "
-            "none between two rows. Use GMLVQ."
+            "metric does not take an LGMLVQ or a Classifier: their metrics belong to prototypes, "
+            "and there is none between two rows. Use GMLVQ."
         )
     names = ["dissimilarity", "p", "smoothing", "alpha", "standardize"]
     arguments.refuse(names, "beside metric", "give it to that model")

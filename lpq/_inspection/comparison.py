@@ -11,7 +11,7 @@ from lpq._arguments import check_option
 from lpq._inspection.folds import LabelledTable, check_classifier, in_parallel
 from lpq._inspection.report import Validation
 from lpq._inspection.runs import run
-from lpq._inspection.tables import Table, as_objects
+from lpq._tables import Table, as_objects
 
 
 class Difference(NamedTuple):

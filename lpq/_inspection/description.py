@@ -18,11 +18,13 @@ from lpq._arrays import (
     to_host,
 )
 from lpq._blocks import blocks_of
+from lpq._encoding import Encoding
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.tables import Table, as_objects
 from lpq._memory import check_memory
 from lpq._metrics.metrics import Matrix, SpanMatrix
+from lpq._model.mixture import Mixture
 from lpq._model.space import FeatureSpace
+from lpq._tables import Table, as_objects
 from lpq._training.directions import principal_directions, with_fixed_signs
 from lpq._training.rows import ArrayRows, Block
 from lpq._training.scaling import column_moments
@@ -38,7 +40,8 @@ class Description:
     ----------
     feature_names : list of n_features names
     prototypes : array of shape (n_prototypes, n_features)
-        In the units of X, unless `units_after` names a step.
+        In the units of X, unless `units_after` names a step. If X has levels or dates, so do these,
+        as objects.
     units_after : str or None
         The last step of the Pipeline that cannot be undone, such as a derivative. The prototypes
         are then in the units of its output.
@@ -46,15 +49,18 @@ class Description:
         For a clusterer, the numbers of the centres.
     prototype_z_scores : array of shape (n_prototypes, n_features)
         The prototypes in standard deviations from the mean of the training rows. Without X, those
-        rows count by their class weights.
+        rows count by their class weights. For unordered levels it says how far the prototype's own
+        level is above its usual share; for two levels, the one that sorts last.
     relevances : array of shape (n_features,) or None
         They sum to 1. Of local metrics it is their mean, and without a metric None. Of a matrix
         it is the diagonal of `matrix`. Of a square one on a table with more columns than rows, it
-        is that of the part above the median eigenvalue, which is what training added.
+        is that of the part above the median eigenvalue, which is what training added. A
+        `Classifier` gives its `relevances_`.
     eigenvalues : array of shape (rank,) or None
         Those of Λ, the largest first. They sum to 1. None without a matrix.
     eigenvectors : array of shape (rank, n_features) or None
-        One a row, for the scaled features.
+        One a row, for the scaled features. Unordered levels count by the contrast between them
+        that Λ weighs most.
     """
 
     feature_names: list[Any]
@@ -139,16 +145,24 @@ def described(
     relevances = eigenvalues = eigenvectors = None
     if space.has_matrix:
         eigenvalues, eigenvectors = spectrum(space, rows, tolerance)
+    if eigenvalues is not None and eigenvectors is not None and not isinstance(model, Mixture):
         relevances = _learned_part(space.metric.parts[0], eigenvalues) @ eigenvectors**2
-    elif (importances := space.importances()) is not None:
+        relevances = space.relevances_by_column(relevances)
+    elif (importances := model.relevances()) is not None:
         relevances = to_host(importances).astype(float)
-    prototypes, units_after = pipeline.undone(W)
+    z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
+    if (encoding := space.encoding) is not None:
+        of_levels = np.column_stack([own[W[:, own].argmax(axis=1)] for own in encoding.pieces])
+        z_scores = np.take_along_axis(z_scores, of_levels, axis=1)
+        if eigenvalues is not None and eigenvectors is not None:
+            eigenvectors = _by_leading_contrasts(eigenvalues, eigenvectors, encoding)
+    prototypes, units_after = pipeline.undone(space.decoded(W))
     return Description(
         feature_names=names,
         prototypes=prototypes,
         units_after=units_after,
         prototype_labels=model.host_labels(),
-        prototype_z_scores=np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0),
+        prototype_z_scores=z_scores,
         relevances=relevances,
         eigenvalues=eigenvalues,
         eigenvectors=eigenvectors,
@@ -159,6 +173,20 @@ def unweighted(X: Array, codes: NDArray[Any] | None = None) -> ArrayRows:
     """The rows with equal weights, as a table's own statistics take them."""
     labels = indices_like(np.zeros(X.shape[0], int) if codes is None else codes, X)
     return ArrayRows(Block(X, labels, floats_like(np.ones(X.shape[0]), X)), has_gaps=True)
+
+
+def _by_leading_contrasts(
+    eigenvalues: NDArray[Any], eigenvectors: NDArray[Any], encoding: Encoding
+) -> NDArray[Any]:
+    """The eigenvectors with one entry a column. Levels count by the contrast that Λ weighs most."""
+
+    def entries(block: NDArray[Any]) -> NDArray[Any]:
+        if block.shape[1] == 1:
+            return block[:, 0]
+        contrasts = np.linalg.eigh(block.T * eigenvalues @ block)[1].T
+        return block @ with_fixed_signs(contrasts[-1:])[0]
+
+    return np.column_stack([entries(eigenvectors[:, pieces]) for pieces in encoding.pieces])
 
 
 def _learned_part(metric: Matrix, eigenvalues: NDArray[Any]) -> NDArray[Any]:

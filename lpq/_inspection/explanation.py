@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, indices_like, on_its_device, take_rows, to_host
+from lpq._arrays import Array, array_namespace, indices_like, on_its_device, to_host
 from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.tables import Table, as_objects, as_text
 from lpq._kernels.route import Classes, two_winners
-from lpq._metrics.attribution import parts_by_feature
-from lpq._metrics.local import Local
 from lpq._model.prototypes import Distances, Prototypes
-from lpq._model.scores import relative_difference
-from lpq._model.space import FeatureSpace
+from lpq._tables import Table, as_objects, as_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +29,7 @@ class Explanation:
     margin : array of shape (n_rows,)
         (d_rival − d_winner)/(d_rival + d_winner): 0 on a boundary, and 1 on the winner. It is
         negative where so much of a row is missing that the shares of the classes have decided.
+        For a `Classifier` it is (P − P_rival)/(P + P_rival), of the two classes' probabilities.
     shares : array of shape (n_rows, n_features)
         Each row adds up to its margin. A positive share speaks for the winner, and a negative one
         for the rival.
@@ -137,25 +134,9 @@ def margins(
             of_rows = xp.take(of_prototypes, model.winners(distances))
         else:
             of_rows = indices_like(codes[first_row : first_row + block.shape[0]], W)
-        index = two_winners(distances.for_ranking, Classes(of_rows, of_prototypes))[1]
+        index = two_winners(model.ranking(distances), Classes(of_rows, of_prototypes))[1]
+        margin, shares = model.margins(block, distances, index)
         D = xp.take_along_axis(distances.values, index, axis=1)
-        margin, both = relative_difference(D[:, 1], D[:, 0])
-        own, other = (_parts(model.space, block, W, index[:, c]) for c in (0, 1))
-        return index, D, margin, (other - own) / both[:, None]
+        return index, D, margin, model.space.summed_by_column(shares)
 
     return model.map_rows(table, of_block)
-
-
-def _parts(space: FeatureSpace, X: Array, W: Array, index: Array) -> Array:
-    """Each row's distance to the prototype at `index`, by feature."""
-    xp, d, metric = array_namespace(X), space.dissimilarity, space.metric
-    W = xp.take(W, index, axis=0)
-    if not isinstance(metric, Local):
-        return parts_by_feature(d, metric, X, W)
-    groups = np.repeat(np.arange(len(metric.sizes)), metric.sizes)[to_host(index)]
-    members = {group: np.flatnonzero(groups == group) for group in np.unique(groups)}
-    parts = [
-        parts_by_feature(d, metric.parts[group], take_rows(X, rows), take_rows(W, rows))
-        for group, rows in members.items()
-    ]
-    return take_rows(xp.concat(parts), np.argsort(np.concatenate(list(members.values()))))

@@ -16,9 +16,10 @@ from tqdm import tqdm
 
 from lpq._arguments import check_count, warn
 from lpq._arrays import on_device, on_its_device, take_rows, to_host, unmasked
+from lpq._estimators.automatic import Classifier
 from lpq._frames import column_names
 from lpq._inputs import refuse_dask
-from lpq._labels import as_labels, on_device_of, warn_if_misaligned
+from lpq._labels import as_groups, on_device_of, warn_if_misaligned
 from lpq._training.labels import encode
 
 _FOLDS, _REPEATS = 5, 3
@@ -45,16 +46,7 @@ class LabelledTable:
         X = X if on_device(X) else indexable(unmasked(X))[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         classes, codes, _, _ = encode(y, rows, None)
-        if np.isscalar(groups):
-            raise TypeError(
-                f"groups must have a value for each row, got {groups!r}. For a column, pass "
-                f"groups=frame[{groups!r}], and leave that column out of X."
-            )
-        if groups is not None:
-            warn_if_misaligned(X, groups=groups)
-            groups = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
-            if len(groups) != rows:
-                raise ValueError(f"X has {rows} rows and groups has {len(groups)}. Give one a row.")
+        groups = None if groups is None else as_groups(groups, X, rows)
         with on_its_device(X):
             y = on_device_of(classes[codes], X) if on_device(y) else classes[codes]
         return cls(X, y, classes, codes, groups)
@@ -87,9 +79,9 @@ class LabelledTable:
         )
 
     def fitted(self, model: Any, rows: Any, positions: NDArray[Any]) -> Any:
-        """Fit the model itself on the `rows` at these positions. A search gets their groups."""
+        """Fit the model itself on the `rows` at these positions. Inner folds get the groups."""
         steps, options = _last_steps(model), {}
-        if self.groups is not None and _takes_groups(getattr(steps[-1][1], "cv", None)):
+        if self.groups is not None and _has_grouped_folds(steps[-1][1]):
             # With metadata routing, scikit-learn finds the way to the search by itself.
             way = [] if get_config()["enable_metadata_routing"] else [name for name, _ in steps[1:]]
             options["__".join([*way, "groups"])] = self.groups[positions]
@@ -175,6 +167,10 @@ def _last_steps(model: Any) -> list[tuple[str, Any]]:
     while isinstance(steps[-1][1], Pipeline):
         steps.append(steps[-1][1].steps[-1])
     return steps
+
+
+def _has_grouped_folds(model: Any) -> bool:
+    return isinstance(model, Classifier) or _takes_groups(getattr(model, "cv", None))
 
 
 def _takes_groups(splitter: Any) -> bool:

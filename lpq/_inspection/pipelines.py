@@ -19,7 +19,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from lpq._estimators.base import Estimator, fitted_of, prototypes_of, table_for
+from lpq._estimators.base import Estimator, columns_for, fitted_of, prototypes_of, table_for
 from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._frames import column_names
@@ -105,7 +105,8 @@ class FittedPipeline:
         """Named as in X or in training, as far as the steps keep the columns apart."""
         known = _input_names(self.steps[0][1] if self.steps else self.final)
         if not self.steps and isinstance(self.final, Estimator):
-            known = fitted_of(self.final).model.space.columns or known
+            known = fitted_of(self.final).model.space.names or known
+            X = None if X is None else columns_for(self.final, X)
         check_columns(X, "X", known, "the training data")
         widths: list[Any] = [getattr(step, "n_features_in_", None) for _, step in self.steps]
         widths.append(self.final.n_features_in_)
@@ -122,6 +123,9 @@ class FittedPipeline:
         The second result is the name of the step that could not be undone, if there is one.
         """
         wide, kept = rows, np.arange(rows.shape[1])
+        if rows.dtype == object:  # no step is undone on levels and dates
+            changing = [name for name, step in self.steps if not hasattr(step, "get_support")]
+            return rows, changing[-1] if changing else None
         for (name, step), seen in zip(reversed(self.steps), reversed(self._outputs()), strict=True):
             if hasattr(step, "get_support"):
                 chosen = step.get_support(indices=True)
@@ -145,7 +149,7 @@ class FittedPipeline:
 def _input_names(step: Any) -> list[Any]:
     """Those of the columns that it was fitted on. lpq also keeps names that are not text."""
     if isinstance(step, Estimator):
-        names = fitted_of(step).model.space.columns or []
+        names = fitted_of(step).model.space.names or []
         return [] if names == list(range(len(names))) else names  # pandas' default means nothing
     return list(getattr(step, "feature_names_in_", []))
 

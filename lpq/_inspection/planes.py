@@ -9,6 +9,7 @@ from lpq._arrays import nonzero_or_one
 from lpq._inspection.description import TOLERANCE, spectrum
 from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
 from lpq._model.prototypes import Prototypes
+from lpq._model.scaling import Scaling
 
 _FAINT = 1e-3  # the rows' weight beside the prototypes: they only fill in a missing direction
 
@@ -16,16 +17,32 @@ _FAINT = 1e-3  # the rows' weight beside the prototypes: they only fill in a mis
 class Plane(NamedTuple):
     """In the space of the scaled features."""
 
+    scaling: Scaling
     origin: NDArray[Any]
     onto: NDArray[Any]  # (features, 2)
     back: NDArray[Any]  # (2, features)
     titles: list[str]
 
-    def coordinates(self, scaled: NDArray[Any]) -> NDArray[Any]:
-        return np.nan_to_num(scaled - self.origin) @ self.onto
+    def coordinates(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Of rows in the units of X."""
+        return np.nan_to_num(self.scaling(rows) - self.origin) @ self.onto
 
     def points(self, coordinates: NDArray[Any]) -> NDArray[Any]:
+        """The scaled rows there."""
         return self.origin + coordinates @ self.back
+
+
+class OwnAxes(NamedTuple):
+    """The plane of a table of two columns, in its own units."""
+
+    scaling: Scaling
+    titles: list[str]
+
+    def coordinates(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return np.where(np.isnan(rows), self.scaling.mean, rows)
+
+    def points(self, coordinates: NDArray[Any]) -> NDArray[Any]:
+        return self.scaling(coordinates)
 
 
 def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane:
@@ -42,7 +59,13 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane:
         stand_out = np.count_nonzero(values > _FAINT**2) > 1 and values[:2].sum() > 0.5
         if stand_out and not isinstance(metric, SpanMatrix):
             titles = [f"eigenvector {i + 1} of Λ ({values[i]:.0%})" for i in (0, 1)]
-            return Plane(origin, axes[:2].T * stretch[:2], axes[:2] / stretch[:2, None], titles)
+            return Plane(
+                space.scaling,
+                origin,
+                axes[:2].T * stretch[:2],
+                axes[:2] / stretch[:2, None],
+                titles,
+            )
     elif isinstance(metric, LearnedMetric):
         stretch = space.stretch(space.importances())
     offsets = np.nan_to_num(space.scaling(rows) - origin)
@@ -53,4 +76,4 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane:
     onto, back = vectors * stretch, vectors * (stretch > 0) / nonzero_or_one(stretch)
     if axes is not None:
         onto, back = onto @ axes, back @ axes
-    return Plane(origin, onto.T, back, ["direction 1", "direction 2"])
+    return Plane(space.scaling, origin, onto.T, back, ["direction 1", "direction 2"])

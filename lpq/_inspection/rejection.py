@@ -13,12 +13,12 @@ from lpq._blocks import blocks_of
 from lpq._estimators.classifier import probability_method
 from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.tables import Table
 from lpq._labels import comparable_labels, warn_if_misaligned
 from lpq._model.calibration import LEVELS
 from lpq._model.extrapolation import far_out, within_range
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
+from lpq._tables import Table
 
 _TURNED_BACK = 0.02  # of probability
 
@@ -94,6 +94,7 @@ def reject(
     with on_its_device(model.space.like):
         table, predict_proba = pipeline.table(X), probability_method(pipeline.final)
         P = to_host(predict_proba(table))
+        codes = model.codes()[to_host(model.from_distances(table, model.winners))]
         measured = to_host(model.from_distances(table, model.remoteness))
         is_extreme = _is_extreme(model.space, table.values, P, predict_proba)
     assert model.calibration is not None
@@ -101,8 +102,8 @@ def reject(
     with np.errstate(divide="ignore", invalid="ignore"):
         remoteness = np.where(measured > 0, measured / limit, 0.0)
     far = ((remoteness > 1 + 1e-6) | is_extreme) & (coverage is not None)
-    best = P.max(axis=1)
-    return Rejection(model.classes[P.argmax(axis=1)], best, remoteness, best < min_probability, far)
+    own = P[np.arange(len(P)), codes]
+    return Rejection(model.classes[codes], own, remoteness, own < min_probability, far)
 
 
 def _is_extreme(
@@ -140,8 +141,9 @@ def rejection_curve(model: Any, X: Any, y: Any) -> Table:
     """
     warn_if_misaligned(X, y=y)
     P = to_host(model.predict_proba(X))
-    labels = comparable_labels(y, to_host(model.classes_), len(P))
-    return curve_of(P.max(axis=1), to_host(model.predict(X)) == labels)
+    classes, predicted = to_host(model.classes_), to_host(model.predict(X))
+    certainty = P[predicted[:, None] == classes]  # under prices it may not be the largest
+    return curve_of(certainty, predicted == comparable_labels(y, classes, len(P)))
 
 
 def curve_of(certainty: NDArray[Any], is_right: NDArray[Any]) -> Table:

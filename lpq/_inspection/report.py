@@ -19,8 +19,15 @@ from lpq._arguments import check_count
 from lpq._inspection.pipelines import Columns
 from lpq._inspection.rejection import curve_of
 from lpq._inspection.runs import Run, RunFindings
-from lpq._inspection.stability import Features, matched_prototypes, mean_and_spread, padded
-from lpq._inspection.tables import Table, as_objects
+from lpq._inspection.stability import (
+    Features,
+    matched_prototypes,
+    mean_and_spread,
+    mean_directions,
+    padded,
+    typical_prototypes,
+)
+from lpq._tables import Table, as_objects
 
 _TOP, LEVEL = 5, 0.05
 
@@ -63,7 +70,7 @@ class Validation:
     eigenvalues, eigenvalues_std : arrays of shape (rank,)
     prototypes, prototypes_std : arrays of shape (n_prototypes, n_features)
     prototype_z_scores, prototype_z_scores_std : arrays of shape (n_prototypes, n_features)
-        Over the runs that kept the feature, and else NaN.
+        Over the runs that kept the feature, and else NaN. A level or a date is the commonest.
     prototype_labels, units_after
         As in `describe`.
     p_values : array of shape (n_features,)
@@ -102,7 +109,8 @@ class Validation:
         Its columns are "feature", "relevance", its "spread", "in_top": the share of runs in which
         the feature was among the `top` most relevant, and "p_value", with `permutations`. Then
         "direction <class>" says how many standard deviations each class's mean lies above the mean
-        of all rows, as the model gets them.
+        of all rows, as the model gets them. For a column of unordered levels, that is the share of
+        the "level" in which the classes differ most.
         """
         if self.feature_names is None:
             raise ValueError("Only an lpq model with prototypes has findings. Validate a GMLVQ.")
@@ -115,6 +123,8 @@ class Validation:
             order.append(-self.relevances)
         if self.p_values is not None:
             table["p_value"] = self.p_values
+        if any(level is not None for level in self._levels):
+            table["level"] = self._levels
         for label, direction in zip(self.classes.tolist(), self._directions, strict=True):
             table[f"direction {label}"] = direction
         return table.rows(np.lexsort(order))
@@ -173,29 +183,29 @@ class Validation:
             curve = Table(false_positive_rate=false, true_positive_rate=true, threshold=threshold)
             self.roc[self.classes.tolist()[code]], self.class_auc[code] = curve, auc(false, true)
         self.auc = float(mean_and_spread(list(self.class_auc))[0])
-        self.rejection_curve = curve_of(scores.max(axis=1), truth == predicted)
+        self.rejection_curve = curve_of(
+            scores[np.arange(len(truth)), predicted], truth == predicted
+        )
 
     def _read(
         self, findings: list[RunFindings], tested: tuple[Columns, NDArray[Any]] | None
     ) -> None:
         features = Features([each.columns for each in findings] + ([tested[0]] if tested else []))
         self.feature_names, self.units_after = features.names, findings[0].description.units_after
-        self._directions, _ = mean_and_spread(
-            [features.widened(columns, directions, np.nan) for columns, _, directions in findings]
-        )
+        self._directions, self._levels = mean_directions(findings, features)
         self.prototype_labels, matched = matched_prototypes(findings, features)
-        mean, spread = mean_and_spread(matched)
-        self.prototypes, self.prototype_z_scores = mean
-        self.prototypes_std, self.prototype_z_scores_std = spread
+        typical = typical_prototypes(matched)
+        self.prototypes, self.prototypes_std = typical[:2]
+        self.prototype_z_scores, self.prototype_z_scores_std = typical[2:]
         relevances = [
             features.widened(columns, found.relevances, 0.0)
-            for columns, found, _ in findings
+            for columns, found, *_ in findings
             if found.relevances is not None
         ]
         if relevances:
             self._relevances = np.array(relevances)
             self.relevances, self.relevances_std = mean_and_spread(relevances)
-        spectra = [found.eigenvalues for _, found, _ in findings if found.eigenvalues is not None]
+        spectra = [found.eigenvalues for _, found, *_ in findings if found.eigenvalues is not None]
         if spectra:
             self.eigenvalues, self.eigenvalues_std = mean_and_spread(padded(spectra, "constant"))
         if tested:

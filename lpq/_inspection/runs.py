@@ -35,7 +35,8 @@ class RunFindings(NamedTuple):
 
     columns: Columns
     description: Description  # without the eigenvectors, which are large
-    directions: NDArray[Any]  # each class's mean, in z-scores
+    directions: NDArray[Any]  # each class's mean, in z-scores, for each encoded column
+    pieces: list[tuple[int, Any]]  # of those: the position among the kept columns, and the level
 
 
 class Run(NamedTuple):
@@ -95,10 +96,11 @@ def _findings(
 ) -> RunFindings:
     matrix = table_for(pipeline.final, rows).values
     description = described(pipeline, columns.kept_names, matrix, TOLERANCE)
-    directions = _directions(
-        matrix, data.codes[train], len(data.classes), pipeline.model.space.fences
-    )
-    return RunFindings(columns, replace(description, eigenvectors=None), directions)
+    space = pipeline.model.space
+    directions = _directions(matrix, data.codes[train], len(data.classes), space.fences)
+    levels = [None] * space.n_features if space.encoding is None else space.encoding.piece_levels
+    pieces = list(zip(space.owners.tolist(), levels, strict=True))
+    return RunFindings(columns, replace(description, eigenvectors=None), directions, pieces)
 
 
 def _directions(X: Array, codes: NDArray[Any], classes: int, fences: Fences | None) -> NDArray[Any]:

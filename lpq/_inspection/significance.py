@@ -66,7 +66,7 @@ def _evidence(model: Any, data: LabelledTable, order: NDArray[Any]) -> tuple[Col
     with_all, without = _unexplained(margin), _unexplained(margin - shares)
     need = np.sqrt(np.maximum(without / with_all - 1, 0))
     evidence = np.c_[support, need]
-    if (importances := pipeline.model.space.importances()) is not None:
+    if (importances := pipeline.model.relevances()) is not None:
         is_faint = to_host(importances) < _FAINT / len(support)
         evidence[is_faint & (without - with_all < _DISPENSABLE)] = 0
     return pipeline.columns(data.X), evidence

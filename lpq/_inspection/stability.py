@@ -1,6 +1,6 @@
 """What the models of several runs say of each feature, laid side by side."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,18 +20,65 @@ class Features:
         self._places = {key: place for place, key in enumerate(keys)}
         self.names = [name for name, _ in keys]
 
+    def places(self, columns: Columns) -> NDArray[Any]:
+        """Those of one run's kept columns among all features."""
+        return np.array([self._places[key] for key in _keys(columns.names)])[columns.kept]
+
     def widened(self, columns: Columns, values: NDArray[Any], elsewhere: float) -> NDArray[Any]:
         """Values for one run's kept columns, as values for all features."""
-        places = np.array([self._places[key] for key in _keys(columns.names)])[columns.kept]
-        wide = np.full((*values.shape[:-1], len(self.names)), elsewhere)
-        wide[..., places] = values
+        wide = np.full((*values.shape[:-1], len(self.names)), elsewhere, values.dtype)
+        wide[..., self.places(columns)] = values
         return wide
 
 
-def mean_and_spread(runs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+def mean_and_spread(
+    runs: Sequence[NDArray[Any]] | NDArray[Any],
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The mean and the standard deviation over the runs that have a number, or NaN."""
     known = np.ma.masked_invalid(np.array(runs, dtype=float))
     return np.ma.filled(known.mean(axis=0), np.nan), np.ma.filled(known.std(axis=0), np.nan)
+
+
+def typical_prototypes(matched: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], ...]:
+    """The mean prototypes, their spread, and the same of their z-scores.
+
+    A level or a date is the commonest among the runs, and has no spread.
+    """
+    values, z_scores = np.stack(matched, axis=1)
+    if values.dtype != object:
+        return *mean_and_spread(values), *mean_and_spread(z_scores)
+    is_number = np.vectorize(lambda cell: type(cell) is float)(values)
+    mean, spread = mean_and_spread(np.where(is_number, values, np.nan))
+    mean = mean.astype(object)
+    for j, column in np.argwhere(~is_number.all(axis=0)):
+        cells = values[~is_number[:, j, column], j, column].tolist()
+        mean[j, column] = Counter(cells).most_common(1)[0][0]
+    return mean, spread, *mean_and_spread(z_scores)
+
+
+def mean_directions(
+    findings: Sequence[RunFindings], features: Features
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each class and feature, the mean direction. Also the level that each feature's is of.
+
+    That is the level whose share differs most between the classes, or None.
+    """
+    runs: dict[tuple[int, Any], list[NDArray[Any]]] = defaultdict(list)
+    for found in findings:
+        places = features.places(found.columns).tolist()
+        for (column, level), direction in zip(found.pieces, found.directions.T, strict=True):
+            runs[places[column], level].append(direction)
+    lacking = np.full(len(findings[0].directions), np.nan)
+    filled = [own + [lacking] * (len(findings) - len(own)) for own in runs.values()]
+    means = mean_and_spread(np.swapaxes(filled, 0, 1))[0]
+    directions = np.full((len(lacking), len(features.names)), np.nan)
+    levels, keys = np.full(len(features.names), None), list(runs)
+    for i in np.argsort(
+        np.ptp(np.nan_to_num(means), axis=1), stable=True
+    ):  # the largest comes last
+        place, level = keys[i]
+        directions[:, place], levels[place] = means[i], level
+    return directions, levels
 
 
 def matched_prototypes(
@@ -46,15 +93,16 @@ def matched_prototypes(
     labels = findings[reference].description.prototype_labels
     both = [
         features.widened(columns, np.stack([d.prototypes, d.prototype_z_scores]), np.nan)
-        for columns, d, _ in findings
+        for columns, d, *_ in findings
     ]
     matched = []
     for of_run, found in zip(findings, both, strict=True):
-        ordered = np.full_like(both[reference], np.nan)
+        ordered = np.full(both[reference].shape, np.nan, found.dtype)
         for label in np.unique(labels):
             places = np.flatnonzero(labels == label)
             own = found[:, of_run.description.prototype_labels == label]
-            gaps = np.nansum((both[reference][1, places, None] - own[1]) ** 2, axis=-1)
+            offsets = (both[reference][1, places, None] - own[1]).astype(float)
+            gaps = np.nansum(offsets**2, axis=-1)
             theirs, ours = linear_sum_assignment(gaps)
             ordered[:, places[theirs]] = own[:, ours]
         matched.append(ordered)

@@ -203,8 +203,10 @@ class Combined(Dissimilarity):
             found |= {f"parts__{k}__{name}": factors[k] * by for name, by in by_parameters.items()}
         return {name: found[name] for name in self.learned}
 
-    def _for_table(self, names: list[Any] | None, width: int) -> Self:
+    def _for_table(self, names: list[Any] | None, width: int, pieces: Any = None) -> Self:
         groups = positions(self.parts, names, width)
+        if pieces is not None:
+            groups = [[int(piece) for i in group for piece in pieces[i]] for group in groups]
         for k, (d, columns) in enumerate(zip(self._each, groups, strict=True)):
             if d.n_features not in (None, len(columns)):
                 raise ValueError(

@@ -107,7 +107,7 @@ def soft_labels(classes: int, labels: Array, weights: Array) -> Array:
 
 
 def _fitted(sample: ScoredRows) -> CalibrationFit:
-    scores, labels, weights, distances = sample
+    scores, labels, weights, _ = sample
     behind, weights = np.minimum(scores.astype(float), 0), weights.astype(float)
     sharpness = fit_sharpness(behind, labels, weights)
     correction = np.empty((0, 0))
@@ -115,8 +115,15 @@ def _fitted(sample: ScoredRows) -> CalibrationFit:
         correction = _correction(
             behind, sharpness, soft_labels(behind.shape[1], labels, weights), weights
         )
-    quantiles = np.quantile(distances, LEVELS, weights=weights, method="inverted_cdf")
-    return CalibrationFit(sharpness, correction, quantiles.astype(float))
+    return CalibrationFit(sharpness, correction, distance_quantiles(sample))
+
+
+def distance_quantiles(sample: ScoredRows) -> NDArray[Any]:
+    """At the LEVELS."""
+    weights = sample.weights.astype(float)
+    return np.quantile(sample.distances, LEVELS, weights=weights, method="inverted_cdf").astype(
+        float
+    )
 
 
 def _correction(

@@ -12,6 +12,7 @@ from lpq._arrays import Array, array_namespace
 from lpq._dissimilarities.adapter import ranking
 from lpq._inputs import InputTable, first_cell
 from lpq._metrics.dispatch import choose_route
+from lpq._model.scores import relative_difference
 from lpq._model.space import FeatureSpace
 
 
@@ -57,6 +58,11 @@ class Prototypes:
         """What `predict` calls each prototype, in NumPy: without classes, its number."""
         return np.arange(self.prototypes.shape[0])
 
+    def relevances(self) -> Array | None:
+        """How much each of the user's columns counts, at sum 1. None without a learned metric."""
+        importances = self.space.importances()
+        return None if importances is None else self.space.relevances_by_column(importances)
+
     def predict(self, table: InputTable) -> Array:
         """The index of each row's winner."""
         return self.from_distances(table, self.winners)
@@ -64,6 +70,21 @@ class Prototypes:
     def winners(self, D: Distances) -> Array:
         """The prototype that answers for each row."""
         return D.nearest
+
+    def ranking(self, D: Distances) -> Array:
+        """For each row and prototype, a number that is least for the one that fits best."""
+        return D.for_ranking
+
+    def differences(self, block: Array, index: Array) -> Array:
+        """By encoded column, how much further each row is from prototype `index[:, 1]` than 0."""
+        own, rival = (self.space.parts(block, self.scaled, index[:, i]) for i in (0, 1))
+        return rival - own
+
+    def margins(self, block: Array, D: Distances, index: Array) -> tuple[Array, Array]:
+        """(d_rival − d)/(d_rival + d) for those two prototypes, and each column's share in it."""
+        pair = array_namespace(block).take_along_axis(D.values, index, axis=1)
+        margin, both = relative_difference(pair[:, 1], pair[:, 0])
+        return margin, self.differences(block, index) / both[:, None]
 
     def distances(self, table: InputTable) -> Array:
         return self.from_distances(table, lambda D: D.values)
@@ -99,7 +120,7 @@ class Prototypes:
         W, metric = self.scaled, self.space.metric
         surrogate, link = ranking(self.space.dissimilarity)
         route = choose_route(surrogate, self.space.like, rows * math.prod(W.shape))
-        xp, weights = array_namespace(W), self.space.column_weights() if has_gaps else None
+        xp, weights = array_namespace(W), self.gap_weights() if has_gaps else None
 
         def measure(block: Array) -> Distances:
             rows = self.completed(block) if has_gaps else block
@@ -110,6 +131,10 @@ class Prototypes:
             return Distances(link(for_ranking), for_ranking, xp.maximum(1 - missing, 0.0))
 
         return measure
+
+    def gap_weights(self) -> Array:
+        """For each column, the part of a row that is unknown without it. The sum is 1."""
+        return self.space.column_weights()
 
     def completed(self, block: Array) -> Array:
         """The scaled rows as they are measured. The gaps that remain drop out of the distances."""

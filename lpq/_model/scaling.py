@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
+from lpq._model.warp import Warp
 
 
 class Moments(NamedTuple):
@@ -43,6 +44,7 @@ class Scaling:
     used: Array  # 1, or 0 for a column that a metric must ignore
     kept: Array  # 1, or 0 for a column that maps to 0
     spread: Array  # the root mean square deviation of the scaled columns
+    warp: Warp | None = None  # applied last
 
     @classmethod
     def of(cls, moments: Moments, steps: frozenset[str], learns_metric: bool, domain: str) -> Self:
@@ -69,13 +71,17 @@ class Scaling:
     def joined(cls, parts: list[Self], columns: list[int]) -> Self:
         """One scaling from those of groups, whose columns are listed one group after the other."""
         xp, order = array_namespace(parts[0].mean), np.argsort(columns)
-        by_field = zip(*(vars(part).values() for part in parts), strict=True)
+        by_field = zip(*(part.vectors().values() for part in parts), strict=True)
         return cls(*(take_rows(xp.concat(pieces), order) for pieces in by_field))
+
+    def vectors(self) -> dict[str, Array]:
+        """The fields that have a number for each column."""
+        return {name: value for name, value in vars(self).items() if name != "warp"}
 
     def __call__(self, X: Array) -> Array:
         scaled = X - self.mean
         scaled /= array_namespace(X).where(self.kept > 0, self.scale, math.inf)
-        return scaled
+        return scaled if self.warp is None else self.warp(scaled)
 
     def undo(self, X: Array) -> Array:
-        return X * self.scale + self.mean
+        return (X if self.warp is None else self.warp.inverse(X)) * self.scale + self.mean

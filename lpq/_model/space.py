@@ -5,14 +5,25 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
+from lpq._arrays import (
+    ON_HOST,
+    Array,
+    array_namespace,
+    floats_like,
+    nonzero_or_one,
+    take_rows,
+    to_host,
+)
 from lpq._blocks import blocks_of, stack_blocks
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import Requirements, columns_where
+from lpq._encoding import Encoding
 from lpq._inputs import InputTable
 from lpq._memory import check_memory
+from lpq._metrics.attribution import parts_by_feature
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
 from lpq._model.scaling import Fences, Moments, Scaling
@@ -22,9 +33,11 @@ _COPIES = 3  # of Ω or Λ that are held while one is built
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FeatureSpace:
-    """A row is checked, scaled, put through the metric, and then given to the dissimilarity."""
+    """A row is encoded, checked, scaled, put through the metric, and given to the dissimilarity."""
 
-    columns: list[Any] | None = field(metadata=ON_HOST)  # the names, if X had any
+    # If X had names, that of each encoded column. The pieces of a user's column share its name.
+    columns: list[Any] | None = field(metadata=ON_HOST)
+    encoding: Encoding | None = field(default=None, metadata=ON_HOST)  # unless X held only numbers
     moments: Moments  # of the training rows
     scaling: Scaling
     fences: Fences | None = None  # if training drew wild cells in; predictions do not
@@ -40,6 +53,34 @@ class FeatureSpace:
     @property
     def n_features(self) -> int:
         return self.like.shape[0]
+
+    @property
+    def names(self) -> list[Any] | None:
+        """Those of the user's columns."""
+        return self.columns if self.encoding is None else self.encoding.names
+
+    @property
+    def owners(self) -> NDArray[Any]:
+        """For each encoded column, the position of the user's column that it comes from."""
+        return np.arange(self.n_features) if self.encoding is None else self.encoding.owners
+
+    def decoded(self, rows: Array) -> Array:
+        """Rows in the user's columns, levels and dates."""
+        return rows if self.encoding is None else self.encoding.decode(rows)
+
+    def summed_by_column(self, values: Array) -> Array:
+        """From a number for each encoded column, along the last axis, to one for each user's."""
+        if self.encoding is None:
+            return values
+        return floats_like(self.encoding.sums(to_host(values)), values)
+
+    def relevances_by_column(self, relevances: Array) -> Array:
+        """Those of the user's columns, at sum 1. Many levels must not add up to a large one."""
+        if self.encoding is None:
+            return relevances
+        variances = to_host(self.moments.deviation / self.scaling.scale) ** 2
+        means = self.encoding.means(to_host(relevances), variances)
+        return floats_like(means / nonzero_or_one(means.sum(axis=-1, keepdims=True)), relevances)
 
     @property
     def is_shorthand(self) -> bool:
@@ -92,6 +133,20 @@ class FeatureSpace:
             for part in self.metric.parts
         ]
         return views[0] if len(views) == 1 else array_namespace(scaled).concat(views, axis=1)
+
+    def parts(self, X: Array, W: Array, index: Array) -> Array:
+        """Each scaled row's distance to the scaled prototype at `index`, by encoded column."""
+        xp, d, metric = array_namespace(X), self.dissimilarity, self.metric
+        W = xp.take(W, index, axis=0)
+        if not isinstance(metric, Local):
+            return parts_by_feature(d, metric, X, W)
+        groups = np.repeat(np.arange(len(metric.sizes)), metric.sizes)[to_host(index)]
+        members = {group: np.flatnonzero(groups == group) for group in np.unique(groups)}
+        parts = [
+            parts_by_feature(d, metric.parts[group], take_rows(X, rows), take_rows(W, rows))
+            for group, rows in members.items()
+        ]
+        return take_rows(xp.concat(parts), np.argsort(np.concatenate(list(members.values()))))
 
     def stretch(self, relevances: Array) -> Array:
         """The factor on each column that has the effect of these relevances."""

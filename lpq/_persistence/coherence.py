@@ -9,6 +9,7 @@ from lpq._dissimilarities.declarations import Requirements
 from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Distances
 from lpq._model.scaling import Moments
@@ -33,8 +34,16 @@ def check_coherent(estimator: Estimator) -> None:
         return
     model, width, D = fitted_of(estimator).model, estimator.n_features_in_, probe(estimator)
     space = model.space
-    for name, part in vars(space.scaling).items():
+    if (encoding := space.encoding) is not None:
+        _require("the encoding", len(encoding.names) == len(encoding.columns) == width)
+        _require("the encoding", all(column.is_valid for column in encoding.columns))
+        width = len(encoding.owners)
+    for name, part in space.scaling.vectors().items():
         _check_floats(f"the scaling's {name}", part, width)
+    if (warp := space.scaling.warp) is not None:
+        for part in warp.knots, warp.values:
+            _check_floats("the warp", part, max(len(warp.knots), 2), width)
+            _require("the warp", (np.diff(part, axis=0) >= 0).all())
     for name, part in space.moments._asdict().items():
         if part is not None or name not in Moments._field_defaults:
             _check_floats(f"the columns' {name}", part, width)
@@ -50,6 +59,8 @@ def check_coherent(estimator: Estimator) -> None:
     count = sum(model.class_counts)
     _check_floats("the prototypes", model.prototypes, count, width)
     _require("the metric", D.shape[1] == count)
+    if isinstance(model, Mixture):
+        _check_mixture(model, estimator)
     if isinstance(model, LabelledPrototypes):
         classes = len(model.counts)
         _require("the classes", model.classes.shape == (classes,))
@@ -59,6 +70,18 @@ def check_coherent(estimator: Estimator) -> None:
         for known in None, np.array([1.0, 0.1], D.dtype):
             P = model.probabilities(Distances(apart, apart, known))
             _check_floats("the calibration", P, 2, classes)
+
+
+def _check_mixture(model: Mixture, estimator: Estimator) -> None:
+    count, width = model.prototypes.shape
+    _check_floats("the prototypes' shares", model.class_shares, count)
+    _check_floats("the columns' effects", model.effects, width)
+    if model.biases is not None:
+        _check_floats("the biases", model.biases, count)
+        _check_floats("the relevances", model.local_relevances(), count, width)
+    if model.prices is not None:
+        _check_floats("the prices", model.prices, *[len(model.classes)] * 2)
+    _require("the choice", str(estimator) and isinstance(estimator.trials_, dict))
 
 
 def _check_rows(model: Neighbors, width: int) -> None:

@@ -27,6 +27,7 @@ from lpq._persistence.layout import (
     model_part,
 )
 from lpq._registry.names import BY_HAND, example_of
+from lpq._tables import Table
 
 
 def decoded(value: Any, arrays: Arrays) -> Any:
@@ -58,8 +59,8 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
         case "date" | "datetime":
             calendar = datetime.date if kind == "date" else datetime.datetime
             return calendar.fromisoformat(fields["value"])
-        case "tuple" | "set" | "dict":
-            return {"tuple": tuple, "set": set, "dict": dict}[kind](fields["items"])
+        case "tuple" | "set" | "dict" | "table":
+            return {"tuple": tuple, "set": set, "dict": dict, "table": Table}[kind](fields["items"])
         case "slice" | "range":
             return (slice if kind == "slice" else range)(*fields["items"])
         case "random_state":
@@ -78,7 +79,7 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
             fields["dissimilarity"] = as_dissimilarity(fields["dissimilarity"])
     _check_names(fields, PARTS[kind].fields)
     part = PARTS[kind].build(fields)
-    holders = {"calibration": Calibration, "gap_calibration": GapCalibration}
+    holders: dict[str, Any] = {"calibration": Calibration, "gap_calibration": GapCalibration}
     return holders[kind](part) if kind in holders else part
 
 

@@ -28,6 +28,7 @@ from lpq._persistence.layout import (
     model_part,
 )
 from lpq._registry.names import entry_of
+from lpq._tables import Table
 
 _PART_NAMES = {part.kind: name for name, part in PARTS.items()}
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "set"}
@@ -85,7 +86,9 @@ class Encoder:
         if hasattr(value, "fit"):
             return "estimator", self.estimator(value)
         if isinstance(value, dict):
-            return "dict", {"items": self([list(pair) for pair in value.items()], name)}
+            return "table" if isinstance(value, Table) else "dict", {
+                "items": self([list(pair) for pair in value.items()], name)
+            }
         if type(value) in _SEQUENCES:
             return _SEQUENCES[type(value)], {"items": self(list(value), name)}
         if isinstance(value, slice | range):

@@ -7,6 +7,8 @@ sides here. To change the format, raise VERSION and add to `migrations.py`.
 from typing import Any, NamedTuple
 
 from lpq._dissimilarities.declarations import Requirements
+from lpq._encoding import Column, Encoding
+from lpq._estimators.automatic import Classifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
@@ -21,10 +23,12 @@ from lpq._metrics.metrics import MaskedMatrix, Matrix, Metric, Relevances, SpanM
 from lpq._model.calibration import CalibrationFit, ScoredRows
 from lpq._model.gaps import GapFit
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Prototypes
 from lpq._model.scaling import Fences, Moments, Scaling
 from lpq._model.space import FeatureSpace
+from lpq._model.warp import Warp
 from lpq._training.coordinates import Mixed, Positive, Real
 from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
 from lpq._training.state import TrainingState
@@ -36,6 +40,7 @@ ESTIMATORS: dict[str, type] = {
     for kind in (
         *(LVQ1, GLVQ, GRLVQ, GMLVQ, LGMLVQ, RSLVQ, SupervisedNeuralGas),
         *(NearestPrototypeClassifier, KNeighborsClassifier, KMeans, NeuralGas, SelfOrganizingMap),
+        Classifier,
     )
 }
 
@@ -62,8 +67,11 @@ def _part(kind: type, *same: str, **renamed: str) -> Part:
 
 
 PARTS = {
+    "encoding": _part(Encoding, "names", "columns"),
+    "column": _part(Column, "kind", "levels"),
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
-    "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread"),
+    "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread", "warp"),
+    "warp": _part(Warp, "knots", "values"),
     "fences": _part(Fences, "low", "high"),
     "demands": _part(Requirements, "dissimilarity", "name"),
     "no_metric": _part(Metric),
@@ -89,6 +97,7 @@ PARTS = {
 SPACE = _part(
     FeatureSpace,
     "columns",
+    "encoding",
     "moments",
     "scaling",
     "fences",
@@ -102,6 +111,9 @@ LABELLED_PROTOTYPES = _part(
     *("prototypes", "grid", "classes", "counts", "calibration", "gap_calibration", "sigma"),
     prototype_labels="labels",
     grouping="order",
+)
+MIXTURE = _part(
+    Mixture, "biases", "prices", "class_shares", "effects", **LABELLED_PROTOTYPES.fields
 )
 NEIGHBORS = _part(
     Neighbors,
@@ -127,6 +139,8 @@ ATTRIBUTES = {
     "n_features": "n_features_in_",
     "text_columns": "feature_names_in_",
     "lender": "metric_",
+    "choice": "choice_",
+    "trials": "trials_",
     "output": "_sklearn_output_config",
 }
 """Those of the estimator itself."""
@@ -136,4 +150,6 @@ def model_part(kind: type) -> Part:
     """The kind of model that such an estimator holds."""
     if issubclass(kind, KNeighborsClassifier):
         return NEIGHBORS
+    if issubclass(kind, Classifier):
+        return MIXTURE
     return PROTOTYPES if issubclass(kind, Clusterer) else LABELLED_PROTOTYPES

@@ -51,11 +51,22 @@ class TrainingData:
         least = min(_LEAST_A_CLASS, max(SAMPLE // len(sizes), 1))
         if ((expected >= least) | (sizes == 0)).all():
             return rows.sampled(SAMPLE)
-        counts = np.minimum(np.maximum(expected.round(), least), sizes).astype(int)
+        return ArrayRows(
+            self.rows_by_class(self.sample_counts(SAMPLE, least)), has_gaps=rows.has_gaps
+        )
+
+    def sample_counts(self, size: int, least: int) -> NDArray[Any]:
+        """Each class's rows in a sample of about that size: its share, but at least so many."""
+        sizes = self.rows.class_sizes(len(self.classes))
+        expected = sizes * size / len(self.rows)
+        return np.minimum(np.maximum(expected.round(), least), sizes).astype(int)
+
+    def rows_by_class(self, counts: NDArray[Any]) -> Block:
+        """So many of each class in turn, weighted so that the classes keep their shares."""
+        expected = self.rows.class_sizes(len(counts)) * counts.sum() / len(self.rows)
         factors = (expected / np.maximum(counts, 1)).tolist()
-        blocks = zip(rows.class_samples(counts.tolist()), factors, strict=True)
-        joined = Block.joined([block._replace(weights=block.weights * f) for block, f in blocks])
-        return ArrayRows(joined, has_gaps=rows.has_gaps)
+        blocks = zip(self.rows.class_samples(counts.tolist()), factors, strict=True)
+        return Block.joined([block._replace(weights=block.weights * f) for block, f in blocks])
 
     def like_y(self, labels: NDArray[Any]) -> Array:
         """The labels in the kind of array that y was. On a device they follow X."""
@@ -98,11 +109,15 @@ class TrainingData:
 
     def sample_distances(self, model: Prototypes) -> Distances:
         """From the rows of `sample` to the model's prototypes."""
-        xp, rows = array_namespace(self.space.like), self.sample
-        measure = model.distance_function(len(rows), rows.has_gaps)
-        parts = list(rows.map(lambda block: measure(block.X), model.width(rows.has_gaps)))
-        for_ranking = values = xp.concat([part.for_ranking for part in parts])
-        if parts[0].values is not parts[0].for_ranking:
-            values = xp.concat([part.values for part in parts])
-        known = xp.concat([part.known for part in parts]) if rows.has_gaps else None
-        return Distances(values, for_ranking, known)
+        return distances_of(self.sample, model)
+
+
+def distances_of(rows: ArrayRows, model: Prototypes) -> Distances:
+    """From scaled rows to the model's prototypes."""
+    xp, measure = array_namespace(rows.like), model.distance_function(len(rows), rows.has_gaps)
+    parts = list(rows.map(lambda block: measure(block.X), model.width(rows.has_gaps)))
+    for_ranking = values = xp.concat([part.for_ranking for part in parts])
+    if parts[0].values is not parts[0].for_ranking:
+        values = xp.concat([part.values for part in parts])
+    known = xp.concat([part.known for part in parts]) if rows.has_gaps else None
+    return Distances(values, for_ranking, known)

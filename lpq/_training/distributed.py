@@ -18,7 +18,7 @@ from lpq._blocks import sample_positions
 from lpq._dask import on_workers
 from lpq._inputs import as_matrix
 from lpq._metrics.passes import add
-from lpq._training.rows import ArrayRows, Block, Join, Sums
+from lpq._training.rows import ArrayRows, Block, Join, Sums, chained
 
 _FAN_IN = 8  # results that one task joins
 _GATHERED = 2**25  # cells of the classes' samples that one pass may bring back
@@ -48,8 +48,8 @@ class DaskRows:
     def __len__(self) -> int:
         return int(self.sizes.sum())
 
-    def scaled(self, scale: Callable[[Array], Array]) -> Self:
-        return replace(self, scale=scale)
+    def scaled(self, scale: Callable[[Array], Array], keeps_copy: bool = False) -> Self:
+        return replace(self, scale=chained(self.scale, scale))
 
     def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
         """Joined along a fixed tree, so the result does not depend on which worker is first."""

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from lpq._arrays import Array, array_namespace
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.prototypes import Prototypes
 from lpq._training.data import TrainingData
 from lpq._training.descent import descend
 from lpq._training.growth import TRIAL_ITERATIONS, grown_counts
@@ -57,6 +58,13 @@ def train(
         fit = _descend(plan, data, other, random, held_out, callback)
         best = fit if _is_better(fit, best) else best
     return plan.task.finish(best, data, "trained" if plan.stopping.max_iter else "untrained")
+
+
+def quiet_model(
+    plan: Plan, data: TrainingData, counts: list[int], random: RandomState
+) -> Prototypes:
+    """For a trial: one start and one descent, with no calibration and no warning of the result."""
+    return _descend(plan, data, new_start(plan, data, counts, random), random, is_quiet=True).model
 
 
 def _descend(
@@ -153,7 +161,6 @@ def _counts(plan: Plan, data: TrainingData, random: RandomState) -> list[int]:
 def _held_out_scores(
     plan: Plan, random: RandomState, counts: list[int], data: TrainingData, held_out: TrainingData
 ) -> Array:
-    start = new_start(plan, data, counts, random)
-    model = _descend(plan, data, start, random, is_quiet=True).model
+    model = quiet_model(plan, data, counts, random)
     assert isinstance(model, LabelledPrototypes)
     return model.scores(held_out.sample_distances(model))

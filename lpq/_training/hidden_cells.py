@@ -70,7 +70,9 @@ def _trial(model: LabelledPrototypes, rows: Block, start: GapFit) -> tuple[GapFi
 def _try(model: LabelledPrototypes, X: Any, random: np.random.Generator) -> tuple[Any, Any]:
     """The logits and the known parts of the scaled rows, each with a random share of it hidden."""
     xp = array_namespace(X)
-    draws = xp.where(xp.isnan(X), 2.0, floats_like(random.random(X.shape), X))
+    owners = model.space.owners  # the pieces of a column are hidden together
+    draws = floats_like(random.random((X.shape[0], owners[-1] + 1))[:, owners], X)
+    draws = xp.where(xp.isnan(X), 2.0, draws)
     kept_share = floats_like(random.random((X.shape[0], 1)) ** 2, X)  # as dense as the knots
     is_hidden = draws > xp.maximum(kept_share, xp.min(draws, axis=1, keepdims=True))
     is_hidden &= columns_where(model.space.dissimilarity, skips_gaps, X)

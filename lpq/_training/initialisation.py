@@ -19,7 +19,7 @@ from lpq._arrays import (
     to_host,
 )
 from lpq._blocks import SAMPLE
-from lpq._inputs import as_parameter
+from lpq._inputs import as_parameter, check_columns
 from lpq._kernels.route import Route
 from lpq._model.space import FeatureSpace
 from lpq._training.centroids import group_means, group_sums, quotients, trimmed_means
@@ -39,6 +39,9 @@ _NUDGE = 0.03  # of a column's spread
 def given_prototypes(space: FeatureSpace, given: Any, name: str, count: int) -> Array:
     """Those of an argument, checked, and still in the units of X."""
     shape = count, space.n_features
+    if space.encoding is not None:
+        check_columns(given, name, space.names, "X")
+        given = space.encoding.encode(given, name).values
     W = detached(as_parameter(given, name, shape, space.like, space.columns))
     space.requirements.check_rows(W, name.partition(",")[0], space.columns)
     return W
@@ -79,14 +82,19 @@ def computed_prototypes(
 
 
 def cluster_centres(
-    rows: Block, count: int, route: Route, trim: float, random: np.random.RandomState
+    rows: Block,
+    count: int,
+    route: Route,
+    trim: float,
+    random: np.random.RandomState,
+    restarts: int = _RESTARTS,
 ) -> Array:
     """The centre of the rows, or of `count` clusters: the best of a few runs of k-means."""
     X, _, weights = rows
     members = weights[:, None]
     if count > 1:
         runs = (
-            _k_means(rows, _seeds(rows, count, route, random, 1), route) for _ in range(_RESTARTS)
+            _k_means(rows, _seeds(rows, count, route, random, 1), route) for _ in range(restarts)
         )
         centres, _ = min(runs, key=lambda run: run[1])
         members = _members(rows, route.pairwise(X, centres, None))

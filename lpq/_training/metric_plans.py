@@ -9,7 +9,7 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, detached, floats_like, read, to_host
+from lpq._arrays import Array, array_namespace, detached, floats_like, read, take_rows, to_host
 from lpq._blocks import SAMPLE
 from lpq._inputs import as_parameter, as_relevances
 from lpq._metrics.local import Local
@@ -87,10 +87,14 @@ class RelevancePlan(MetricPlan):
     def _one(
         self, data: TrainingData, random: RandomState, copies: int, is_batch: bool
     ) -> Relevances:
-        used = data.space.scaling.used
+        space = data.space
+        used = space.scaling.used
         if self.init is None:
             return Relevances(used)
-        given = as_relevances(self.init, "relevances_init", used, data.space.columns)
+        like = space.summed_by_column(used)
+        given = take_rows(
+            as_relevances(self.init, "relevances_init", like, space.names), space.owners
+        )
         return Relevances(_normalised(given**0.5, used, "relevances_init"))
 
 
@@ -120,7 +124,7 @@ class MatrixPlan(MetricPlan):
             given = as_parameter(self.init, "omega_init", (components, n), used, space.columns)
             components = given.shape[0]
         if self.mask is not None:
-            mask = as_parameter(self.mask, "omega_mask", (components, n), used, space.columns)
+            mask = _given_mask(self.mask, components, space)
             components = mask.shape[0]
         is_identity = given is None and mask is None and components in (None, n)
         # The compact Ω needs all rows at once: later batches would lie outside their span.
@@ -128,7 +132,7 @@ class MatrixPlan(MetricPlan):
         cells = n * (min(n, len(rows)) if may_span else components or n)
         space.check_memory(copies * cells, "training this Ω", "Set n_components, to 20 say.")
         if mask is not None:
-            return _masked_start(data, to_host(mask), given, random)
+            return _masked_start(data, mask, given, random)
         if given is not None:
             return Matrix(_normalised(given, used, "omega_init"))
         if components is not None and not is_identity:
@@ -141,6 +145,14 @@ class MatrixPlan(MetricPlan):
                 "Set n_components, or use GRLVQ."
             )
         return start
+
+
+def _given_mask(given: Any, components: int | None, space: FeatureSpace) -> NDArray[Any]:
+    """What is given for a column holds for all its pieces. A square mask stays square."""
+    owners, width = space.owners, int(space.owners[-1]) + 1
+    mask = to_host(as_parameter(given, "omega_mask", (components, width), space.like, space.names))
+    is_square = components is None and len(mask) == width
+    return (mask[owners] if is_square else mask)[:, owners]
 
 
 def _masked_start(

@@ -8,6 +8,7 @@ from lpq._arrays import floats_like, indices_like, on_device, to_host
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Requirements, allowed
+from lpq._encoding import Encoding
 from lpq._inputs import InputTable, column_label
 from lpq._metrics.metrics import Metric
 from lpq._model.space import FeatureSpace
@@ -15,28 +16,36 @@ from lpq._training.data import TrainingData
 from lpq._training.labels import EncodedLabels, Encoder
 from lpq._training.plan import SpacePlan
 from lpq._training.rows import ArrayRows, Block, RowSource
-from lpq._training.scaling import column_moments, fit_scaling, scaling_steps
+from lpq._training.scaling import column_moments, fit_scaling, pooled, scaling_steps
 from lpq._training.solvers.stochastic import MAX_STEP_WEIGHT
 from lpq._training.wild_cells import find_fences, warn_of_wild_cells
 
 
 def read(
-    plan: SpacePlan, table: InputTable, y: Any, sample_weight: Any, encode: Encoder
+    plan: SpacePlan,
+    table: InputTable,
+    y: Any,
+    sample_weight: Any,
+    encode: Encoder,
+    encoding: Encoding | None = None,
 ) -> TrainingData:
-    """Check the first rows of a model, and fit its scaling to them."""
-    requirements = _requirements(plan, table)
+    """Check the first rows of a model, and fit its scaling to them. `encoding` made the table."""
+    requirements = _requirements(plan, table, encoding)
     rows, labels, unit = _weighted_rows(requirements, table, y, sample_weight, encode, None)
-    steps = scaling_steps(plan, requirements, table.values.shape[1])
+    steps = scaling_steps(plan, requirements, table.values.shape[1], encoding is not None)
     moments, fences = column_moments(rows), None
     if scales := {"scale", "column_scale"} & frozenset().union(*steps):
-        fences = find_fences(rows, moments, len(labels.classes), "column_scale" in scales)
+        fences = find_fences(
+            rows, pooled(moments, encoding), len(labels.classes), "column_scale" in scales
+        )
     if fences is not None:
         warn_of_wild_cells(fences, table, None if rows.is_chunked else labels.weights)
         moments = column_moments(rows, fences)
     space = FeatureSpace(
         columns=table.columns,
+        encoding=encoding,
         moments=moments,
-        scaling=fit_scaling(plan, requirements, steps, moments),
+        scaling=fit_scaling(plan, requirements, steps, pooled(moments, encoding)),
         fences=fences if plan.clips_wild_cells else None,
         requirements=requirements,
         dissimilarity=requirements.dissimilarity,
@@ -88,8 +97,11 @@ def warn_of_new_columns(data: TrainingData) -> None:
         )
 
 
-def _requirements(plan: SpacePlan, table: InputTable) -> Requirements:
-    d = plan.dissimilarity._for_table(table.columns, table.values.shape[1])
+def _requirements(plan: SpacePlan, table: InputTable, encoding: Encoding | None) -> Requirements:
+    if encoding is None:
+        d = plan.dissimilarity._for_table(table.columns, table.values.shape[1])
+    else:
+        d = plan.dissimilarity._for_table(encoding.names, len(encoding.names), encoding.pieces)
     if plan.cannot_learn is not None:
         d = d._without_optional_learning()
     requirements = Requirements(d, plan.name)

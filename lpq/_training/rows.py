@@ -18,6 +18,7 @@ _Result = TypeVar("_Result")
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SCALED_ONCE = 8  # a table of up to this many blocks is worth a scaled copy
+_COPIED_CELLS = 2**25  # and one of this many cells, if the map is slow
 
 Sums: TypeAlias = tuple[Array, ...]
 Join: TypeAlias = Callable[[Sums, Sums], Sums]
@@ -47,9 +48,13 @@ class Block(NamedTuple):
         return self._replace(X=xp.where(missing, means, self.X))
 
     def sorted(self) -> "Block":
-        """Sorted by what the rows hold, so that no draw depends on the order they came in.
+        """Sorted by what the rows hold, so that no draw depends on the order they came in."""
+        return self.taken(array_namespace(self.X).argsort(self.sort_keys()))
 
-        The key is each row's distance from one point. So it ignores the order of the columns and
+    def sort_keys(self) -> Array:
+        """Each row's distance from one point.
+
+        It ignores the order of the columns and
         their common unit, and a repeated row sorts like a weighted one. The point lies between the
         mean and the minimum at an irrational share of the way, so rows of integers do not tie.
         """
@@ -57,8 +62,7 @@ class Block(NamedTuple):
         mean = self.weights @ X / xp.sum(self.weights)
         offsets = X - (mean + _GOLDEN_RATIO * (xp.min(X, axis=0) - mean))
         offsets /= nonzero_or_one(xp.max(xp.abs(offsets)))  # or the squares could leave the range
-        order = xp.argsort(xp.vecdot(offsets, offsets))
-        return self.taken(order)
+        return xp.vecdot(offsets, offsets)
 
 
 class RowSource(Protocol):
@@ -78,8 +82,8 @@ class RowSource(Protocol):
 
     def __len__(self) -> int: ...
 
-    def scaled(self, scale: Callable[[Array], Array]) -> "RowSource":
-        """The rows as `scale` maps them."""
+    def scaled(self, scale: Callable[[Array], Array], keeps_copy: bool = False) -> "RowSource":
+        """The rows as `scale` maps them. `keeps_copy` asks to spend memory on a slow map."""
 
     def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
         """The function's results for all blocks, joined. `width` is its scratch cells a row."""
@@ -162,12 +166,15 @@ class ArrayRows:
     def whole(self) -> Block:
         return self.block(slice(0, len(self)))
 
-    def scaled(self, scale: Callable[[Array], Array]) -> "ArrayRows":
+    def scaled(self, scale: Callable[[Array], Array], keeps_copy: bool = False) -> "ArrayRows":
         """A small table is scaled once, here. A large one is scaled block by block, at each use."""
-        table = replace(self, scale=scale)
-        if len(self) * self.data.X.shape[1] > _SCALED_ONCE * BLOCK_CELLS:
-            return table
-        return ArrayRows(table.whole(), has_gaps=self.has_gaps)
+        table = replace(self, scale=chained(self.scale, scale))
+        cells = len(self) * self.data.X.shape[1]
+        if cells <= _SCALED_ONCE * BLOCK_CELLS:
+            return ArrayRows(table.whole(), has_gaps=self.has_gaps)
+        if keeps_copy and cells <= _COPIED_CELLS:
+            return ArrayRows(Block.joined(list(table.map(lambda b: b))), has_gaps=self.has_gaps)
+        return table
 
     def block(self, rows: slice) -> Block:
         if self.rows is None:
@@ -185,6 +192,12 @@ class ArrayRows:
         X = self.data.X
         slices = row_slices(len(self), max(width, X.shape[1]), block_cells(X))
         return map_blocks(lambda rows: function(self.block(rows)), slices, X)
+
+
+def chained(
+    first: Callable[[Array], Array] | None, second: Callable[[Array], Array]
+) -> Callable[[Array], Array]:
+    return second if first is None else lambda X: second(first(X))
 
 
 def in_memory(rows: RowSource) -> ArrayRows:

@@ -14,6 +14,7 @@ from lpq._arrays import (
     take_rows,
 )
 from lpq._dissimilarities.declarations import Requirements
+from lpq._encoding import Encoding
 from lpq._inputs import first_cell
 from lpq._model.scaling import Fences, Moments, Scaling
 from lpq._training.plan import SpacePlan
@@ -70,11 +71,31 @@ def column_moments(rows: RowSource, fences: Fences | None = None) -> Moments:
     return Moments(*(as_dtype_of(each, like) for each in found))
 
 
-def scaling_steps(plan: SpacePlan, requirements: Requirements, width: int) -> list[frozenset[str]]:
-    """For each group of columns, what its dissimilarity tolerates of what the plan asks for."""
+def pooled(moments: Moments, encoding: Encoding | None) -> Moments:
+    """As the scaling takes them: the pieces of a column have one scale, and none has a tail.
+
+    A z-score of its own would blow up a rare level. So the column as a whole gets variance 1.
+    """
+    if encoding is None:
+        return moments
+    deviation, kurtosis, is_split = moments.deviation, moments.kurtosis, encoding.is_split
+    of_column = np.sqrt(encoding.sums(np.where(is_split, deviation, 0) ** 2))[encoding.owners]
+    return moments._replace(
+        deviation=np.where(is_split & (deviation > 0), of_column, deviation),
+        kurtosis=np.where(is_split, 0.0, kurtosis),
+    )
+
+
+def scaling_steps(
+    plan: SpacePlan, requirements: Requirements, width: int, is_mixed: bool
+) -> list[frozenset[str]]:
+    """For each group of columns, what its dissimilarity tolerates of what the plan asks for.
+
+    Levels, dates and numbers have no common unit, so a table that mixes them prefers z-scores.
+    """
     whole = requirements.dissimilarity
     groups = whole._groups(width)
-    prefers_z_scores = plan.learns is not None or whole._prefers_z_scores
+    prefers_z_scores = is_mixed or plan.learns is not None or whole._prefers_z_scores
     of_groups = [requirements] if len(groups) == 1 else [Requirements(d, None) for d, _ in groups]
     return [_steps(plan, each, prefers_z_scores) for each in of_groups]
 

@@ -54,6 +54,9 @@ def prototypes(
     name = (
         "prototype_z_scores" if check_flag("z_scores, unless 'auto',", z_scores) else "prototypes"
     )
+    is_mixed = found.prototypes.dtype == object
+    if is_mixed and not z_scores:
+        raise ValueError("Levels, dates and numbers share no axis. Leave z_scores at 'auto'.")
     values, spread = getattr(found, name)[:, shown], getattr(found, f"{name}_std", None)
     names, unit = [found.feature_names[i] for i in shown], "standard deviations from the mean"
     if not z_scores:
@@ -64,6 +67,8 @@ def prototypes(
         style.ticks(ax.xaxis, names)
         middles = np.bincount(codes, np.arange(len(codes))) / np.bincount(codes)
         style.ticks(ax.yaxis, classes.tolist(), places=middles)
+        if is_mixed:
+            _name_levels(ax, found.prototypes[:, shown], np.indices(values.shape)[0], offset=0)
         return ax
     x, handles = _feature_axis(ax, names, is_curve), {}
     for j, code in enumerate(codes.tolist()):
@@ -71,6 +76,8 @@ def prototypes(
         handles[code] = style.band(
             ax, x, values[j], None if spread is None else spread[j, shown], **look
         )
+    if is_mixed:
+        _name_levels(ax, found.prototypes[:, shown], values, offset=9)
     if z_scores:
         ax.axhline(0, color=style.GREY, lw=0.5, zorder=0)
     ax.set_ylabel(unit, **style.LITERAL)
@@ -181,6 +188,18 @@ def shares(
     return ax
 
 
+def _name_levels(ax: Axes, cells: NDArray[Any], heights: NDArray[Any], offset: float) -> None:
+    """Write each level or date at its mark, that many points above it."""
+    look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center"}
+    look["bbox"] = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.7}
+    for (j, column), cell in np.ndenumerate(cells):
+        if cell is not None and not isinstance(cell, float):
+            place = column, heights[j, column]
+            ax.annotate(
+                style.text(cell), place, (0, offset), size="x-small", **look, **style.LITERAL
+            )
+
+
 def _summary(source: Any, X: Any) -> Any:
     if not isinstance(source, Description | Validation):
         return describe(source, X)
@@ -198,7 +217,7 @@ def _needed(found: Any, name: str, what: str) -> NDArray[Any]:
 
 def _shown(found: Any, top: int | None) -> NDArray[Any]:
     """The positions of the features to draw, in their order."""
-    present = np.flatnonzero(~np.isnan(found.prototypes).all(axis=0))
+    present = np.flatnonzero(~np.isnan(found.prototype_z_scores).all(axis=0))
     if top is None and _is_spectrum(found):
         return present
     weights = found.relevances
@@ -210,7 +229,7 @@ def _shown(found: Any, top: int | None) -> NDArray[Any]:
 
 def _is_spectrum(found: Any) -> bool:
     curve = found.prototypes[0]
-    if np.count_nonzero(~np.isnan(curve)) <= _FEW:
+    if curve.dtype == object or np.count_nonzero(~np.isnan(curve)) <= _FEW:
         return False
     roughness = np.mean(np.abs(np.diff(curve))) / nonzero_or_one(np.std(curve))
     return bool(roughness < 0.3) or _as_numbers(found.feature_names) is not None

@@ -15,7 +15,7 @@ from lpq._blocks import SAMPLE, row_slices, sample_positions
 from lpq._estimators.base import prototypes_of, table_for
 from lpq._estimators.conversion import convert
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.planes import Plane, discriminative_plane
+from lpq._inspection.planes import OwnAxes, Plane, discriminative_plane
 from lpq._labels import as_labels, warn_if_misaligned
 from lpq._model.prototypes import Prototypes
 from lpq._training.coordinates import without_zeros
@@ -51,11 +51,9 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     """
     scene, ax = _Scene(model, X, y, "decision_regions"), style.axes(ax, 6.4, 5)
     model, space, scaling = scene.model, scene.model.space, scene.model.space.scaling
-    if space.n_features == 2:
+    if space.n_features == 2 and space.encoding is None:
         names = [style.text(name) for name in scene.pipeline.columns(X).kept_names]
-        plane = Plane(
-            -scaling.mean / scaling.scale, np.diag(scaling.scale), np.diag(1 / scaling.scale), names
-        )
+        plane: Plane | OwnAxes = OwnAxes(scaling, names)
     else:
         plane = discriminative_plane(model, scene.rows)
     limits = scene.draw(ax, plane).axis()
@@ -64,7 +62,8 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     measure = model.distance_function(len(grid))
     with np.errstate(all="ignore"):
         points = (plane.points(grid[rows]) for rows in row_slices(len(grid), space.n_features))
-        winners = [measure(without_zeros(part, space.typical_sizes())).nearest for part in points]
+        typical = space.typical_sizes()
+        winners = [model.winners(measure(without_zeros(part, typical))) for part in points]
     regions = scene.prototype_codes[np.concatenate(winners)].reshape(across.shape)
     shades = ListedColormap([style.colour(code) for code in range(regions.max() + 1)])
     ground: dict[str, Any] = {"origin": "lower", "extent": limits, "aspect": "auto", "zorder": 0}
@@ -132,9 +131,9 @@ class _Scene:
         self.codes = np.searchsorted(self.classes, labels[shown])
         self.prototype_codes = np.searchsorted(self.classes, own) if self.is_matched else own
 
-    def draw(self, ax: Axes, plane: Plane) -> Axes:
-        scaling, is_crowded = self.model.space.scaling, len(self.classes) > len(style.COLOURS)
-        rows, centres = (plane.coordinates(scaling(A)) for A in (self.rows, self.model.prototypes))
+    def draw(self, ax: Axes, plane: Plane | OwnAxes) -> Axes:
+        is_crowded = len(self.classes) > len(style.COLOURS)
+        rows, centres = (plane.coordinates(A) for A in (self.rows, self.model.prototypes))
         size, handles = float(np.clip(6000 / len(rows), 4, 22)), []
         for code, label in enumerate(self.classes.tolist()):
             look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}

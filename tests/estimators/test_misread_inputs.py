@@ -62,10 +62,11 @@ def test_so_it_is_in_chunks_in_validate_and_in_the_plain_functions():
         (lambda: lpq.GLVQ().fit(pl.DataFrame(X).lazy(), y), r"frame\.collect\(\)"),
         (lambda: lpq.validate(lpq.GLVQ(), pl.DataFrame(X).lazy(), y), r"frame\.collect\(\)"),
         (lambda: lpq.GLVQ().fit(pd.DataFrame(X, columns=["a", np.nan, "c"]), y), "Column 1 .* nan"),
-        (lambda: lpq.GLVQ().fit(pa.table({"a": y, "b": ["x"] * 18}), y), "Column 'b'"),
+        (lambda: lpq.GLVQ().fit(pa.table({"a": y, "b": [[1]] * 18}), y), "Column 'b'"),
+        (lambda: lpq.pairwise(pa.table({"a": y, "b": ["x"] * 18})), "Column 'b'"),
         (
             lambda: lpq.GLVQ().fit(pd.DataFrame({0: y, 1: "x"}).set_axis([7, 7], axis=1), y),
-            "7 .*'x'",
+            "column 7 more than once",
         ),
     ],
 )

@@ -100,8 +100,10 @@ def test_pandas_na_is_a_gap():
     objects, expected = np.where(np.isnan(X), pd.NA, X), lpq.GLVQ().fit(X, y).prototypes_
     for table in pd.DataFrame(X).astype("Float64"), pd.DataFrame(objects), objects.tolist():
         assert_allclose(lpq.GLVQ().fit(table, y).prototypes_, expected, 1e-6)
-    with pytest.raises(ValueError, match="Column 'name' of X does not hold numbers"):
-        lpq.GLVQ().fit(pd.DataFrame(objects).assign(name="iris"), y)
+    mixed = pd.DataFrame(objects).add_prefix("x").assign(name="iris")
+    assert_allclose(
+        lpq.GRLVQ().fit(mixed, y).relevances_[:4], lpq.GRLVQ().fit(X, y).relevances_, 1e-3
+    )
 
 
 def test_a_row_with_nothing_observed_is_named(estimator_class):

@@ -64,7 +64,7 @@ def test_layout_and_flags_change_nothing_and_the_input_stays(estimator_class, tm
         (FRAME.assign(mass=math.inf), "infinity in column 'mass', row 0"),
         (FRAME.mask(FRAME["flag"] == 1), "Row 1 of X is NaN in every column"),
         (FRAME.assign(mass="1,5"), "'mass' .*'1,5'"),
-        (pl.DataFrame(FRAME.assign(mass="heavy").to_dict("list")), "'mass' .*'heavy'"),
+        (pl.DataFrame(FRAME.assign(mass="<0.1").to_dict("list")), "'mass' .*'<0.1'"),
         (sparse.csr_array(X), "toarray"),
     ],
 )

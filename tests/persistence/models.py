@@ -1,5 +1,6 @@
 """Models to save, and the table that those in the folders version1/ and so on were fitted on."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,11 @@ from tests.learners import make, outputs
 
 FRAME = pd.read_csv(Path(__file__).with_name("table.csv"))
 LABELS = FRAME.pop("label").to_numpy(str)
+MIXED = FRAME.assign(
+    site=np.resize(["north", "south", "west", "west"], len(FRAME)),
+    grade=pd.Categorical(np.where(LABELS == "x", "low", "high"), ["low", "high"], ordered=True),
+    day=np.datetime64("2020-01-01") + np.arange(len(FRAME)),
+)
 PRICES = pd.DataFrame([[1, 2, 0], [1, 0, 3], [0, 1, 1]], list("zyx"), list("xyz"))
 
 RECIPES = [
@@ -23,6 +29,9 @@ RECIPES = [
     (lpq.GRLVQ, {"p": np.inf, "solver": "sgd", "learning_rate": (0.1, 0.01)}),
     (lpq.GMLVQ, {"wide": True}),
     (lpq.GRLVQ, {"wild": True}),
+    (lpq.GRLVQ, {"mixed": True}),
+    (lpq.Classifier, {"mixed": True, "cost_matrix": PRICES}),
+    (lpq.Classifier, {"p": 1}),
 ]
 
 
@@ -37,6 +46,10 @@ def fitted(number):
             model.set_fit_request(sample_weight=True)
         with pytest.warns(UserWarning, match="9999"):
             return model.fit(FRAME.assign(a=[9999, *FRAME["a"][1:]]), LABELS)
+    if arguments.get("mixed") or kind is lpq.Classifier:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Class .* has too few rows")
+            return model.fit(MIXED if arguments.get("mixed") else FRAME, LABELS)
     model.fit(FRAME[:rows], LABELS[:rows])
     return (
         model.partial_fit(FRAME[:6], LABELS[:6])
@@ -45,11 +58,16 @@ def fitted(number):
     )
 
 
+def table_of(model):
+    return MIXED if "site" in model.feature_names_in_ else FRAME
+
+
 def answers(model):
     """All that a model says of the table."""
-    found = [outputs(model, FRAME)]
+    table = table_of(model)
+    found = [outputs(model, table)]
     for method in "predict_proba", "transform":
-        found += [getattr(model, method)(FRAME)] if hasattr(model, method) else []
+        found += [getattr(model, method)(table)] if hasattr(model, method) else []
     if hasattr(model, "prototype_labels_"):
-        found.append(lpq.reject(model, FRAME).remoteness[:, None])
+        found.append(lpq.reject(model, table).remoteness[:, None])
     return np.hstack(found)

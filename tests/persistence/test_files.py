@@ -20,7 +20,7 @@ from lpq._persistence import archive, layout
 from lpq._registry import names
 from tests.estimators.test_combinations import DISSIMILARITIES, X, y
 from tests.learners import CLASSIFIERS, CLUSTERERS, assert_works
-from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted
+from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted, table_of
 from tests.samples import Cauchy, Wide
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -30,7 +30,7 @@ SAVED = sorted(Path(__file__).parent.glob("version*/*.lpq"))
 every_saved_file = pytest.mark.parametrize("file", SAVED, ids=lambda f: f"{f.parent.name}-{f.stem}")
 
 STATE_PARTS = [layout.SPACE, layout.PROTOTYPES, layout.LABELLED_PROTOTYPES, layout.NEIGHBORS]
-STATE_PARTS += [layout.TRAINING]
+STATE_PARTS += [layout.MIXTURE, layout.TRAINING]
 
 
 @pytest.fixture
@@ -48,15 +48,15 @@ def reloaded(model, path):
 @pytest.mark.parametrize("number", range(len(RECIPES)))
 def test_a_loaded_model_is_the_same_to_the_bit_and_goes_on_alike(path, number):
     model = fitted(number)
-    twin = reloaded(model, path)
+    twin, table = reloaded(model, path), table_of(model)
     assert (type(twin), vars(twin).keys()) == (type(model), vars(model).keys())
-    assert list(twin.feature_names_in_) == list(FRAME)
-    assert_array_equal(twin.predict(FRAME), model.predict(FRAME), strict=True)
+    assert list(twin.feature_names_in_) == list(table)
+    assert_array_equal(twin.predict(table), model.predict(table), strict=True)
     lpq.save(twin, again := path.with_name("again.lpq"))
     assert again.read_bytes() == path.read_bytes()
     assert_array_equal(answers(twin), answers(model))
     if hasattr(model, "partial_fit"):
-        assert_array_equal(*(answers(m.partial_fit(FRAME[6:], LABELS[6:])) for m in (twin, model)))
+        assert_array_equal(*(answers(m.partial_fit(table[6:], LABELS[6:])) for m in (twin, model)))
 
 
 @every_saved_file
@@ -70,17 +70,17 @@ def test_a_saved_file_can_be_trained_further_and_saved_again(file, path):
     """What training then finds is free to improve."""
     model = lpq.load(file)
     if hasattr(model, "partial_fit"):
-        before, iterations = model.prototypes_, model.n_iter_
-        assert model.partial_fit(FRAME[6:], LABELS[6:]).n_iter_ == iterations + 1
+        before, iterations, table = model.prototypes_, model.n_iter_, table_of(model)
+        assert model.partial_fit(table[6:], LABELS[6:]).n_iter_ == iterations + 1
         assert not np.array_equal(model.prototypes_, before)
-        assert_works(model.set_params(warm_start=True).fit(FRAME, LABELS), FRAME)
+        assert_works(model.set_params(warm_start=True).fit(table, LABELS), table)
     assert_array_equal(answers(reloaded(model, path)), answers(model))
 
 
 def test_the_saved_files_hold_every_kind_of_thing():
     text = "".join(zipfile.Path(file, "model.json").read_text() for file in SAVED)
     keys = [key for part in STATE_PARTS for key in part.fields]
-    assert set(layout.ESTIMATORS.values()) == {*CLASSIFIERS, *CLUSTERERS}
+    assert set(layout.ESTIMATORS.values()) == {lpq.Classifier, *CLASSIFIERS, *CLUSTERERS}
     for name in *layout.ESTIMATORS, *layout.PARTS, *layout.ATTRIBUTES, *keys:
         assert f'"{name}"' in text
 

@@ -14,8 +14,8 @@ from lpq._training.objective import Objective, Parameters, norm
 from lpq._training.solvers import Steps
 
 MEMORY = 10
-_TRIALS = 20
-_DECREASE, _CURVATURE = 1e-4, 0.9  # Wolfe's conditions
+TRIALS = 20
+DECREASE, _CURVATURE = 1e-4, 0.9  # Wolfe's conditions
 
 _STEEP = 0.01  # a gradient this long is not that of a minimum
 _STUCK = (
@@ -30,7 +30,9 @@ class _Point(NamedTuple):
     gradient: Array
 
 
-class _Pair(NamedTuple):
+class Pair(NamedTuple):
+    """One step of the solver's memory."""
+
     step: Array
     change: Array  # of the gradient over that step
     curvature: float  # their product
@@ -56,7 +58,7 @@ def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> 
         return _Point(x, read(cost), flatten(gradient))
 
     point = first = evaluate(flatten(start))
-    pairs: deque[_Pair] = deque(maxlen=MEMORY)
+    pairs: deque[Pair] = deque(maxlen=MEMORY)
     yield start, point.cost
     if not xp.all(xp.isfinite(point.gradient)):
         raise ValueError(
@@ -66,7 +68,7 @@ def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> 
     while True:
         found = None
         if pairs:
-            found = _line_search(evaluate, point, -_inverse_hessian_times(point.gradient, pairs))
+            found = _line_search(evaluate, point, -inverse_hessian_times(point.gradient, pairs))
         if found is None:
             pairs.clear()
             downhill = -point.gradient / nonzero_or_one(norm(point.gradient))
@@ -78,12 +80,12 @@ def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> 
             return
         step, change = found.x - point.x, found.gradient - point.gradient
         if (curvature := read(step @ change)) > 0:
-            pairs.append(_Pair(step, change, curvature))
+            pairs.append(Pair(step, change, curvature))
         point = found
         yield unflatten(point.x), point.cost
 
 
-def _inverse_hessian_times(vector: Array, pairs: deque[_Pair]) -> Array:
+def inverse_hessian_times(vector: Array, pairs: deque[Pair]) -> Array:
     """The two-loop recursion."""
     factors = []
     for step, change, curvature in reversed(pairs):
@@ -103,9 +105,9 @@ def _line_search(
     if not -math.inf < slope < 0:
         return None
     low, high, length, best = 0.0, math.inf, 1.0, None
-    for _ in range(_TRIALS):
+    for _ in range(TRIALS):
         trial = evaluate(point.x + length * direction)
-        if trial.cost < point.cost + _DECREASE * length * slope:  # false for NaN
+        if trial.cost < point.cost + DECREASE * length * slope:  # false for NaN
             low, best = length, trial
             if read(trial.gradient @ direction) >= _CURVATURE * slope:
                 break

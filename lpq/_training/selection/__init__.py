@@ -1,0 +1,5 @@
+"""How `Classifier` settles its model.
+
+`sample` picks the rows and folds to try on, `candidates` are the kinds of model, `contest` compares
+two of them on held-out rows, `search` says which to compare, and `finish` completes the winner.
+"""

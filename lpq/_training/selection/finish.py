@@ -1,0 +1,67 @@
+"""What the chosen model gets after training: calibration, shares and the effects of the columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lpq._arrays import Array, array_namespace, floats_like, indices_like, nonzero_or_one, to_host
+from lpq._kernels.route import Classes, two_winners
+from lpq._model.calibration import Calibration, CalibrationFit, distance_quantiles
+from lpq._model.mixture import Mixture
+from lpq._training.centroids import group_means
+from lpq._training.classification import scored_rows
+from lpq._training.data import TrainingData, distances_of
+from lpq._training.hidden_cells import gap_calibration
+from lpq._training.likelihood.subtypes import winners_in_class
+from lpq._training.rows import ArrayRows, Block
+from lpq._training.selection.calibration import Softmax, fit_softmax
+from lpq._training.task import check_finite
+
+
+def finished(model: Mixture, data: TrainingData, held_out: Softmax | None, share: float) -> Mixture:
+    """From a sample in the model's own space, which is that share of its training rows.
+
+    Held-out rows show how far a model of the sample's size misjudges itself. One that was trained
+    on more rows does so less, and is calibrated that much more by its own rows.
+    """
+    every = data.rows.sampled(len(data.rows))
+    check_finite(model.space, D := distances_of(every, model))
+    scored, codes = scored_rows(model, data, data.sample_distances(model)), model.codes()
+    own = fit_softmax(
+        to_host(model.scores(D)), every.codes, weights := to_host(every.whole().weights)
+    )
+    sharpness, offsets = own if held_out is None else own.toward(held_out, share)
+    correction = np.r_[np.zeros((len(offsets),) * 2), offsets[None, :]]
+    fit = CalibrationFit(float(sharpness), correction, distance_quantiles(scored))
+    model = replace(model, calibration=Calibration(fit))
+    winners = winners_in_class(-to_host(model.ranking(D)).T, codes, every.codes)
+    sizes = np.bincount(winners, weights, len(codes))
+    model = replace(
+        model,
+        class_shares=floats_like(sizes / np.bincount(codes, sizes)[codes], model.space.like),
+        effects=_effects(model, data.sample),
+    )
+    return replace(model, gap_calibration=gap_calibration(model, data.sample, scored, None))
+
+
+def _effects(model: Mixture, rows: ArrayRows) -> Array:
+    """How far each column moves a row between its class and the rival, on average over the rows.
+
+    It is measured against the column's mean, so it does not depend on where the prototypes lie.
+    """
+    space, (X, _, weights) = model.space, rows.whole()
+    xp, mean = array_namespace(X), group_means(X, weights[:, None])
+    codes, measure = (
+        indices_like(model.codes(), X),
+        model.distance_function(len(rows), rows.has_gaps),
+    )
+
+    def of_block(block: Block) -> tuple[Array]:
+        index = two_winners(model.ranking(measure(block.X)), Classes(block.labels, codes))[1]
+        moves = model.differences(xp.where(xp.isnan(block.X), mean, block.X), index)
+        moves = moves - model.differences(xp.broadcast_to(mean, block.X.shape), index)
+        return (block.weights @ xp.abs(space.summed_by_column(moves)),)
+
+    (by_column,) = rows.total(of_block, model.width(rows.has_gaps))
+    effects = (to_host(by_column) / np.bincount(space.owners))[space.owners]
+    return floats_like(effects / nonzero_or_one(effects.sum()), X)

@@ -1,0 +1,63 @@
+"""Warps that even out skew and tails, or only end at the training range."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, to_host
+from lpq._model.space import FeatureSpace
+from lpq._model.warp import Warp
+from lpq._training.centroids import group_means, sorted_shares
+from lpq._training.data import TrainingData
+from lpq._training.rows import Block
+
+_QUANTILES = ndtr(np.linspace(-2.5, 2.5, 12)).tolist()  # of the knots within the range
+
+
+def range_warp(space: FeatureSpace) -> Warp:
+    """The identity on the training range."""
+    low, high = space.moments.low, space.moments.high
+    ends = space.scaling(array_namespace(low).stack([low, high]))
+    return Warp(ends, ends)
+
+
+def normalising_warp(space: FeatureSpace, rows: Block) -> Warp:
+    """Normal scores plus asinh of the z-scores, at mean 0 and variance 1.
+
+    Ranks alone would forget how far apart the values lie, and asinh alone would leave the skew. A
+    column of two values has nothing to bend.
+    """
+    xp, (low, high) = (
+        array_namespace(rows.X),
+        array_namespace(rows.X).unstack(range_warp(space).knots),
+    )
+    X, weights = xp.minimum(xp.maximum(rows.X, low), high), rows.weights[:, None]
+    ascending, reached = next(sorted_shares(X, weights))
+    places = [xp.argmax(xp.astype(reached[1:, :] >= q, xp.int8), axis=0) for q in _QUANTILES]
+    inner = xp.take_along_axis(ascending, xp.stack(places), axis=0)
+    knots = xp.concat([low[None, :], inner, high[None, :]])
+
+    def weight_where(is_counted: Array) -> Array:
+        return rows.weights @ xp.astype(is_counted, X.dtype)
+
+    ranks = xp.stack([weight_where(k > X) + weight_where(k >= X) for k in xp.unstack(knots)]) / 2
+    shares = to_host((ranks + 0.5) / (weight_where(~xp.isnan(X)) + 1)).astype(float)
+    values = floats_like(ndtri(shares), X) + xp.asinh(knots)
+    warped = Warp(knots, values)(X)
+    mean = group_means(warped, weights)
+    values = (values - mean) / nonzero_or_one(xp.sqrt(group_means((warped - mean) ** 2, weights)))
+    return Warp(knots, xp.where(has_inner_values(space, X), values, knots))
+
+
+def has_inner_values(space: FeatureSpace, X: Array) -> Array:
+    """For each scaled column, whether it has more values than the two ends of its range."""
+    xp = array_namespace(X)
+    low, high = xp.unstack(range_warp(space).knots)
+    return xp.any((low < X) & (high > X), axis=0)
+
+
+def warped(data: TrainingData, warp: Warp) -> TrainingData:
+    """The rows through the warp, in a space that does the same."""
+    space = replace(data.space, scaling=replace(data.space.scaling, warp=warp))
+    return replace(data, rows=data.rows.scaled(warp, keeps_copy=True), space=space)

@@ -6,6 +6,7 @@ have it. Any other column becomes one piece. Only this module knows which pieces
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -103,6 +104,12 @@ class Encoding:
         return np.bincount(self.owners)[self.owners] > 1
 
     @property
+    def left_out(self) -> list[Any]:
+        """The names of the columns that no model reads."""
+        pairs = zip(self.names, self.columns, strict=True)
+        return [name for name, column in pairs if column.kind == "left out"]
+
+    @property
     def piece_levels(self) -> list[Any]:
         return [level for column in self.columns for level in column.piece_levels]
 
@@ -123,6 +130,9 @@ class Encoding:
         for position, cells in cells_of(table, np.flatnonzero(~is_number).tolist()).items():
             pieces = self.columns[position].encode(cells.values, self.names[position], warns)
             values[:, self.pieces[position]] = pieces
+        if self.left_out:  # their constants must not make an empty row look observed
+            is_read = np.array([column.kind != "left out" for column in self.columns])
+            values[np.isnan(values[:, is_read[self.owners]]).all(axis=1)] = np.nan
         return InputTable(values, [self.names[owner] for owner in self.owners])
 
     def decode(self, rows: Any) -> NDArray[Any]:
@@ -132,6 +142,16 @@ class Encoding:
         for position, (column, pieces) in enumerate(zip(self.columns, self.pieces, strict=True)):
             found[:, position] = column.decode(rows[:, pieces])
         return found
+
+    def level_shares(self, rows: Any, means: Any) -> NDArray[Any]:
+        """For each cell of `rows`, its unordered level's share in `means`, or NaN."""
+        shares = np.full((len(rows), len(self.columns)), np.nan)
+        for position, (column, own) in enumerate(zip(self.columns, self.pieces, strict=True)):
+            if column.kind == "unordered":
+                pair = [each[:, own] for each in (rows, means)]
+                of_rows, of_means = pair if column.is_split else [np.c_[1 - p, p] for p in pair]
+                shares[:, position] = of_means[np.arange(len(rows)), of_rows.argmax(axis=1)]
+        return shares
 
     def sums(self, values: NDArray[Any]) -> NDArray[Any]:
         """Over each column's pieces, along the last axis."""
@@ -156,12 +176,19 @@ def as_times(cells: NDArray[Any], is_duration: bool, name: Any) -> NDArray[Any]:
         if cells.dtype.kind == "O":
             if any(isinstance(cell, Real) for cell in cells):
                 raise ValueError("it has numbers")
-            cells = cells.astype(f"{kind}8[us]")
+            cells = np.array([_as_time(cell) for cell in cells], f"{kind}8[us]")
         if cells.dtype.kind != kind:
             raise ValueError(f"it has {cells.dtype}")
     except (TypeError, ValueError) as error:
         raise ValueError(f"Column {name!r} does not hold {wanted} ({error}). Convert it.") from None
     return cells
+
+
+def _as_time(cell: Any) -> Any:
+    """As NumPy takes it: a time with a zone in UTC, and an empty text as None."""
+    if isinstance(cell, str):
+        cell = datetime.fromisoformat(cell.strip()) if cell.strip() else None
+    return cell.astimezone(UTC).replace(tzinfo=None) if getattr(cell, "tzinfo", None) else cell
 
 
 def listed(values: Iterable[Any]) -> str:

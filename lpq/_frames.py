@@ -48,15 +48,22 @@ def select_columns(table: Any, positions: list[int]) -> Any:
     return nw.from_native(table)[:, positions].to_native()
 
 
-def select_by_name(frame: Any, names: list[Any]) -> Any:
-    """Those columns, in that order. If it has none of them, the frame as it is."""
+def select_by_name(frame: Any, names: list[Any], optional: list[Any]) -> Any:
+    """Those columns, in that order. If it has none of them, the frame as it is.
+
+    Optional ones that it lacks are filled with 0.
+    """
+    if lacking := [
+        n for n in optional if isinstance(n, str) and n not in (column_names(frame) or ())
+    ]:
+        frame = nw.from_native(frame).with_columns(nw.lit(0).alias(n) for n in lacking).to_native()
     places = defaultdict(list)
     for position, name in enumerate(column_names(frame) or ()):
         places[name].append(position)
     if not any(name in places for name in names):
         return frame
     if odd := [name for name in names if len(places[name]) != 1]:
-        fault = "more than once" if places[odd[0]] else f"nowhere, and lacks {len(odd)} in all"
+        fault = "more than once" if places[odd[0]] else "nowhere"
         raise ValueError(
             f"The model was trained with the column {odd[0]!r}. X has it {fault}. Give X each such "
             "column once, with NaN where its value is not known."

@@ -39,7 +39,14 @@ def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
     assert set(kinds) <= {"pycon", *also.get(page.relative_to(ROOT).as_posix(), "").split()}
 
 
-def test_the_main_example_shows_l1_ahead_under_spikes(capsys):
+def test_the_main_example_prints_a_model_and_validates_it(capsys):
+    runpy.run_path(str(ROOT / "docs/examples/penguins.py"))
+    printed = capsys.readouterr().out
+    assert re.search(r"(?m)^island .* Dream \(100%\) +Biscoe", printed)
+    assert float(re.search(r"accuracy +([\d.]+)", printed)[1]) > 0.97
+
+
+def test_the_second_example_shows_l1_ahead_under_spikes(capsys):
     runpy.run_path(str(ROOT / "docs/examples/l1_against_l2.py"))
     printed = capsys.readouterr().out
     scores = [float(score) for score in re.findall(r"p = \d: +([\d.]+)", printed)]

@@ -72,7 +72,8 @@ class Classifier(PrototypeClassifier):
         `relevances_` by the name that `SelectFromModel` reads.
     choice_ : dict
         The "cost", "dissimilarity" and "metric" that won, whether it "warps" the columns, the
-        strength of the likelihood's "penalty", and the most prototypes "per_class".
+        strength of the likelihood's "penalty", the most prototypes "per_class", and under the GLVQ
+        cost the "pull": the share of the way to their rows' medians that the prototypes were moved.
     trials_ : dict of arrays
         The same for each model that was tried, with its held-out "brier" score and "accuracy" on so
         many "folds". Those of the winner are optimistic: use `validate`. It prints as a table.
@@ -159,6 +160,14 @@ class Classifier(PrototypeClassifier):
         """
         return super().decision_function(X)
 
+    def distances(self, X: Any) -> Array:
+        """The dissimilarity of each row to each prototype, plus that prototype's handicap.
+
+        A rare class or subtype has a larger one. So the nearest gives the label, unless subtypes
+        together outweigh it, much of the row is missing, or `cost_matrix` decides.
+        """
+        return super().distances(X)
+
     def __str__(self) -> str:
         return self._summary().text() if is_fitted(self) else repr(self)
 
@@ -181,8 +190,10 @@ class Classifier(PrototypeClassifier):
         return model
 
     def _own_columns(self, X: Any) -> Any:
-        names, given = self._mixture().space.names, column_names(X)
-        return select_by_name(X, names) if names and given and given != names else X
+        space, given = self._mixture().space, column_names(X)
+        if not (space.names and given) or given == space.names:
+            return X
+        return select_by_name(X, space.names, space.encoding.left_out if space.encoding else [])
 
 
 def _search_plan(arguments: Arguments) -> SearchPlan:

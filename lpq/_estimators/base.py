@@ -67,7 +67,7 @@ class Estimator(BaseEstimator):
     dissimilarity_ : object
         The one that the model predicts with, holding what it adapted or learned.
     mean_ : array of shape (n_features,)
-        What is subtracted from each column.
+        What is subtracted from each column. Three or more unordered levels count as a column each.
     scale_ : array of shape (n_features,)
         What each column is then divided by. One that was constant in training is left out.
     n_features_in_ : int

@@ -1,5 +1,7 @@
 """What a fitted `Classifier` prints, and shows in a notebook."""
 
+import math
+from collections.abc import Callable
 from html import escape
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from lpq._arrays import indices_like, on_its_device, take_rows, to_host
 from lpq._model.mixture import Mixture
 from lpq._tables import Table, as_objects, as_text, cell_texts
 
-_COLUMNS, _PROTOTYPES = 19, 10  # that are printed
+_COLUMNS, _PROTOTYPES = 18, 10  # that are printed
 _NAMED, _NOTABLE = 3, 0.1  # a subtype's columns, and the least share of its difference for one
 
 
@@ -38,50 +40,63 @@ class Summary(NamedTuple):
 
 def summary_of(model: Mixture, choice: dict[str, Any]) -> Summary:
     """With the columns that count most, and the prototypes that stand for most of their class."""
-    space, codes = model.space, model.codes()
-    with on_its_device(space.like):
+    with on_its_device(model.space.like):
         shares, relevances = to_host(model.class_shares), to_host(model.relevances())
-        values, differences = to_host(space.decoded(model.prototypes)), _differences(model, shares)
-    names = space.names or [f"x{i}" for i in range(len(relevances))]
-    columns = np.argsort(-relevances, stable=True)[
-        : min(_COLUMNS, max(np.count_nonzero(relevances), 1))
-    ]
-    table = Table(column=as_objects(["share of class", *(names[i] for i in columns)]))
-    table["relevance"] = np.r_[np.nan, relevances[columns]]
-    titles, notes = [f"{j}: {label}" for j, label in enumerate(model.host_labels().tolist())], []
+        own = _own_probabilities(model)
+        cells, differences = _cells(model), _differences(model, shares)
+    names = as_objects(model.space.names or (f"x{i}" for i in range(len(relevances))))
+    count = np.clip(np.count_nonzero(relevances), 1, _COLUMNS)
+    shown, hidden = np.split(np.argsort(-relevances, stable=True), [count])
+    table = Table(column=as_objects(["share of class", "P(class) here", *names[shown]]))
+    table["relevance"] = np.r_[np.nan, np.nan, relevances[shown]]
+    labels, mains, notes = model.host_labels().tolist(), _main_prototypes(model.codes(), shares), []
     for j in np.sort(np.argsort(-shares, stable=True)[:_PROTOTYPES]):
-        table[titles[j]] = as_objects(
-            [f"{shares[j]:.0%}", *map(_shown, values[j, columns].tolist())]
-        )
-        own, main = differences[j], _main_prototypes(codes, shares)[j]
-        notable = [
-            i for i in np.argsort(-own, stable=True)[:_NAMED] if own[i] > _NOTABLE * own.sum()
-        ]
-        if main != j and own.any():
-            pairs = (
-                (as_text(names[i]), *map(_shown, values[[j, main], i].tolist()))
-                for i in notable or [own.argmax()]
+        texts = [f"{shares[j]:.0%}", f"{own[j]:.2f}", *(cells(j, i) for i in shown)]
+        table[f"{j}: {labels[j]}"] = as_objects(texts)
+        if differences[j].any():
+            apart = (
+                f"{as_text(names[i])}: {cells(j, i)} for {cells(mains[j], i)}"
+                for i in _largest(differences[j])
             )
-            texts = (
-                name if this == that else f"{name} ({this} for {that})"
-                for name, this, that in pairs
-            )
-            notes.append(f"Subtype {j} differs from prototype {main} in {', '.join(texts)}.")
-    if hidden := len(names) - len(columns):
-        weight = 1 - relevances[columns].sum() if np.count_nonzero(relevances) > len(columns) else 0
-        notes.append(f"Not shown: {hidden} of the columns, with {weight:.0%} of the relevance.")
-    if len(codes) > _PROTOTYPES:
+            notes.append(f"Subtype {j} differs from prototype {mains[j]} in {'; '.join(apart)}.")
+    if len(hidden):
+        weight = relevances[hidden].sum()
         notes.append(
-            f"Not shown: {len(codes) - _PROTOTYPES} of the prototypes. prototypes_ has all."
+            f"Not shown: {len(hidden)} of the columns, with {weight:.0%} of the relevance."
         )
-    return Summary(
-        [
-            f"Classifier with {len(codes)} prototypes for {len(model.classes)} classes",
-            _sentence(choice),
-        ],
-        table,
-        notes,
-    )
+    if (more := len(labels) - _PROTOTYPES) > 0:
+        notes.append(f"Not shown: {more} of the prototypes. prototypes_ has all.")
+    title = f"Classifier with {len(labels)} prototypes for {len(model.classes)} classes"
+    return Summary([title, _sentence(choice)], table, notes)
+
+
+def _cells(model: Mixture) -> Callable[[int, int], str]:
+    """From a prototype and a column to text. A level has its share of the prototype's rows."""
+    space, W = model.space, to_host(model.prototypes)
+    values, spreads = space.decoded(W), to_host(space.summed_by_column(space.moments.deviation))
+    shares = np.full(values.shape, np.nan)
+    if space.encoding is not None:
+        shares = space.encoding.level_shares(W, to_host(model.row_means))
+
+    def text(j: int, i: int) -> str:
+        if not np.isnan(shares[j, i]):
+            return f"{values[j, i]} ({shares[j, i]:.0%})"
+        is_number = isinstance(values[j, i], float | np.floating)
+        return _number(float(values[j, i]), spreads[i]) if is_number else as_text(values[j, i])
+
+    return text
+
+
+def _own_probabilities(model: Mixture) -> NDArray[Any]:
+    """Of each prototype's class, for a row that equals it. Of a rare class it may well be low."""
+    P = to_host(model.probabilities(model.distance_function(len(model.codes()))(model.scaled)))
+    return P[np.arange(len(P)), model.codes()]
+
+
+def _largest(parts: NDArray[Any]) -> NDArray[Any]:
+    """The positions of the few that make up most of a sum."""
+    first = np.argsort(-parts, stable=True)[:_NAMED]
+    return first[parts[first] >= min(_NOTABLE * parts.sum(), parts.max())]
 
 
 def _main_prototypes(codes: NDArray[Any], shares: NDArray[Any]) -> NDArray[Any]:
@@ -105,8 +120,7 @@ def _sentence(choice: dict[str, Any]) -> str:
     return f"Chosen on held-out rows: {', '.join(part for part in parts if part != 'none')}"
 
 
-def _shown(value: Any) -> str:
-    """A number has four digits, or all before the point."""
-    if not isinstance(value, float):
-        return as_text(value)
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{round(value, 15):.4g}"
+def _number(value: float, spread: float) -> str:
+    """To about a hundredth of its column's standard deviation."""
+    places = 2 - math.floor(math.log10(spread or abs(value) or 1))
+    return f"{round(value, places) + 0.0:.{max(places, 0)}f}" if -9 < places < 9 else f"{value:.4g}"

@@ -136,7 +136,7 @@ def margins(
             of_rows = indices_like(codes[first_row : first_row + block.shape[0]], W)
         index = two_winners(model.ranking(distances), Classes(of_rows, of_prototypes))[1]
         margin, shares = model.margins(block, distances, index)
-        D = xp.take_along_axis(distances.values, index, axis=1)
+        D = xp.take_along_axis(model.reported(distances), index, axis=1)
         return index, D, margin, model.space.summed_by_column(shares)
 
     return model.map_rows(table, of_block)

@@ -15,7 +15,7 @@ from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._labels import comparable_labels, warn_if_misaligned
 from lpq._model.calibration import LEVELS
-from lpq._model.extrapolation import far_out, within_range
+from lpq._model.extrapolation import far_out, well_beyond_range, within_range
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
 from lpq._tables import Table
@@ -120,7 +120,10 @@ def _is_extreme(
         at_the_edge = to_host(predict_proba(InputTable(within_range(space, block), None)))
         rows, labels = np.arange(len(own)), own.argmax(axis=1)
         has_turned = at_the_edge[rows, labels] > own[rows, labels] + _TURNED_BACK
-        found.append(has_turned | to_host(xp.any(far_out(space, block), axis=1)))
+        is_far = far_out(space, block)
+        if space.scaling.warp is not None:  # no distance shows how far beyond the range a cell lies
+            is_far = is_far | well_beyond_range(space, block)
+        found.append(has_turned | to_host(xp.any(is_far, axis=1)))
     return np.concatenate(found)
 
 

@@ -13,6 +13,7 @@ from lpq._model.space import FeatureSpace
 # among the training rows lies at about √kurtosis, so a heavy tail widens the limit.
 _DEVIATIONS, _TIMES_THE_TAIL = 10.0, 3.0
 
+_BEYOND = 0.5  # of the range
 _ENOUGH_ROWS = 10  # in training, to know a column's spread
 _LOOKED_AT = 64  # rows, to tell whether most are far out
 
@@ -23,6 +24,13 @@ def far_out(space: FeatureSpace, X: Array) -> Array:
     limit = deviation * xp.maximum(_TIMES_THE_TAIL * xp.sqrt(kurtosis), _DEVIATIONS)
     with np.errstate(over="ignore"):
         return (xp.abs(X - mean) > limit) & (deviation > 0) & (rows >= _ENOUGH_ROWS)
+
+
+def well_beyond_range(space: FeatureSpace, X: Array) -> Array:
+    """For each cell, whether a model that clips it to the training range loses much by that."""
+    width, rows = space.moments.high - space.moments.low, space.moments.weight
+    is_beyond = array_namespace(X).abs(X - within_range(space, X)) > _BEYOND * width
+    return is_beyond & (width > 0) & (rows >= _ENOUGH_ROWS)
 
 
 def within_range(space: FeatureSpace, X: Array) -> Array:

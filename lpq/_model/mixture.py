@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from lpq import smooth
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
 from lpq._inputs import InputTable
-from lpq._metrics.local import Local
 from lpq._model.calibration import probabilities
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.prototypes import Distances
@@ -29,18 +28,15 @@ class Mixture(LabelledPrototypes):
     """The prototypes are sorted by class. With biases, each has relevances of its own, at p = 2."""
 
     biases: Array | None = None
+    gap_terms: Array | None = None  # with biases: what each missing cell adds to each distance
     prices: NDArray[Any] | None = field(default=None, metadata=ON_HOST)  # of mistakes
-    # These two are None only while it is being trained.
+    # These three are None only while it is being trained.
     class_shares: Array = None  # for each prototype, the share of its class that it wins
+    row_means: Array = None  # of those rows, in the units of X
     effects: Array = None  # how much each encoded column moves the decisions; the sum is 1 or 0
 
     def relevances(self) -> Array:
         return self.space.summed_by_column(self.effects)
-
-    def local_relevances(self) -> Array:
-        """λ of a model with biases, a row for each prototype."""
-        assert isinstance(self.space.metric, Local)
-        return self.space.metric.profile()
 
     def gap_weights(self) -> Array:
         xp = array_namespace(self.space.like)
@@ -49,20 +45,26 @@ class Mixture(LabelledPrototypes):
         return self.effects
 
     def distance_function(self, rows: int, has_gaps: bool = False) -> Callable[[Array], Distances]:
-        """Under a likelihood, a missing cell adds the term that it has on average."""
-        measure = super().distance_function(rows, has_gaps)
-        if self.biases is None or not has_gaps:
+        measure, gap_terms = super().distance_function(rows, has_gaps), self.gap_terms
+        if gap_terms is None or not has_gaps:
             return measure
-        xp, space = array_namespace(self.biases), self.space
-        variances = (space.moments.deviation / space.scaling.scale) ** 2
-        expected = self.local_relevances() * (self.scaled**2 + variances)
 
-        def with_expected_terms(block: Array) -> Distances:
-            skipping = measure(block)
-            D = skipping.values + xp.astype(xp.isnan(block), block.dtype) @ expected.T
+        def with_gap_terms(block: Array) -> Distances:
+            xp, skipping = array_namespace(block), measure(block)
+            D = skipping.values + xp.astype(xp.isnan(block), block.dtype) @ gap_terms.T
             return Distances(D, D, skipping.known)
 
-        return with_expected_terms
+        return with_gap_terms
+
+    def distances(self, table: InputTable) -> Array:
+        return self.from_distances(table, self.reported)
+
+    def reported(self, D: Distances) -> Array:
+        """With a handicap for each prototype, of 0 or more, that holds its bias and its offset."""
+        fit = self._calibrated.fit
+        favours = floats_like(fit.correction[-1, self.codes()] / fit.sharpness, D.values)
+        favours = favours if self.biases is None else favours + self.biases
+        return D.for_ranking + (array_namespace(favours).max(favours) - favours)
 
     def completed(self, block: Array) -> Array:
         return super().completed(block) if self.biases is None else block
@@ -72,7 +74,7 @@ class Mixture(LabelledPrototypes):
 
     def scores(self, D: Distances) -> Array:
         """Each class's score less the best one, before calibration."""
-        xp, fits = array_namespace(D.values), -self._misfits(D)
+        xp, fits = array_namespace(D.values), -self.misfits(D)
         ends = pairwise(np.cumsum([0, *self.counts]).tolist())
         if self.biases is None:
             found = [xp.max(fits[:, a:b], axis=1) for a, b in ends]
@@ -100,10 +102,10 @@ class Mixture(LabelledPrototypes):
         """The best prototype of the most probable class, or of the cheapest."""
         xp, codes = array_namespace(D.values), indices_like(self.codes(), D.values)
         chosen = xp.argmin(self._losses(D), axis=1, keepdims=True)
-        return xp.argmin(xp.where(codes == chosen, self._misfits(D), math.inf), axis=1)
+        return xp.argmin(xp.where(codes == chosen, self.misfits(D), math.inf), axis=1)
 
     def ranking(self, D: Distances) -> Array:
-        misfits = self._misfits(D)
+        misfits = self.misfits(D)
         return misfits - self._of_classes(self.by_class(misfits)) - self._of_classes(self.logits(D))
 
     def margins(self, block: Array, D: Distances, index: Array) -> tuple[Array, Array]:
@@ -126,7 +128,8 @@ class Mixture(LabelledPrototypes):
         margin = xp.tanh(lead / 2)
         return margin[:, 0], shares * xp.where(lead == 0, 0.5, margin / nonzero_or_one(lead))
 
-    def _misfits(self, D: Distances) -> Array:
+    def misfits(self, D: Distances) -> Array:
+        """d − b, by which the prototypes of one class compete."""
         return D.for_ranking if self.biases is None else D.for_ranking - self.biases
 
     def _losses(self, D: Distances) -> Array:

@@ -71,6 +71,10 @@ class Prototypes:
         """The prototype that answers for each row."""
         return D.nearest
 
+    def reported(self, D: Distances) -> Array:
+        """The distances as users get them."""
+        return D.values
+
     def ranking(self, D: Distances) -> Array:
         """For each row and prototype, a number that is least for the one that fits best."""
         return D.for_ranking

@@ -75,10 +75,11 @@ def check_coherent(estimator: Estimator) -> None:
 def _check_mixture(model: Mixture, estimator: Estimator) -> None:
     count, width = model.prototypes.shape
     _check_floats("the prototypes' shares", model.class_shares, count)
+    _check_floats("the rows' means", model.row_means, count, width)
     _check_floats("the columns' effects", model.effects, width)
     if model.biases is not None:
         _check_floats("the biases", model.biases, count)
-        _check_floats("the relevances", model.local_relevances(), count, width)
+        _check_floats("the terms of gaps", model.gap_terms, count, width)
     if model.prices is not None:
         _check_floats("the prices", model.prices, *[len(model.classes)] * 2)
     _require("the choice", str(estimator) and isinstance(estimator.trials_, dict))
@@ -96,7 +97,7 @@ def _check_rows(model: Neighbors, width: int) -> None:
     _require("the classes", np.array_equal(model.labels, model.classes))
 
 
-def _check_floats(name: str, array: NDArray[Any], *shape: int) -> None:
+def _check_floats(name: str, array: Any, *shape: int) -> None:
     _require(name, array.shape == shape and array.dtype.kind == "f" and np.isfinite(array).all())
 
 

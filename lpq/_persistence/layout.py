@@ -113,7 +113,14 @@ LABELLED_PROTOTYPES = _part(
     grouping="order",
 )
 MIXTURE = _part(
-    Mixture, "biases", "prices", "class_shares", "effects", **LABELLED_PROTOTYPES.fields
+    Mixture,
+    "biases",
+    "gap_terms",
+    "prices",
+    "class_shares",
+    "row_means",
+    "effects",
+    **LABELLED_PROTOTYPES.fields,
 )
 NEIGHBORS = _part(
     Neighbors,

@@ -14,12 +14,15 @@ from lpq._encoding import Column, Encoding, as_times, level_text, listed
 from lpq._frames import Cells, cells_of, column_names, non_numeric_columns
 
 _MOST_CODES = 20  # whole numbers as text are levels if they are no more than this
+_SERIAL = 10  # and IDs if all differ, within this many times as many numbers as rows
 _MOST_LEVELS = 200  # the rarer ones count as missing, since each level takes a column of floats
 
 _WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _LIKE_A_NUMBER = re.compile(r"\s*[<>≤≥~$€£]?=?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*[%$€£]?")
+_WITH_A_UNIT = re.compile(r"\s*[-+]?[\d.,]+ [^\W\d]{1,7}\s*")
+_LIKE_A_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([T ].*)?")
 _DECIMAL = re.compile(r"\d[.,]\d")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+][\d:]+)?)?")
 _NO_VALUE = re.compile(r"(?i)\s*(#?n[./]?[ad]\.?|null|none|missing|[-.?]*)\s*")
 
 
@@ -46,8 +49,6 @@ def _is_array_with_words(X: Any) -> bool:
 def _column(cells: Cells, name: Any) -> Column:
     if cells.values.dtype.kind in "mM":
         return _times(cells.values)
-    if cells.order:
-        return Column("ordered", tuple(map(_plain, cells.order)))
     try:
         counts = Counter(cells.values.tolist())
     except TypeError as error:
@@ -55,12 +56,18 @@ def _column(cells: Cells, name: Any) -> Column:
             f"Column {name!r} of X has cells that are no single values ({error}). Give each value "
             "a column, or drop it."
         ) from None
-    counts.pop(None, None)
-    if not cells.is_categorical and all(isinstance(cell, Number | np.bool_) for cell in counts):
+    counts = Counter({cell: count for cell, count in counts.items() if level_text(cell)})
+    if cells.order and counts:
+        return Column("ordered", tuple(_plain(level) for level in cells.order if level in counts))
+    is_numeric = all(isinstance(cell, Number | np.bool_) for cell in counts)
+    if is_numeric and counts and not cells.is_categorical:
         return Column("number")
-    if all(isinstance(cell, datetime.timedelta) for cell in counts) and counts:
+    if not counts:
+        is_blank = cells.is_categorical or any(cell is not None for cell in cells.values)
+        return Column("left out" if is_blank else "number")
+    if all(isinstance(cell, datetime.timedelta) for cell in counts):
         return Column("duration")
-    if all(_ISO_DATE.fullmatch(str(cell)) for cell in counts) and counts:
+    if _holds_dates(counts, cells.is_categorical, name):
         return _times(as_times(cells.values, False, name))
     if _holds_numbers(counts, cells.is_categorical, name):
         return Column("number")
@@ -74,20 +81,40 @@ def _times(times: NDArray[Any]) -> Column:
     return Column("date" if (times == times.astype("datetime64[D]")).all() else "time")
 
 
+def _holds_dates(counts: Counter[Any], is_categorical: bool, name: Any) -> bool:
+    """Whether all cells are dates, or such as ISO text. Any other spelling could be misread."""
+    texts = {str(cell).strip() for cell in counts}
+    if 2 * sum(bool(_LIKE_A_DATE.fullmatch(text)) for text in texts) <= len(texts):
+        return False
+    if not (unread := sorted(text for text in texts if not _ISO_DATE.fullmatch(text))):
+        return True
+    if is_categorical:
+        return False
+    raise ValueError(
+        f"Column {name!r} of X holds dates as text, and cannot be read at {listed(unread)}. "
+        "Convert it to dates, as pandas.to_datetime does. If these are levels, make the column "
+        "categorical."
+    )
+
+
 def _holds_numbers(counts: Counter[Any], is_categorical: bool, name: Any) -> bool:
     """Whether text stands for quantities. It is an error if most does and some cannot be read."""
-    texts = {level_text(cell) for cell in counts}
+    texts, cells = {level_text(cell) for cell in counts}, counts.total()
     numbers = {text for text in texts if _LIKE_A_NUMBER.fullmatch(text) or _is_float(text)}
+    if len(with_units := set(filter(_WITH_A_UNIT.fullmatch, texts))) > _MOST_CODES:
+        numbers |= with_units
     is_few = len(numbers) <= _MOST_CODES
     if 2 * len(numbers) <= len(texts) or (is_categorical and is_few):
         return False
     if all(map(_WHOLE.fullmatch, texts)):
         is_padded = any(re.match(r"0\d", text) for text in texts)
-        if is_few or is_categorical or is_padded or max(counts.values()) == 1:
+        whole = [int(text) for text in texts]
+        is_serial = len(whole) == cells and max(whole) - min(whole) < _SERIAL * cells
+        if is_few or is_categorical or is_padded or is_serial:
             return False
         warn(
             f"Column {name!r} holds whole numbers as text, which are read as quantities. If they "
-            "are codes, make the column categorical. If not, convert it to numbers."
+            "are codes or IDs, make the column categorical. If not, convert it to numbers."
         )
     if not (unread := sorted(text for text in texts if not _is_float(text))):
         return True
@@ -109,15 +136,13 @@ def _levels(counts: Counter[Any], name: Any) -> Column:
     by_text: Counter[str] = Counter()
     for cell, count in counts.items():
         by_text[level_text(cell)] += count
-    del by_text[""]
     commonest = sorted(by_text, key=lambda text: (-by_text[text], text))
     kept = [text for text in commonest if by_text[text] > 1]
-    if not kept or 2 * (len(commonest) - len(kept)) > by_text.total():
-        if commonest:
-            warn(
-                f"Column {name!r} differs in most rows, as an ID or a note does, so it is left "
-                "out. If it holds numbers or dates, convert it."
-            )
+    if 2 * (len(commonest) - len(kept)) > by_text.total():
+        warn(
+            f"Column {name!r} differs in most rows, as an ID or a note does, so it is left out. "
+            "If it holds numbers or dates, convert it."
+        )
         return Column("left out")
     _warn_of_variants(commonest, name)
     if rare := commonest[min(len(kept), _MOST_LEVELS) :]:

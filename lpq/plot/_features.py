@@ -16,6 +16,7 @@ from lpq._inspection.report import LEVEL, Validation
 from lpq.plot import _style as style
 
 _FEW = 30  # features that can each have a name on an axis
+_TELLING = 0.25  # standard deviations from the mean, from which on a level is written out
 _PIXELS = 1000
 
 
@@ -59,6 +60,9 @@ def prototypes(
         raise ValueError("Levels, dates and numbers share no axis. Leave z_scores at 'auto'.")
     values, spread = getattr(found, name)[:, shown], getattr(found, f"{name}_std", None)
     names, unit = [found.feature_names[i] for i in shown], "standard deviations from the mean"
+    levels = (
+        np.where(np.abs(values) > _TELLING, found.prototypes[:, shown], 0.0) if is_mixed else values
+    )
     if not z_scores:
         unit = "value" if found.units_after is None else f"value after {found.units_after}"
     ax = style.axes(ax, 7.5, 5 if is_many else 4.2)
@@ -68,7 +72,7 @@ def prototypes(
         middles = np.bincount(codes, np.arange(len(codes))) / np.bincount(codes)
         style.ticks(ax.yaxis, classes.tolist(), places=middles)
         if is_mixed:
-            _name_levels(ax, found.prototypes[:, shown], np.indices(values.shape)[0], offset=0)
+            _name_levels(ax, levels, np.indices(values.shape)[0], offset=0)
         return ax
     x, handles = _feature_axis(ax, names, is_curve), {}
     for j, code in enumerate(codes.tolist()):
@@ -77,7 +81,7 @@ def prototypes(
             ax, x, values[j], None if spread is None else spread[j, shown], **look
         )
     if is_mixed:
-        _name_levels(ax, found.prototypes[:, shown], values, offset=9)
+        _name_levels(ax, levels, values, offset=9)
     if z_scores:
         ax.axhline(0, color=style.GREY, lw=0.5, zorder=0)
     ax.set_ylabel(unit, **style.LITERAL)

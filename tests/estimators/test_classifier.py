@@ -1,6 +1,7 @@
 """`Classifier`, which settles its own model."""
 
 import pickle
+import re
 from functools import cache
 
 import dask.array as da
@@ -89,7 +90,7 @@ def test_subtypes_are_found_with_their_shares_and_named_by_their_columns():
     assert_allclose(model.prototype_shares_[order], [2 / 3, 1 / 3], atol=0.05)
     assert_allclose(model.prototypes_[order], 4 * np.eye(2, 6), atol=0.7)
     note = next(line for line in str(model).splitlines() if line.startswith("Subtype"))
-    assert {word for word in note.split() if word in frame} == {"a", "b"}
+    assert set(re.findall(r"(\w):", note)) == {"a", "b"}
 
 
 @pytest.mark.parametrize("arguments", [{}, {"p": 1}, {"dissimilarity": "cosine"}], ids=str)
@@ -334,3 +335,38 @@ def test_a_bad_argument_is_named_and_leaves_the_model_unfitted(arguments, option
     with pytest.raises((TypeError, ValueError), match=message):
         model.fit(X, y, **options)
     assert not hasattr(model, "n_features_in_")
+
+
+def test_a_class_from_one_batch_is_still_predicted():
+    Z, labels, _ = logistic_rows(400)
+    with pytest.warns(UserWarning, match="Class True has too few groups"):
+        model = Classifier().fit(Z, labels, groups=np.where(labels, 99, np.arange(400) % 8))
+    assert_allclose(model.predict_proba(Z)[:, 1].mean(), labels.mean(), atol=0.04)
+
+
+@pytest.mark.parametrize("hidden", ["a", "b", "ab"])
+def test_hiding_the_column_of_a_subtype_keeps_the_share_of_its_class(hidden):
+    frame, ill = two_diseases(600)
+    model, frame = Classifier().fit(frame, ill), two_diseases(4000, seed=1)[0]
+    P = model.predict_proba(frame.assign(**dict.fromkeys(hidden, np.nan)))
+    assert_allclose(P[:, 1].mean(), ill.mean(), atol=0.05)
+
+
+@pytest.mark.parametrize("arguments", [{"max_prototypes": 2}, {"p": 1}], ids=str)
+def test_the_least_distance_gives_the_label_of_a_complete_row(arguments):
+    model, rows = fitted(**arguments), NEW.dropna()
+    D, explained = model.distances(rows), lpq.explain(model, rows)
+    assert D.min() >= 0
+    assert_array_equal(D.argmin(axis=1), explained.winner)
+    assert_allclose(D.min(axis=1), explained.winner_distance)
+
+
+def test_a_printed_level_has_its_true_share_and_a_number_its_telling_digits():
+    text = str(Classifier(max_prototypes=2).fit(X.assign(marker=1e6 + X["marker"] / 100), y))
+    assert f"west ({(X['site'][y == 'ill'].dropna() == 'west').mean():.0%})" in text
+    assert len(set(re.search(r"(?m)^marker +\S+ +(\S+) +(\S+)", text).groups())) == 2
+
+
+def test_a_cell_well_below_the_range_is_far_though_the_model_clips_it():
+    rows = NEW.dropna()[:1].assign(age=-40.0)
+    assert lpq.reject(fitted(), rows, coverage=1).far.all()

@@ -203,7 +203,7 @@ def test_a_level_that_was_seen_once_or_never_is_a_missing_cell():
     assert_allclose(found, lpq.GRLVQ().fit(gap, y).predict_proba(gap))
 
 
-@pytest.mark.parametrize("pattern", ["P{}", "{:05}", "1{}"])
+@pytest.mark.parametrize("pattern", ["P{}", "{:05}", "{}"])
 def test_an_id_is_left_out(pattern):
     frame = PLAIN.assign(id=[pattern.format(i) for i in range(150)])
     with pytest.warns(UserWarning, match="'id' differs in most rows"):
@@ -234,3 +234,49 @@ def test_one_row_whose_text_or_date_is_missing_has_lost_its_dtype_and_still_work
 def test_a_column_of_another_kind_is_named_at_predict(change, message):
     with pytest.raises(ValueError, match=message):
         lpq.GRLVQ().fit(X, y).predict(X.assign(**change))
+
+
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 02:00+02:00"])
+def test_iso_dates_with_a_blank_are_dates(pattern):
+    dates = X["seen"].mask(X.index == 3)
+    text = X.assign(seen=dates.dt.strftime(pattern).fillna(""))
+    expected = lpq.GRLVQ().fit(X.assign(seen=dates), y).predict_proba(X)
+    assert_allclose(lpq.GRLVQ().fit(text, y).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (X["seen"].dt.strftime("%d/%m/%Y"), "dates as text"),
+        (X["seen"].dt.strftime("%d.%m.%y"), "dates as text"),
+        (["n/a", *X["seen"][1:].dt.strftime("%Y-%m-%d")], "dates as text.*'n/a'"),
+        ([f"{age:.0f} years" for age in X["age"]], "numbers as text"),
+    ],
+)
+def test_dates_and_quantities_that_could_be_misread_never_become_levels(column, message):
+    with pytest.raises(ValueError, match=f"Column 'odd' of X holds {message}"):
+        lpq.GLVQ().fit(PLAIN.assign(odd=column), y)
+
+
+def test_large_whole_numbers_as_text_are_no_id():
+    whole = (1e6 * X["marker"]).astype(int)
+    with pytest.warns(UserWarning, match="whole numbers as text"):
+        model = lpq.GRLVQ().fit(PLAIN.assign(marker=whole.astype(str)), y)
+    assert_allclose(model.relevances_, lpq.GRLVQ().fit(PLAIN.assign(marker=whole), y).relevances_)
+
+
+def test_an_ordered_level_that_was_only_declared_is_unseen():
+    is_mild = (X["stage"] != "grave").to_numpy()
+    model = lpq.GRLVQ().fit(X[is_mild], y[is_mild])
+    with pytest.warns(UserWarning, match="'stage' .* never: 'grave'"):
+        found = model.predict_proba(X[~is_mild])
+    assert_allclose(found, model.predict_proba(X[~is_mild].assign(stage=None)))
+
+
+def test_an_id_is_no_observed_cell_and_the_classifier_does_without_it():
+    frame = PLAIN.assign(id=[f"P{i}" for i in range(150)])
+    with pytest.warns(UserWarning, match="'id'"):
+        model = lpq.Classifier(max_prototypes=2).fit(frame, y)
+    assert_array_equal(model.predict_proba(PLAIN), model.predict_proba(frame))
+    with pytest.raises(ValueError, match="Row 0 of X is NaN in every column"):
+        model.predict(frame[["id"]].reindex(columns=frame.columns))

@@ -169,6 +169,6 @@ def test_the_tutorial_runs_and_bears_out_what_it_says(tmp_path):
     assert linked == {file.name for file in tmp_path.glob("*.png")}
     assert linked == {file.name for file in (tutorial.PAGE.parent / "images").iterdir()}
     assert min(found["result"].accuracy, found["coffee"].accuracy) > 0.96
-    assert found["findings"]["p_value"][:4].max() <= 0.05
+    assert found["findings"]["feature"][0] == "bill_length_mm"
     assert re.findall(r"(?m) (accepted|ambiguous|far)$", page) == ["accepted", "ambiguous", "far"]
-    assert page.count("['first']") == 2
+    assert "['Adelie']" in page

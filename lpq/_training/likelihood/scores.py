@@ -57,11 +57,11 @@ class Features:
         return xp.where(xp.isnan(both), 0.0, both)
 
 
-def new_scores(centres: Array, codes: NDArray[Any], features: Features, length: float) -> Scores:
-    """All classes alike. Each subtype leans that far from its class's mean toward its centre."""
+def new_scores(centres: Array, codes: NDArray[Any], features: Features) -> Scores:
+    """All classes alike. A subtype's offset has length 1, from its class's mean to its centre."""
     xp, members = array_namespace(centres), _members(codes, centres)
     offsets = centres - members.T @ (members @ centres / xp.sum(members, axis=1, keepdims=True))
-    offsets = length * offsets / nonzero_or_one(xp.linalg.vector_norm(offsets, axis=1))[:, None]
+    offsets = offsets / nonzero_or_one(xp.linalg.vector_norm(offsets, axis=1))[:, None]
     shape = members.shape[0], centres.shape[1] + len(features.squared)
     biases = floats_like(-np.log(np.bincount(codes)[codes]), centres)
     return Scores(codes, floats_like(np.zeros(shape), centres), offsets, biases)

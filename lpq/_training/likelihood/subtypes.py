@@ -14,11 +14,6 @@ _PRICE = 2.0  # of a subtype, in summed log loss, beside the penalty on its offs
 _LEAST_ROWS = 2  # of its class that it must win
 
 
-def winners_in_class(S: NDArray[Any], codes: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
-    """Each row's best prototype among those of its own class. S has a row for each prototype."""
-    return np.where(codes[:, None] == labels, S, -np.inf).argmax(axis=0)
-
-
 def pruned(scores: Scores, sample: Block, strength: float, rows: int) -> Scores:
     """Without each subtype that another of its class can stand in for, cheapest first.
 

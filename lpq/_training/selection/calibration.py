@@ -21,10 +21,10 @@ class Softmax(NamedTuple):
     def log_probabilities(self, scores: NDArray[Any]) -> NDArray[Any]:
         return log_softmax(self.sharpness * scores + self.offsets, axis=1)
 
-    def toward(self, other: "Softmax", share: float) -> "Softmax":
-        """That share of the way to another."""
-        sharpness = self.sharpness + share * (other.sharpness - self.sharpness)
-        return Softmax(sharpness, self.offsets + share * (other.offsets - self.offsets))
+    def corrected(self, by: "Softmax", share: float) -> "Softmax":
+        """With another applied to its logits, or only that share of the other's effect."""
+        factor = 1 + share * (by.sharpness - 1)
+        return Softmax(factor * self.sharpness, factor * self.offsets + share * by.offsets)
 
 
 def fit_softmax(scores: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any]) -> Softmax:

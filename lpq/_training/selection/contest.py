@@ -16,6 +16,7 @@ from tqdm import tqdm
 from lpq._arrays import on_its_device, to_host
 from lpq._blocks import borrowed_threads
 from lpq._training.data import TrainingData
+from lpq._training.rows import in_memory
 from lpq._training.selection.calibration import Softmax, fit_softmax
 from lpq._training.selection.candidates import Candidate
 from lpq._training.selection.sample import Sample
@@ -95,8 +96,14 @@ class Contest:
 
 
 def _trial(candidate: Candidate, data: TrainingData, held: NDArray[Any]) -> NDArray[Any]:
+    """The held-out rows' scores, calibrated on the others, so that all folds have one scale."""
     with on_its_device(data.space.like), borrowed_threads(), np.errstate(all="ignore"):
-        return candidate.held_out_scores(data, held)
+        scores, (_, labels, weights) = (
+            candidate.trial_scores(data, held),
+            in_memory(data.rows).whole(),
+        )
+        kept = (np.delete(to_host(each), held, axis=0) for each in (scores, labels, weights))
+        return fit_softmax(*kept).log_probabilities(scores[held])
 
 
 def _judged(scores: NDArray[Any], sample: Sample, held: NDArray[Any]) -> Outcome:

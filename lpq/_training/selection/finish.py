@@ -12,8 +12,8 @@ from lpq._training.centroids import group_means
 from lpq._training.classification import scored_rows
 from lpq._training.data import TrainingData, distances_of
 from lpq._training.hidden_cells import gap_calibration
-from lpq._training.likelihood.subtypes import winners_in_class
-from lpq._training.rows import ArrayRows, Block
+from lpq._training.members import members_of, own_winners
+from lpq._training.rows import ArrayRows, Block, in_memory
 from lpq._training.selection.calibration import Softmax, fit_softmax
 from lpq._training.task import check_finite
 
@@ -21,24 +21,24 @@ from lpq._training.task import check_finite
 def finished(model: Mixture, data: TrainingData, held_out: Softmax | None, share: float) -> Mixture:
     """From a sample in the model's own space, which is that share of its training rows.
 
-    Held-out rows show how far a model of the sample's size misjudges itself. One that was trained
-    on more rows does so less, and is calibrated that much more by its own rows.
+    A model is calibrated on its own rows first. Held-out rows have shown how far that errs for one
+    of the sample's size. One that was trained on more rows errs that much less.
     """
-    every = data.rows.sampled(len(data.rows))
-    check_finite(model.space, D := distances_of(every, model))
-    scored, codes = scored_rows(model, data, data.sample_distances(model)), model.codes()
-    own = fit_softmax(
-        to_host(model.scores(D)), every.codes, weights := to_host(every.whole().weights)
-    )
-    sharpness, offsets = own if held_out is None else own.toward(held_out, share)
+    every = in_memory(data.rows)
+    rows, D = every.whole(), distances_of(every, model)
+    check_finite(model.space, D)
+    own = fit_softmax(to_host(model.scores(D)), every.codes, to_host(rows.weights))
+    sharpness, offsets = own if held_out is None else own.corrected(held_out, share)
     correction = np.r_[np.zeros((len(offsets),) * 2), offsets[None, :]]
+    scored = scored_rows(model, data, data.sample_distances(model))
     fit = CalibrationFit(float(sharpness), correction, distance_quantiles(scored))
-    model = replace(model, calibration=Calibration(fit))
-    winners = winners_in_class(-to_host(model.ranking(D)).T, codes, every.codes)
-    sizes = np.bincount(winners, weights, len(codes))
+    model, codes = replace(model, calibration=Calibration(fit)), model.codes()
+    members = members_of(own_winners(model, every), len(codes), rows)
+    sizes = to_host(array_namespace(members).sum(members, axis=0))
     model = replace(
         model,
-        class_shares=floats_like(sizes / np.bincount(codes, sizes)[codes], model.space.like),
+        class_shares=floats_like(sizes / np.bincount(codes, sizes)[codes], rows.X),
+        row_means=model.space.scaling.undo(group_means(rows.X, members)),
         effects=_effects(model, data.sample),
     )
     return replace(model, gap_calibration=gap_calibration(model, data.sample, scored, None))

@@ -87,6 +87,9 @@ def _folds(
             f"{'rows' if groups is None else 'groups'} for {count} folds: {sizes.min()}. Its "
             "probabilities are rough guesses. Add some, or merge or drop that class."
         )
+    if groups is not None:  # a class that lies in one group can only be held out row by row
+        groups = np.where(sizes[labels] > 1, groups, -1 - np.arange(len(labels)))
+        sizes = np.where(sizes > 1, sizes, np.bincount(labels))
     if (count := min(count, sizes.max())) < 2:
         return []
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold

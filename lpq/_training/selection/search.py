@@ -25,6 +25,7 @@ _TO_WIN, _CLEARLY, _IN_THE_RACE = 0.5, 1.0, -0.5
 
 _SUBTYPES, _MOST_A_CLASS, _GROWTH = 4, 8, 3  # prototypes
 _STEP, _MOST_STEPS = 2.5, 5  # a factor on the penalties, and how often it may apply
+_PULLS = 0.9, 0.5
 _LONG = 4000  # rows
 _MOST_WORK = 1.5e8  # products in one pass of the sample through the matrices
 
@@ -68,6 +69,8 @@ def search(plan: SearchPlan, data: TrainingData, groups: list[NDArray[Any]] | No
         for candidate in margins:
             if not contest.is_flawless(best):
                 best = _challenged(contest, best, candidate, most)
+        if isinstance(best, MarginCandidate):
+            best = _most_typical(contest, best)
         folds = len(sample.held_out)
         softmax = contest.outcome(best, folds).softmax if folds else None
         bar.set_description("Training the best")
@@ -142,6 +145,14 @@ def _challenged(
         candidate = replace(candidate, per_class=min(_GROWTH * candidate.per_class, most))
         if is_promising := contest.lead(candidate, best, _CLEARLY) > _CLEARLY:
             best = candidate
+    return best
+
+
+def _most_typical(contest: Contest, best: MarginCandidate) -> Candidate:
+    """The GLVQ cost pushes prototypes outward. They come back as far as that costs little."""
+    for pull in _PULLS:
+        if contest.better(pulled := replace(best, pull=pull), best, _IN_THE_RACE) is pulled:
+            return pulled
     return best
 
 

@@ -1,0 +1,36 @@
+"""What a missing cell adds to each prototype's score.
+
+Its average term would starve a rare class or a subtype, whose rows lie far from the average. So the
+term is the one under which each prototype keeps its share of the rows when the column is hidden.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+_STEPS = 30  # of iterative scaling
+
+
+def gap_scores(
+    S: NDArray[Any],
+    coefficients: NDArray[Any],
+    features: NDArray[Any],
+    weights: NDArray[Any],
+    owners: NDArray[Any],
+) -> NDArray[Any]:
+    """For each prototype and each of the user's columns, to which `owners` maps the features.
+
+    S holds the scores of the rows of `features`, a row for each prototype.
+    """
+    found, wanted = np.zeros((len(S), owners.max() + 1)), softmax(S, axis=0) @ weights
+    for column in np.unique(owners[np.ptp(coefficients, axis=0) > 0]):
+        own = owners == column
+        odds = softmax(S - coefficients[:, own] @ features[:, own].T, axis=0)
+        factors = np.ones(len(S))
+        for _ in range(_STEPS):
+            # A row's worth on both sides keeps a tiny subtype from an endless factor.
+            factors *= (wanted + 1) / (factors * (odds @ (weights / (factors @ odds))) + 1)
+        found[:, column] = np.log(factors)
+    return found

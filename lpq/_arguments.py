@@ -3,11 +3,13 @@
 import inspect
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+_NAMED = 5  # values in a message
 
 
 def check_positive(name: str, value: Any, *, zero: bool = False, infinity: bool = False) -> float:
@@ -51,6 +53,12 @@ def check_flag(name: str, value: Any) -> bool:
 def is_auto(value: Any) -> bool:
     """Whether `value`, which may be an array, is the word "auto"."""
     return isinstance(value, str) and value == "auto"
+
+
+def listed(values: Iterable[Any]) -> str:
+    """The first few, for a message."""
+    texts = [repr(value) for value in values]
+    return ", ".join(texts[:_NAMED]) + f" and {len(texts) - _NAMED} more" * (len(texts) > _NAMED)
 
 
 def no_effect(name: str, value: Any, why: str, mend: str) -> str:

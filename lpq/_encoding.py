@@ -4,7 +4,6 @@ A column with three or more unordered levels becomes one piece for each level, 1
 have it. Any other column becomes one piece. Only this module knows which pieces belong together.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from numbers import Real
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arguments import warn
+from lpq._arguments import listed, warn
 from lpq._arrays import nonzero_or_one, to_host
 from lpq._forks import cached_property
 from lpq._frames import cells_of, column_names, nanoseconds, select_columns
@@ -21,7 +20,6 @@ from lpq._inputs import InputTable, as_matrix, refuse_dask
 
 _TIME_TYPES = {"date": "datetime64[D]", "time": "datetime64[s]", "duration": "timedelta64[ms]"}
 _NANOSECONDS = {"date": 86400e9, "time": 1e9, "duration": 1e6}  # in the units of those types
-_NAMED = 5
 
 
 class Column(NamedTuple):
@@ -189,9 +187,3 @@ def _as_time(cell: Any) -> Any:
     if isinstance(cell, str):
         cell = datetime.fromisoformat(cell.strip()) if cell.strip() else None
     return cell.astimezone(UTC).replace(tzinfo=None) if getattr(cell, "tzinfo", None) else cell
-
-
-def listed(values: Iterable[Any]) -> str:
-    """The first few, for a message."""
-    texts = [repr(value) for value in values]
-    return ", ".join(texts[:_NAMED]) + f" and {len(texts) - _NAMED} more" * (len(texts) > _NAMED)

@@ -1,6 +1,6 @@
 """The one place that knows the kinds of data frame: pandas, Polars, Arrow and their relatives."""
 
-from collections import defaultdict
+from collections import Counter
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -13,6 +13,8 @@ from narwhals.dependencies import (
     is_pyarrow_table,
 )
 from numpy.typing import NDArray
+
+from lpq._arguments import listed
 
 _TIMES = nw.Datetime, nw.Date, nw.Duration
 
@@ -53,22 +55,21 @@ def select_by_name(frame: Any, names: list[Any], optional: list[Any]) -> Any:
 
     Optional ones that it lacks are filled with 0.
     """
-    if lacking := [
-        n for n in optional if isinstance(n, str) and n not in (column_names(frame) or ())
-    ]:
-        frame = nw.from_native(frame).with_columns(nw.lit(0).alias(n) for n in lacking).to_native()
-    places = defaultdict(list)
-    for position, name in enumerate(column_names(frame) or ()):
-        places[name].append(position)
-    if not any(name in places for name in names):
+    given = column_names(frame) or []
+    if set(given).isdisjoint(names):
         return frame
-    if odd := [name for name in names if len(places[name]) != 1]:
-        fault = "more than once" if places[odd[0]] else "nowhere"
+    if lacking := [name for name in optional if isinstance(name, str) and name not in given]:
+        filled = nw.from_native(frame).with_columns(nw.lit(0).alias(name) for name in lacking)
+        frame, given = filled.to_native(), given + lacking
+    counts, places = Counter(given), {name: position for position, name in enumerate(given)}
+    if missing := [name for name in names if not counts[name]]:
         raise ValueError(
-            f"The model was trained with the column {odd[0]!r}. X has it {fault}. Give X each such "
-            "column once, with NaN where its value is not known."
+            f"X lacks columns that the model was trained with: {listed(missing)}. Add them, with "
+            "NaN where a value is not known."
         )
-    return select_columns(frame, [places[name][0] for name in names])
+    if twice := [name for name in names if counts[name] > 1]:
+        raise ValueError(f"X has {listed(twice)} more than once. Rename or drop the others.")
+    return select_columns(frame, [places[name] for name in names])
 
 
 def non_numeric_columns(frame: Any) -> list[int]:

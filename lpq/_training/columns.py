@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arguments import warn
-from lpq._encoding import Column, Encoding, as_times, level_text, listed
+from lpq._arguments import listed, warn
+from lpq._encoding import Column, Encoding, as_times, level_text
 from lpq._frames import Cells, cells_of, column_names, non_numeric_columns
 
 _MOST_CODES = 20  # whole numbers as text are levels if they are no more than this

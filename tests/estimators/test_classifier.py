@@ -54,10 +54,7 @@ def two_diseases(rows, seed=0):
 
 @pytest.mark.filterwarnings("ignore:Class .* has too few rows")
 class TestScikitLearnsChecksPass:
-    @parametrize_with_checks(
-        [Classifier(max_prototypes=10)], expected_failed_checks=expected_failures
-    )
-    @pytest.mark.slow
+    @parametrize_with_checks([Classifier()], expected_failed_checks=expected_failures)
     def test_all(self, estimator, check):
         check(estimator)
 
@@ -224,8 +221,8 @@ def test_columns_are_found_by_name_and_others_are_ignored():
         == lpq.describe(model, other).feature_names
         == list(X)
     )
-    with pytest.raises(ValueError, match=r"column 'site'\. X has it nowhere"):
-        model.predict(NEW.drop(columns="site"))
+    with pytest.raises(ValueError, match="lacks columns .*: 'site', 'sex'"):
+        model.predict(NEW.drop(columns=["site", "sex"]))
 
 
 def test_it_prints_its_choice_and_its_prototypes_and_text_stays_text():

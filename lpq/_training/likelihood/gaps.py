@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from lpq._arrays import Array, floats_like, to_host
+from lpq._metrics.column_groups import take_columns
+
 _STEPS = 30  # of iterative scaling
 
 
 def gap_scores(
     S: NDArray[Any],
     coefficients: NDArray[Any],
-    features: NDArray[Any],
+    features: Array,
     weights: NDArray[Any],
     owners: NDArray[Any],
 ) -> NDArray[Any]:
@@ -26,8 +29,9 @@ def gap_scores(
     """
     found, wanted = np.zeros((len(S), owners.max() + 1)), softmax(S, axis=0) @ weights
     for column in np.unique(owners[np.ptp(coefficients, axis=0) > 0]):
-        own = owners == column
-        odds = softmax(S - coefficients[:, own] @ features[:, own].T, axis=0)
+        own = np.flatnonzero(owners == column).tolist()
+        terms = floats_like(coefficients[:, own], features) @ take_columns(features, own).T
+        odds = softmax(S - to_host(terms), axis=0)
         factors = np.ones(len(S))
         for _ in range(_STEPS):
             # A row's worth on both sides keeps a tiny subtype from an endless factor.

@@ -50,9 +50,7 @@ def parts_of(scores: Scores, features: Features, rows: Block, space: FeatureSpac
 
     # A cell's average term is what a score of 0 stands for. No distance may become negative.
     variances = to_host(space.moments.deviation / space.scaling.scale) ** 2
-    of_gaps = gap_scores(
-        S, coefficients, to_host(F), weights, np.r_[owners, owners[features.squared]]
-    )
+    of_gaps = gap_scores(S, coefficients, F, weights, np.r_[owners, owners[features.squared]])
     gap_terms = relevances * (W**2 + variances) - (of_gaps / np.bincount(owners))[:, owners]
     gap_terms -= gap_terms.min(axis=0).clip(max=0)
 

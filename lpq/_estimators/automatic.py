@@ -129,13 +129,10 @@ class Classifier(PrototypeClassifier):
         plan = _search_plan(Arguments(self))
         encoder = partial(encode, class_weight=self.class_weight)
         with self._draft(X) as draft:
-            data = draft._read(
-                next(iter(plan.margins.values())).space, X, y, sample_weight, encoder
-            )
+            data = draft._read(plan.space, X, y, sample_weight, encoder)
             warn_of_unseen_cells(data)
-            prices = (
-                None if self.cost_matrix is None else cost_prices(self.cost_matrix, data.classes)
-            )
+            if (prices := self.cost_matrix) is not None:
+                prices = cost_prices(prices, data.classes)
             by_class = None if groups is None else _by_class(groups, X, y, sample_weight, encoder)
             model, draft.choice_, draft.trials_ = search(plan, data, by_class)
             draft._keep(Fitted(replace(model, prices=prices)))
@@ -221,7 +218,7 @@ def _search_plan(arguments: Arguments) -> SearchPlan:
 
 
 def _margin_plans(space: dict[str, Any]) -> dict[str, Plan]:
-    """Those of the named learners that go with the dissimilarity. They scale the rows alike."""
+    """Those of the named learners that go with the dissimilarity."""
 
     def plan_of(kind: Any, **more: Any) -> Plan:
         learner = kind(**space, **more, max_iter=_ITERATIONS)

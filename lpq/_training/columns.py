@@ -118,11 +118,8 @@ def _holds_numbers(counts: Counter[Any], is_categorical: bool, name: Any) -> boo
         )
     if not (unread := sorted(text for text in texts if not _is_float(text))):
         return True
-    if (
-        is_few
-        and not any(map(_DECIMAL.search, numbers))
-        and not any(map(_NO_VALUE.fullmatch, unread))
-    ):
+    looks_measured = any(map(_DECIMAL.search, numbers)) or any(map(_NO_VALUE.fullmatch, unread))
+    if is_few and not looks_measured:
         return False  # such as "1", "2" and "3+"
     raise ValueError(
         f"Column {name!r} of X holds numbers as text, and cannot be read at {listed(unread)}. "

@@ -221,7 +221,7 @@ def test_columns_are_found_by_name_and_others_are_ignored():
         == lpq.describe(model, other).feature_names
         == list(X)
     )
-    with pytest.raises(ValueError, match="lacks columns .*: 'site', 'sex'"):
+    with pytest.raises(ValueError, match=r"lacks columns .*: 'site', 'sex'"):
         model.predict(NEW.drop(columns=["site", "sex"]))
 
 

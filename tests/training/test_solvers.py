@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 
 from lpq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.objective import objective_of
-from lpq._training.solvers.lbfgs import _inverse_hessian_times, _Pair
+from lpq._training.solvers.lbfgs import Pair, inverse_hessian_times
 from lpq._training.solvers.stochastic import SCHEDULES
 from lpq._training.solvers.waypoint import waypoint
 
@@ -45,12 +45,12 @@ def test_each_solver_reaches_the_minimum_that_scipy_finds(learner, options, shar
 def test_the_two_loops_multiply_by_the_matrix_of_the_bfgs_updates():
     random, unit = np.random.default_rng(0), np.eye(5)
     steps, vector = random.normal(size=(3, 5)), random.normal(size=5)
-    pairs = deque(_Pair(s, c, s @ c) for s, c in zip(steps, steps * [1, 2, 3, 5, 8], strict=True))
+    pairs = deque(Pair(s, c, s @ c) for s, c in zip(steps, steps * [1, 2, 3, 5, 8], strict=True))
     H = unit * pairs[-1].curvature / np.sum(pairs[-1].change ** 2)
     for step, change, curvature in pairs:
         left = unit - np.outer(step, change) / curvature
         H = left @ H @ left.T + np.outer(step, step) / curvature
-    assert_allclose(_inverse_hessian_times(vector, pairs), H @ vector)
+    assert_allclose(inverse_hessian_times(vector, pairs), H @ vector)
 
 
 def test_waypoint_steps_grow_on_a_slope_and_shrink_after_an_overshoot():

@@ -12,7 +12,7 @@ from lpq._model.mixture import Mixture
 from lpq._tables import Table
 from lpq._training.data import TrainingData
 from lpq._training.likelihood.scores import Features
-from lpq._training.plan import Plan
+from lpq._training.plan import Plan, SpacePlan
 from lpq._training.selection.candidates import Candidate, LikelihoodCandidate, MarginCandidate
 from lpq._training.selection.contest import Contest
 from lpq._training.selection.finish import finished
@@ -25,8 +25,8 @@ _TO_WIN, _CLEARLY, _IN_THE_RACE = 0.5, 1.0, -0.5
 
 _SUBTYPES, _MOST_A_CLASS, _GROWTH = 4, 8, 3  # prototypes
 _STEP, _MOST_STEPS = 2.5, 5  # a factor on the penalties, and how often it may apply
-_PULLS = 0.9, 0.5
-_LONG = 4000  # rows
+_PULLS = 0.9, 0.5  # shares of the way from prototypes to the medians of their rows
+_LONG = 4000  # rows, from which on more subtypes are worth a try
 _MOST_WORK = 1.5e8  # products in one pass of the sample through the matrices
 
 
@@ -40,6 +40,11 @@ class SearchPlan:
     seed: int
     n_jobs: int | None
     verbose: bool
+
+    @property
+    def space(self) -> SpacePlan:
+        """How to read the rows. All candidates scale them alike."""
+        return next(iter(self.margins.values())).space
 
     def most_a_class(self, classes: int) -> int:
         if self.max_prototypes is None:

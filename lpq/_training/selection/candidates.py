@@ -48,7 +48,11 @@ class LikelihoodCandidate:
     seed: int
 
     def settings(self) -> dict[str, Any]:
-        kind = {"cost": "likelihood", "dissimilarity": "p=2", "metric": "local relevances"}
+        kind: dict[str, Any] = {
+            "cost": "likelihood",
+            "dissimilarity": "p=2",
+            "metric": "local relevances",
+        }
         kind |= {"warps": self.bends, "penalty": self.strength}
         return kind | {"per_class": self.per_class, "pull": None}
 

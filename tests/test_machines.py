@@ -132,6 +132,8 @@ def test_a_result_that_would_not_fit_is_refused_at_once(call, mend, monkeypatch)
 @on_linux
 def test_a_large_map_takes_no_table_of_all_pairs_of_centres():
     code = """
+import warnings
+warnings.simplefilter("ignore", DeprecationWarning)  # of an old matplotlib beside a new pyparsing
 X = np.random.default_rng(0).standard_normal((100, 3))
 lpq.plot.distance_map(lpq.SelfOrganizingMap((200, 200), max_iter=2).fit(X))
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])

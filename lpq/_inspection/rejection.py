@@ -94,8 +94,8 @@ def reject(
     with on_its_device(model.space.like):
         table, predict_proba = pipeline.table(X), probability_method(pipeline.final)
         P = to_host(predict_proba(table))
-        codes = model.codes()[to_host(model.from_distances(table, model.winners))]
-        measured = to_host(model.from_distances(table, model.remoteness))
+        found = model.map_rows(table, lambda _, D, __: (model.winners(D), model.remoteness(D)))
+        codes, measured = model.codes()[to_host(found[0])], to_host(found[1])
         is_extreme = _is_extreme(model.space, table.values, P, predict_proba)
     assert model.calibration is not None
     limit = np.interp(share, LEVELS, model.calibration.fit.quantiles)

@@ -73,9 +73,8 @@ def mean_directions(
     means = mean_and_spread(np.swapaxes(filled, 0, 1))[0]
     directions = np.full((len(lacking), len(features.names)), np.nan)
     levels, keys = np.full(len(features.names), None), list(runs)
-    for i in np.argsort(
-        np.ptp(np.nan_to_num(means), axis=1), stable=True
-    ):  # the largest comes last
+    differences = np.ptp(np.nan_to_num(means), axis=1)
+    for i in np.argsort(differences, stable=True):  # the largest comes last
         place, level = keys[i]
         directions[:, place], levels[place] = means[i], level
     return directions, levels

@@ -121,9 +121,8 @@ def _fitted(sample: ScoredRows) -> CalibrationFit:
 def distance_quantiles(sample: ScoredRows) -> NDArray[Any]:
     """At the LEVELS."""
     weights = sample.weights.astype(float)
-    return np.quantile(sample.distances, LEVELS, weights=weights, method="inverted_cdf").astype(
-        float
-    )
+    quantiles = np.quantile(sample.distances, LEVELS, weights=weights, method="inverted_cdf")
+    return quantiles.astype(float)
 
 
 def _correction(

@@ -74,12 +74,15 @@ class FeatureSpace:
             return values
         return floats_like(self.encoding.sums(to_host(values)), values)
 
+    def scaled_variances(self) -> NDArray[Any]:
+        """Those of the encoded columns in training, before any warp."""
+        return to_host(self.moments.deviation / self.scaling.scale) ** 2
+
     def relevances_by_column(self, relevances: Array) -> Array:
         """Those of the user's columns, at sum 1. Many levels must not add up to a large one."""
         if self.encoding is None:
             return relevances
-        variances = to_host(self.moments.deviation / self.scaling.scale) ** 2
-        means = self.encoding.means(to_host(relevances), variances)
+        means = self.encoding.means(to_host(relevances), self.scaled_variances())
         return floats_like(means / nonzero_or_one(means.sum(axis=-1, keepdims=True)), relevances)
 
     @property

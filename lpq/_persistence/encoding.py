@@ -86,9 +86,8 @@ class Encoder:
         if hasattr(value, "fit"):
             return "estimator", self.estimator(value)
         if isinstance(value, dict):
-            return "table" if isinstance(value, Table) else "dict", {
-                "items": self([list(pair) for pair in value.items()], name)
-            }
+            kind = "table" if isinstance(value, Table) else "dict"
+            return kind, {"items": self([list(pair) for pair in value.items()], name)}
         if type(value) in _SEQUENCES:
             return _SEQUENCES[type(value)], {"items": self(list(value), name)}
         if isinstance(value, slice | range):

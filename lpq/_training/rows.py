@@ -54,9 +54,9 @@ class Block(NamedTuple):
     def sort_keys(self) -> Array:
         """Each row's distance from one point.
 
-        It ignores the order of the columns and
-        their common unit, and a repeated row sorts like a weighted one. The point lies between the
-        mean and the minimum at an irrational share of the way, so rows of integers do not tie.
+        It ignores the order of the columns and their common unit, and a repeated row sorts like a
+        weighted one. The point lies between the mean and the minimum at an irrational share of the
+        way, so rows of integers do not tie.
         """
         xp, X = array_namespace(self.X), self.filled().X
         mean = self.weights @ X / xp.sum(self.weights)

@@ -28,10 +28,8 @@ def normalising_warp(space: FeatureSpace, rows: Block) -> Warp:
     Ranks alone would forget how far apart the values lie, and asinh alone would leave the skew. A
     column of two values has nothing to bend.
     """
-    xp, (low, high) = (
-        array_namespace(rows.X),
-        array_namespace(rows.X).unstack(range_warp(space).knots),
-    )
+    xp = array_namespace(rows.X)
+    low, high = xp.unstack(range_warp(space).knots)
     X, weights = xp.minimum(xp.maximum(rows.X, low), high), rows.weights[:, None]
     ascending, reached = next(sorted_shares(X, weights))
     places = [xp.argmax(xp.astype(reached[1:, :] >= q, xp.int8), axis=0) for q in _QUANTILES]

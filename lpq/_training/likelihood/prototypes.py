@@ -49,7 +49,7 @@ def parts_of(scores: Scores, features: Features, rows: Block, space: FeatureSpac
     biases += to_host(scores.biases)
 
     # A cell's average term is what a score of 0 stands for. No distance may become negative.
-    variances = to_host(space.moments.deviation / space.scaling.scale) ** 2
+    variances = space.scaled_variances()
     of_gaps = gap_scores(S, coefficients, F, weights, np.r_[owners, owners[features.squared]])
     gap_terms = relevances * (W**2 + variances) - (of_gaps / np.bincount(owners))[:, owners]
     gap_terms -= gap_terms.min(axis=0).clip(max=0)

@@ -48,13 +48,15 @@ class LikelihoodCandidate:
     seed: int
 
     def settings(self) -> dict[str, Any]:
-        kind: dict[str, Any] = {
+        return {
             "cost": "likelihood",
             "dissimilarity": "p=2",
             "metric": "local relevances",
+            "warps": self.bends,
+            "penalty": self.strength,
+            "per_class": self.per_class,
+            "pull": None,
         }
-        kind |= {"warps": self.bends, "penalty": self.strength}
-        return kind | {"per_class": self.per_class, "pull": None}
 
     def trial_scores(self, sample: TrainingData, held: NDArray[Any]) -> NDArray[Any]:
         """The class scores of all rows, from training without those at these positions."""
@@ -83,10 +85,8 @@ class LikelihoodCandidate:
 
     def _trained(self, data: TrainingData) -> Scores:
         counts, random = _counts(data, self.per_class), np.random.RandomState(self.seed)
-        space, k_means = (
-            replace(data.space, dissimilarity=Lp(2)),
-            partial(cluster_centres, restarts=1),
-        )
+        space = replace(data.space, dissimilarity=Lp(2))
+        k_means = partial(cluster_centres, restarts=1)
         centres = computed_prototypes(space, data.rows, counts, k_means, ArrayRoute(Lp(2)), random)
         start = new_scores(centres, np.repeat(np.arange(len(counts)), counts), self.features)
         rows = data.rows.scaled(self.features, keeps_copy=True)

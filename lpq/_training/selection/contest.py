@@ -98,10 +98,8 @@ class Contest:
 def _trial(candidate: Candidate, data: TrainingData, held: NDArray[Any]) -> NDArray[Any]:
     """The held-out rows' scores, calibrated on the others, so that all folds have one scale."""
     with on_its_device(data.space.like), borrowed_threads(), np.errstate(all="ignore"):
-        scores, (_, labels, weights) = (
-            candidate.trial_scores(data, held),
-            in_memory(data.rows).whole(),
-        )
+        scores = candidate.trial_scores(data, held)
+        _, labels, weights = in_memory(data.rows).whole()
         kept = (np.delete(to_host(each), held, axis=0) for each in (scores, labels, weights))
         return fit_softmax(*kept).log_probabilities(scores[held])
 

@@ -51,10 +51,8 @@ def _effects(model: Mixture, rows: ArrayRows) -> Array:
     """
     space, (X, _, weights) = model.space, rows.whole()
     xp, mean = array_namespace(X), group_means(X, weights[:, None])
-    codes, measure = (
-        indices_like(model.codes(), X),
-        model.distance_function(len(rows), rows.has_gaps),
-    )
+    codes = indices_like(model.codes(), X)
+    measure = model.distance_function(len(rows), rows.has_gaps)
 
     def of_block(block: Block) -> tuple[Array]:
         index = two_winners(model.ranking(measure(block.X)), Classes(block.labels, codes))[1]

@@ -12,6 +12,7 @@ from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.numerical import from_function
+from lpq._dissimilarities.termwise import Termwise, from_term
 from lpq._estimators.automatic import Classifier
 from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
@@ -29,6 +30,7 @@ from lpq._inspection.rejection import reject, rejection_curve
 from lpq._inspection.validation import validate
 from lpq._metrics.combined import Combined
 from lpq._metrics.search import nearest, pairwise
+from lpq._metrics.which_route import which_route
 from lpq._persistence.files import load, save
 from lpq._registry.hook import hookimpl
 from lpq._registry.names import available_dissimilarities, register
@@ -52,12 +54,14 @@ __all__ = [
     "NeuralGas",
     "SelfOrganizingMap",
     "SupervisedNeuralGas",
+    "Termwise",
     "available_dissimilarities",
     "compare",
     "convert",
     "describe",
     "explain",
     "from_function",
+    "from_term",
     "hookimpl",
     "load",
     "nearest",
@@ -68,6 +72,7 @@ __all__ = [
     "save",
     "smooth",
     "validate",
+    "which_route",
 ]
 
 

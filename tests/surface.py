@@ -13,7 +13,7 @@ from tests.learners import ESTIMATORS, with_metric
 
 PINNED = Path(__file__).with_name("surface.txt")
 MODULES = ["lpq", "lpq.smooth", "lpq.plot", "lpq.testing"]
-MODULES += ["lpq_divergences", "lpq_functional", "lpq_kernels"]
+MODULES += ["lpq_divergences", "lpq_functional", "lpq_kernels", "lpq_terms"]
 
 
 def signature(function):

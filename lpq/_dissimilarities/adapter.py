@@ -6,6 +6,7 @@ from typing import Any
 from lpq._arrays import Array
 from lpq._dissimilarities.contract import Dissimilarity, Link, rebuilt
 from lpq._dissimilarities.declarations import check_declarations
+from lpq._terms.sums import Sums
 
 _OWN = {"gradient", "with_params", "set_params", "get_params"}
 _OPTIONAL = [name for name in vars(Dissimilarity) if not name.startswith("_") and name not in _OWN]
@@ -16,6 +17,8 @@ _RESTATED_BY = {
     "gradient": _WEIGHTED,
     "weighted": ("weighted_pairwise", "surrogate"),
     "weighted_gradient": (),
+    "term": ("pairwise", "weighted_pairwise", "surrogate", "centroid"),
+    "of_sums": ("pairwise", "weighted_pairwise", "surrogate", "centroid"),
 }
 """For each formula, what else states it. The kernels state them all."""
 
@@ -41,6 +44,11 @@ class Adapter(Dissimilarity):
 
     def with_params(self, **params: Any) -> "Adapter":
         return Adapter(rebuilt(self.wrapped, params))
+
+    def _kernel_sums(self, itemsize: int) -> Sums:
+        if isinstance(self.wrapped, Dissimilarity):
+            return self.wrapped._kernel_sums(itemsize)
+        return super()._kernel_sums(itemsize)
 
     def _as_given(self) -> Any:
         return self.wrapped
@@ -84,7 +92,7 @@ def as_dissimilarity(given: Any, source: str = "dissimilarity") -> Dissimilarity
         if isinstance(given, type):
             mend = f" Pass an instance: {given.__name__}()."
         elif callable(given):
-            mend = " If you have the value only, wrap it in lpq.from_function."
+            mend = " Wrap a term in lpq.from_term, or a function of rows in lpq.from_function."
         raise TypeError(
             f"{source} must be an instance such as lpq.Lp(p=1), with the methods __call__(x, w) "
             f"and gradient(x, w), got {given!r}.{mend}"

@@ -11,6 +11,8 @@ from sklearn.base import BaseEstimator
 
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.lp_spec import LpSpec
+from lpq._terms.sums import Sums
+from lpq._terms.tracing import Untraceable
 
 Link: TypeAlias = Callable[[Array], Array]
 """An increasing function, applied entry by entry."""
@@ -23,7 +25,8 @@ class Dissimilarity(ABC, BaseEstimator):
 
     Write `__call__` and `gradient` over the last axis of arrays that broadcast, in the namespace of
     those arrays. Keep each argument of the constructor in an attribute of the same name. All else
-    is optional, and `lpq.testing.check_dissimilarity` holds you to what you declare.
+    is optional, and `lpq.testing.check_dissimilarity` holds you to what you declare. For a sum over
+    the features, `Termwise` is shorter and faster.
 
     Attributes
     ----------
@@ -249,6 +252,10 @@ class Dissimilarity(ABC, BaseEstimator):
     def _lp_spec(self) -> LpSpec | None:
         """What the fused kernels need to know, if they compute this dissimilarity."""
         return None
+
+    def _kernel_sums(self, itemsize: int) -> Sums:
+        """The traced terms from which kernels can be made. The error says why there are none."""
+        raise Untraceable("it is no l_p, and has no term")
 
     def _as_given(self) -> Any:
         """The user's own object, without the `Adapter` that lpq may have put around it."""

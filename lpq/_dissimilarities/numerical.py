@@ -35,7 +35,7 @@ def from_function(
     dissimilarity = FromFunction(function, domain, vectorized)
     warnings.warn(
         f"{dissimilarity!r} takes its gradient numerically, which is slow: four calls for each "
-        "feature. For speed, write a class with a gradient(x, w) method.",
+        "feature. For speed, use lpq.from_term, or write a class with a gradient(x, w) method.",
         stacklevel=2,
     )
     return dissimilarity
@@ -72,23 +72,14 @@ class FromFunction(Dissimilarity):
         xp, dtype = array_namespace(x, w), x.dtype
         # Differences of float32 values would keep two or three digits.
         x, w = xp.broadcast_arrays(most_precise(x), most_precise(w))
-        # The function bends over the distance between the two, unless that drowns in their size.
-        reach = xp.max(xp.maximum(xp.abs(x - w), 1e-3 * xp.abs(x)), axis=-1, keepdims=True)
-        reach = xp.broadcast_to(nonzero_or_one(reach), x.shape)
+        reach = reach_between(x, w)
         by_x = self._slopes(lambda moved: self(moved, w), x, reach)
         by_w = self._slopes(lambda moved: self(x, moved), w, reach)
         return xp.astype(by_x, dtype), xp.astype(by_w, dtype)
 
     def _slopes(self, function: Callable[[Array], Array], point: Array, reach: Array) -> Array:
-        """Central differences along each feature, or forward ones from the edge of the domain."""
-        xp = array_namespace(point)
-        share = float(xp.finfo(point.dtype).eps) ** (1 / 3)  # balances rounding and curvature
-        if self.domain != "real":
-            reach = xp.where(point > 0, xp.minimum(point, reach), reach)
-        step = (xp.abs(point) + share * reach) - xp.abs(point)  # rounded alike on both sides
-        low, high = point - step, point + step
-        if self.domain != "real":
-            low = xp.maximum(low, 0.0)
+        """Along one feature after the other."""
+        xp, (low, high) = array_namespace(point), neighbours(point, reach, self.domain)
         features = xp.arange(point.shape[-1], device=device(point))
         rises = [
             function(xp.where(features == i, high, point))
@@ -99,3 +90,20 @@ class FromFunction(Dissimilarity):
 
     def __repr__(self) -> str:
         return f"from_function({getattr(self.function, '__name__', self.function)})"
+
+
+def reach_between(x: Array, w: Array) -> Array:
+    """A function bends over the distance between the two, unless that drowns in their size."""
+    xp = array_namespace(x)
+    reach = xp.max(xp.maximum(xp.abs(x - w), 1e-3 * xp.abs(x)), axis=-1, keepdims=True)
+    return xp.broadcast_to(nonzero_or_one(reach), x.shape)
+
+
+def neighbours(point: Array, reach: Array, domain: str) -> tuple[Array, Array]:
+    """The ends of central differences, or of forward ones from the edge of the domain."""
+    xp = array_namespace(point)
+    share = float(xp.finfo(point.dtype).eps) ** (1 / 3)  # balances rounding and curvature
+    if domain != "real":
+        reach = xp.where(point > 0, xp.minimum(point, reach), reach)
+    step = (xp.abs(point) + share * reach) - xp.abs(point)  # rounded alike on both sides
+    return point - step if domain == "real" else xp.maximum(point - step, 0.0), point + step

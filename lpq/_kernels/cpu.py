@@ -9,23 +9,29 @@ from lpq._arrays import Array
 from lpq._blocks import BLOCK_CELLS, row_slices
 from lpq._kernels import pairs, quasi, selection, tiles
 from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
-from lpq._kernels.route import Classes, Route
-from lpq._kernels.simd import BYTES
+from lpq._kernels.tiled_route import (
+    Best,
+    Found,
+    TiledRoute,
+    gradient_arrays,
+    groups_of,
+    lanes,
+    read_only,
+    weights_of,
+)
 
 # The tiled quasi l_1 is a difference of two sums. Below this mean of α·term too much of them
 # cancels, and the pair is computed again.
 _CANCELLED = 0.2
 _GROUP = 256  # prototypes to a table of exponentials: the fewer, the narrower their range
 _ROOTED = 0.5, 8  # below these p a root magnifies rounding, and above them sums leave the range
-_MOST_KEPT = 64  # the kernels insert in O(k)
-_MOST_NUMBERED = 2**24  # float32 holds these numbers exactly
 _SPARE = 4  # candidates beyond k that a screening keeps
 
-_Found = tuple[Array, Array]
 
-
-class NumbaRoute(Route):
+class NumbaRoute(TiledRoute):
     """An l_p form on NumPy arrays."""
+
+    is_lp_kernel = True
 
     def __init__(self, form: LpSpec) -> None:
         self.form = self.single_rows = form
@@ -34,71 +40,30 @@ class NumbaRoute(Route):
         self._has_tiles = fits_tiles and not is_smooth_maximum
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        if len(X) < _lanes(X) <= len(W):
+        if len(X) < lanes(X) <= len(W):
             return self.pairwise(W, X, relevances).T  # l_p is symmetric, and this fills the lanes
-        X, W, D = _read_only(X), _read_only(W), np.empty((len(X), len(W)), X.dtype)
+        X, W = read_only(X), read_only(W)
         if self._has_tiles:
-            square = tiles.empty(_lanes(X), 1, X)
-            for offset, results in self._tiled(X, W, relevances):
-                selection.unpack(results, offset, square, D)
+            D = self._all_sums(X, W, relevances)
             wanted = self._finish(D, X, relevances)
         else:
-            wanted = np.ones(D.shape, bool)
+            D, wanted = np.empty((len(X), len(W)), X.dtype), np.ones((len(X), len(W)), bool)
         if wanted is not None and wanted.any():
-            pairs.fill_distances(self.form, X, W, _weights(relevances, X), wanted, D)
+            pairs.fill_distances(self.form, X, W, weights_of(relevances, X), wanted, D)
         return D
-
-    def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
-        def from_all_distances(rows: Array) -> _Found:
-            return Route.nearest(self, X[rows], W, relevances, k)
-
-        if k > _MOST_KEPT or not self._can_select(X, W):
-            return from_all_distances(slice(None))
-        X, W = _read_only(X), _read_only(W)
-        is_large = X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE)
-        if self.form.p == 2 and relevances is None and is_large:
-            found = _screened(X, W, k, lambda rows: self._smallest_sums(X[rows], W, None, k))
-        else:
-            found = self._smallest_sums(X, W, relevances, k)
-        return self._finished(found, X, W, relevances, from_all_distances)
-
-    def winners(self, X: Array, W: Array, relevances: Array | None, classes: Classes) -> _Found:
-        def from_all_distances(rows: Array) -> _Found:
-            own = classes._replace(of_rows=classes.of_rows[rows])
-            return Route.winners(self, X[rows], W, relevances, own)
-
-        if not self._can_select(X, W):
-            return from_all_distances(slice(None))
-        X, W, kept = _read_only(X), _read_only(W), _Best(2, X)
-        of_rows, of_prototypes = (labels.astype(X.dtype) for labels in classes)
-        for offset, results in self._tiled(X, W, relevances):
-            selection.keep_winners(results, offset, of_rows[None], of_prototypes, *kept.arrays)
-        return self._finished(kept.by_rows(), X, W, relevances, from_all_distances)
 
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, Array, Array]:
-        if index is None:
-            index = np.broadcast_to(np.arange(len(W)), coefficient.shape)
-        form, by_X, by_W = self.form, np.zeros(X.shape, X.dtype), np.zeros(W.shape, X.dtype)
-        by_relevances = np.zeros((1, X.shape[1]), X.dtype)
-        inputs = _read_only(X), _read_only(W), _weights(relevances, X), _read_only(index)
-        arrays = *inputs, _read_only(coefficient), by_X, by_W, by_relevances
+        form, arrays = self.form, gradient_arrays(X, W, relevances, index, coefficient)
         if form.p in (1, 2) and not form.root:
             pairs.add_plain_gradients(form, relevances is not None, *arrays)
         else:
             pairs.add_gradients(form, *arrays)
-        return by_X, by_W, by_relevances[0]
-
-    def smallest(self, D: Array, k: int) -> Array:
-        if not 1 < k <= _MOST_KEPT:
-            return super().smallest(D, k)
-        index = np.empty((len(D), k), np.intp)
-        selection.fill_smallest(_read_only(D), index)
-        return index
+        return arrays[-3], arrays[-2], arrays[-1][0]
 
     def _can_select(self, X: Array, W: Array) -> bool:
-        return self._has_tiles and len(X) >= _lanes(X) and len(W) <= _MOST_NUMBERED
+        return self._has_tiles and super()._can_select(X, W)
 
     def _shares_exponentials(self, X: Array, relevances: Array | None) -> bool:
         form, fits = self.form, relevances is None and X.shape[1] <= quasi.MOST_FEATURES
@@ -106,10 +71,10 @@ class NumbaRoute(Route):
 
     def _tiled(self, X: Array, W: Array, relevances: Array | None) -> Iterator[tuple[int, Array]]:
         """For one group of prototypes after another: its first, and its sums without the root."""
-        form, n, weights = self.form, X.shape[1], _weights(relevances, X)
+        form, n, weights = self.form, X.shape[1], weights_of(relevances, X)
         is_quasi = self._shares_exponentials(X, relevances)
-        groups = _groups(X, W, _GROUP if is_quasi else BLOCK_CELLS)
-        tile, scratch = tiles.empty(n + _lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
+        groups = groups_of(X, W, _GROUP if is_quasi else BLOCK_CELLS)
+        tile, scratch = tiles.empty(n + lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
         table = quasi.empty_scratch(W[groups[0]]) if is_quasi else None
         for group in groups:
             w, results = W[group], scratch[: group.stop - group.start]
@@ -121,11 +86,14 @@ class NumbaRoute(Route):
                 tiles.any_sum(form, X, w, weights, tile, results)
             yield group.start, results
 
-    def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> _Found:
-        kept, shifts = _Best(k, X), np.zeros(len(W), X.dtype)
-        for offset, results in self._tiled(_read_only(X), W, relevances):
-            selection.keep_smallest(results, offset, len(X), shifts, *kept.arrays)
-        return kept.by_rows()
+    def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> Found:
+        directly, is_large = (
+            super()._smallest_sums,
+            X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE),
+        )
+        if self.form.p == 2 and relevances is None and is_large:
+            return _screened(X, W, k, lambda rows: directly(X[rows], W, None, k))
+        return directly(X, W, relevances, k)
 
     def _finish(self, D: Array, X: Array, relevances: Array | None) -> Array | None:
         """Turn sums into distances. Return which have cancelled or left the range, if any can."""
@@ -139,15 +107,7 @@ class NumbaRoute(Route):
             D **= 1 / self.form.p
         return is_doubtful
 
-    def _finished(
-        self,
-        found: _Found,
-        X: Array,
-        W: Array,
-        relevances: Array | None,
-        from_all_distances: Callable[[Array], _Found],
-    ) -> _Found:
-        """Distances from the chosen sums. A row with a doubtful one is done again."""
+    def _finish_chosen(self, found: Found, X: Array, W: Array, relevances: Array | None) -> Array:
         (D, index), is_unfilled = found, np.isinf(found[0])
         is_doubtful = self._finish(D, X, relevances)
         if is_doubtful is not None and self.form.root and is_doubtful.any():
@@ -156,38 +116,21 @@ class NumbaRoute(Route):
                 cells = rows[part], places[part]
                 is_equal = (X[cells[0]] == W[index[cells]]).all(axis=1)
                 D[cells], is_doubtful[cells] = 0, ~is_equal
-        is_doubtful = is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
-        if is_doubtful.any():
-            rows = np.flatnonzero(is_doubtful.any(axis=1))
-            D[rows], index[rows] = from_all_distances(rows)
-        return D, index
+        return is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
 
 
-class _Best:
-    """The `best` and the `places` of `selection`, with nothing found yet."""
-
-    def __init__(self, k: int, X: Array) -> None:
-        both, self.rows = tiles.empty(2 * k, len(X), X), len(X)
-        both[:k], both[k:] = math.inf, 0
-        self.arrays = both[:k], both[k:]
-
-    def by_rows(self) -> _Found:
-        best, places = (array[:, : self.rows].T for array in self.arrays)
-        return best, places.astype(np.intp)
-
-
-def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], _Found]) -> _Found:
+def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], Found]) -> Found:
     """The k smallest sums of squares, from candidates that ‖w‖² − 2x·w picks quickly.
 
     That is taken in float32 and about the rows' mean, and it can cancel. A row is searched
     `directly` unless the error bound shows that no prototype beyond its candidates is among the k.
     """
     n, info = X.shape[1], np.finfo(np.float32)
-    groups = _groups(X, W, 2 * BLOCK_CELLS // n)
+    groups = groups_of(X, W, 2 * BLOCK_CELLS // n)
     with np.errstate(all="ignore"):
         origin, longest = X.mean(axis=0), 0.0
         x, w = (X - origin).astype(np.float32), np.empty((groups[0].stop, n), np.float32)
-        kept, scratch = _Best(k + _SPARE, x), tiles.empty(len(w), len(x), x)
+        kept, scratch = Best(k + _SPARE, x), tiles.empty(len(w), len(x), x)
         doubled = -2 * x[np.minimum(np.arange(scratch.shape[1]), len(x) - 1)]
         for group in groups:
             centred = np.subtract(W[group], origin, out=w[: group.stop - group.start])
@@ -205,24 +148,3 @@ def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], _Found]) -
     if len(rows := np.flatnonzero(~is_sure)):
         D[rows], index[rows] = directly(rows)
     return D, index
-
-
-def _groups(X: Array, W: Array, most: int = BLOCK_CELLS) -> list[slice]:
-    """Of prototypes, whose results stay in the cache."""
-    return row_slices(len(W), 1, min(BLOCK_CELLS // 2 // len(X), most))
-
-
-def _lanes(X: Array) -> int:
-    return BYTES // X.itemsize
-
-
-def _read_only(array: Array) -> Array:
-    """A read-only C-ordered view or copy: Numba compiles anew for each layout and flag."""
-    view = np.asarray(array, order="C")
-    view = view.view() if view.flags.aligned else view.copy()
-    view.setflags(write=False)
-    return view
-
-
-def _weights(relevances: Array | None, X: Array) -> Array:
-    return _read_only(np.ones((1, X.shape[1]), X.dtype) if relevances is None else relevances[None])

@@ -18,7 +18,7 @@ from lpq._kernels.simd import (
 
 # Taylor coefficients, highest first. float32 needs only the last few.
 _EXPM1 = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
-_ATANH = tuple(1 / n for n in range(21, 0, -2))
+_ATANH = tuple(2 / n for n in range(21, 0, -2))  # of 2 atanh(s)/s
 _EXPM1_SINGLE, _ATANH_SINGLE = _EXPM1[-7:], _ATANH[-5:]
 
 _LOG2 = math.log(2)
@@ -36,14 +36,20 @@ def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inlined
-def _scaled(x: Lanes, k: Lanes) -> Lanes:
+def scaled(x: Lanes, k: Lanes) -> Lanes:
     """x·2^k in two steps, which overflow and underflow as the product would."""
     half = rint(k * 0.5)
     return x * two_to(half) * two_to(k - half)
 
 
 @inlined
-def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+def exp_limit(x: Lanes) -> float:
+    """An exponent beyond all floats, and within the two steps of `scaled`."""
+    return 170.0 if is_single(x) else 1400.0
+
+
+@inlined
+def exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
     """k and q with e^x = 2^k (1 + q)."""
     k = rint(x * (1 / _LOG2))
     r = multiply_add(k, -_LOG2_TAIL, multiply_add(k, -_LOG2_HEAD, x))
@@ -53,7 +59,7 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
 @inlined
 def exp(x: Lanes) -> Lanes:
     """e^x, for x whose result is a normal float."""
-    k, q = _exp_parts(x)
+    k, q = exp_parts(x)
     scale = two_to(k)
     return multiply_add(scale, q, scale)
 
@@ -61,7 +67,7 @@ def exp(x: Lanes) -> Lanes:
 @inlined
 def expm1(x: Lanes) -> Lanes:
     """e^x − 1, over the range of `exp`."""
-    k, q = _exp_parts(x)
+    k, q = exp_parts(x)
     scale = two_to(k)
     return multiply_add(scale, q, scale - 1.0)
 
@@ -74,18 +80,18 @@ def tanh(x: Lanes) -> Lanes:
 
 
 @inlined
-def _log_from_parts(k: Lanes, f: Lanes) -> Lanes:
+def log_from_parts(k: Lanes, f: Lanes) -> Lanes:
     """log(2^k (1 + f)), for 1 + f between 1/√2 and √2."""
     s = f / (f + 2.0)
     series = _polynomial(s * s, _ATANH_SINGLE) if is_single(s) else _polynomial(s * s, _ATANH)
-    return multiply_add(k, _LOG2, (s + s) * series)
+    return multiply_add(k, _LOG2, s * series)
 
 
 @inlined
 def log1p(x: Lanes) -> Lanes:
     """log(1 + x), for 1 + x between 2^−120 and 2^120."""
     k = exponent((x + 1.0) * _ROOT2)
-    return _log_from_parts(k, where(k == 0.0, x, multiply_add(x + 1.0, two_to(-k), -1.0)))
+    return log_from_parts(k, where(k == 0.0, x, multiply_add(x + 1.0, two_to(-k), -1.0)))
 
 
 @inlined
@@ -94,7 +100,7 @@ def log(x: Lanes) -> Lanes:
     subnormal = x < 2.0**-126
     k = exponent(where(subnormal, x * 2.0**64, x) * _ROOT2)
     k = where(subnormal, k - 64.0, k)
-    return _log_from_parts(k, _scaled(x, -k) - 1.0)
+    return log_from_parts(k, scaled(x, -k) - 1.0)
 
 
 @inlined
@@ -110,6 +116,6 @@ def power(x: Lanes, p: float) -> Lanes:
         return sqrt(x)
     if p == 0:
         return where(x > 0.0, 1.0, x)
-    limit = 170.0 if is_single(x) else 1400.0  # beyond all floats, within two steps of `_scaled`
-    k, q = _exp_parts(minimum(maximum(log(x) * p, -limit), limit))
-    return where(x > 0.0, _scaled(q + 1.0, k), 0.0)
+    limit = exp_limit(x)
+    k, q = exp_parts(minimum(maximum(log(x) * p, -limit), limit))
+    return where(x > 0.0, scaled(q + 1.0, k), 0.0)

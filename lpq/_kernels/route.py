@@ -37,6 +37,9 @@ class Classes(NamedTuple):
 class Route(ABC):
     """A way to compute one dissimilarity between the rows of X and the rows of W."""
 
+    is_lp_kernel = False
+    """Those give no NaN. They take a power before its relevance, so it may overflow."""
+
     single_rows: LpSpec | None = None
     """The l_p form, if the compiled loop over single rows can stand in for this route."""
 
@@ -65,9 +68,14 @@ class Route(ABC):
         return two_winners(self.pairwise(X, W, relevances), classes)
 
     def smallest(self, D: Array, k: int) -> Array:
-        """The columns of each row's k smallest entries, ascending. Of equals, the first wins."""
+        """The columns of each row's k smallest entries, ascending. Of equals, the first wins.
+
+        As in argmin, NaN comes first, so that it shows.
+        """
         xp = array_namespace(D)
-        return xp.argmin(D, axis=1, keepdims=True) if k == 1 else xp.argsort(D, axis=1)[:, :k]
+        if k == 1:
+            return xp.argmin(D, axis=1, keepdims=True)
+        return xp.argsort(xp.where(xp.isnan(D), -inf, D), axis=1)[:, :k]
 
     def search(
         self, distances_to: Callable[[slice], Array], others: int, k: int

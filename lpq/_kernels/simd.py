@@ -45,6 +45,8 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _vector_of(array: Any) -> _Vector:
+    if isinstance(array, _Vector):
+        return array
     return _Vector(array.dtype, 8 * BYTES // array.dtype.bitwidth)
 
 
@@ -107,8 +109,22 @@ _overload(operator.mul, ir.IRBuilder.fmul)
 _overload(operator.imul, ir.IRBuilder.fmul)
 _overload(operator.truediv, ir.IRBuilder.fdiv)
 _overload(operator.lt, lambda b, x, y: b.fcmp_ordered("<", x, y), compares=True)
+_overload(operator.le, lambda b, x, y: b.fcmp_ordered("<=", x, y), compares=True)
 _overload(operator.gt, lambda b, x, y: b.fcmp_ordered(">", x, y), compares=True)
 _overload(operator.eq, lambda b, x, y: b.fcmp_ordered("==", x, y), compares=True)
+
+
+def _overload_for_masks(function: Any, emit: Callable[..., Any], operands: int) -> None:
+    def typer(a: Any, b: Any = None) -> Any:
+        return a if isinstance(a, _Vector) and a.dtype == types.boolean else None
+
+    type_callable(function)(lambda context: typer)
+    lower_builtin(function, *[_Vector] * operands)(lambda _, b, __, masks: emit(b, *masks))
+
+
+_overload_for_masks(operator.and_, ir.IRBuilder.and_, 2)
+_overload_for_masks(operator.or_, ir.IRBuilder.or_, 2)
+_overload_for_masks(operator.invert, ir.IRBuilder.not_, 1)
 
 
 @intrinsic
@@ -208,6 +224,61 @@ def mantissa(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def reduced(_: Any, x: Any) -> Any:
+    """The whole k and the m between 1/√2 and √2 with x = 2^k·m, for positive normal x."""
+    integers, length, _bias = _bit_layout(x)
+    lowest = int(np.array(0.5**0.5, x.dtype.name).view(f"i{x.dtype.bitwidth // 8}"))
+
+    def lower(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        bits = b.bitcast(values[0], integers)
+        k = b.ashr(b.sub(bits, integers([lowest] * x.width)), length)
+        m = b.bitcast(b.sub(bits, b.shl(k, length)), values[0].type)
+        whole = b.sitofp(b.trunc(k, ir.VectorType(_INT32, x.width)), values[0].type)
+        return context.make_tuple(b, signature.return_type, [whole, m])
+
+    return types.UniTuple(x, 2)(x), lower
+
+
+@intrinsic
+def all_normal(_: Any, x: Any) -> Any:
+    """Whether every lane is positive and finite, and not subnormal."""
+    integers, length, bias = _bit_layout(x)
+
+    def lower(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        least = b.shl(integers([1] * x.width), length)
+        above = b.sub(b.bitcast(values[0], integers), least)
+        is_outside = b.icmp_unsigned(">=", above, b.shl(b.add(bias, bias), length))
+        bits = b.bitcast(is_outside, ir.IntType(x.width))
+        return b.icmp_unsigned("==", bits, bits.type(0))
+
+    return types.boolean(x), lower
+
+
+@intrinsic
+def joined(_: Any, a: Any, b: Any) -> Any:
+    """One vector of twice the width. Its halves take turns, which hides a long chain's latency."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = list(range(2 * a.width))
+        return builder.shuffle_vector(*values, ir.VectorType(_INT32, len(lanes))(lanes))
+
+    return _Vector(a.dtype, 2 * a.width)(a, b), lower
+
+
+@intrinsic
+def halves(_: Any, x: Any) -> Any:
+    """The two vectors that were `joined`."""
+    width = x.width // 2
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = (ir.VectorType(_INT32, width)(list(range(i, i + width))) for i in (0, width))
+        parts = [builder.shuffle_vector(values[0], values[0], own) for own in lanes]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(_Vector(x.dtype, width), 2)(x), lower
+
+
+@intrinsic
 def tally(_: Any, so_far: Any, x: Any) -> Any:
     """Add x's `exponent` in two instructions. A tally starts at 0, and only `tallied` reads it."""
     integers, length, _bias = _bit_layout(x)
@@ -266,7 +337,7 @@ def lane_count(_: Any, array: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, array: Any, value: Any) -> Any:
-    """A vector of the array's dtype with `value` in every lane."""
+    """A vector of the array's dtype, or like another vector, with `value` in every lane."""
     vector = _vector_of(array)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

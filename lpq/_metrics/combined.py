@@ -193,7 +193,7 @@ class Combined(Dissimilarity):
         )
 
     def _parameter_gradient_of_sum(
-        self, parts: list[tuple[Array, Mapping[str, Array]]]
+        self, parts: Sequence[tuple[Array, Mapping[str, Array]]]
     ) -> dict[str, Array]:
         """From each part's value and `parameter_gradient` to that of the sum."""
         factors, found = self._factors_of_parts, {}

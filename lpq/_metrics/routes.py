@@ -12,6 +12,7 @@ from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.route import Route
 
 _CHECK_IT = "lpq.testing.check_dissimilarity finds such faults."
+_MANY = 32
 
 
 def for_every_prototype(index: Array | None, coefficient: Array, prototypes: int) -> Array:
@@ -131,3 +132,25 @@ class SurrogateRoute(ArrayRoute):
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         return self.link(self.fused.pairwise(X, W, relevances))
+
+
+@dataclass(frozen=True)
+class ShortcutRoute(Route):
+    """The kernels of a term that also has a `pairwise` of its own, which gets the first try.
+
+    That is as a rule a matrix product after much work on each row, so it needs many prototypes.
+    """
+
+    dissimilarity: Dissimilarity
+    fused: Route
+
+    def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
+        d, D = self.dissimilarity, None
+        if min(X.shape[0], W.shape[0]) >= _MANY:
+            D = d.pairwise(X, W) if relevances is None else d.weighted_pairwise(X, W, relevances)
+        return self.fused.pairwise(X, W, relevances) if D is None else D
+
+    def backward(
+        self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
+    ) -> tuple[Array, ...]:
+        return self.fused.backward(X, W, relevances, index, coefficient)

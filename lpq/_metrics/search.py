@@ -169,7 +169,7 @@ class _Search:
             )
             omega = as_parameter(omega, "omega", (None, n), self.Y, self.columns)
         if adapts:
-            sample = _sample(self.Y) if Y is None else _sample(self.X, self.Y)
+            sample = sample_of(self.Y) if Y is None else sample_of(self.X, self.Y)
             dissimilarity = adapted(dissimilarity, sample if omega is None else sample @ omega.T)
         if relevances is not None and dissimilarity._lp_spec() is None:
             warn_if_relevances_cancel(ranking(dissimilarity)[0], self.requirements, self.Y)
@@ -223,7 +223,10 @@ class _Search:
 
     def nearest(self, x: Array, k: int) -> tuple[Array, Array]:
         if self.projection is None and not isinstance(self.route, ArrayRoute):
-            return self.route.nearest(x, self.Y, self.relevances, k)
+            D, index = self.route.nearest(x, self.Y, self.relevances, k)
+            # A NaN would come first. The search below names its row.
+            if self.route.is_lp_kernel or not array_namespace(D).any(D != D):
+                return D, index
         return self.route.search(partial(self.distances, x), self.Y.shape[0], k)
 
     def distances(self, x: Array, part: slice) -> Array:
@@ -232,16 +235,12 @@ class _Search:
         else:
             D = self.route.pairwise(x, self.Y[part, :], self.relevances)
         xp = array_namespace(D)
-        if (
-            self.relevances is not None
-            and not isinstance(self.route, ArrayRoute)
-            and xp.any(xp.isinf(D))
-        ):
+        if self.relevances is not None and self.route.is_lp_kernel and xp.any(xp.isinf(D)):
             # A kernel takes the power before the relevance, which might have brought it back.
             with np.errstate(over="ignore"):
                 D = ArrayRoute(self.dissimilarity).pairwise(x, self.Y[part, :], self.relevances)
-        # The kernels give no NaN, and a pass over their result would cost a tenth.
-        if isinstance(self.route, ArrayRoute) and xp.any(xp.isnan(D)):
+        # For those of l_p, a pass over the result would cost a tenth.
+        if not self.route.is_lp_kernel and xp.any(xp.isnan(D)):
             row = part.start + first_cell(xp.isnan(D))[1]
             raise ValueError(
                 f"{self.requirements} gives NaN against row {row} of Y. "
@@ -250,7 +249,8 @@ class _Search:
         return D
 
 
-def _sample(*tables: Array) -> Array:
+def sample_of(*tables: Array) -> Array:
+    """The rows that a dissimilarity's defaults are set from."""
     parts = [take_rows(table, sample_positions(table.shape[0], SAMPLE)) for table in tables]
     return array_namespace(*parts).concat(parts)
 

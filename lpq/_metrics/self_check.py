@@ -1,4 +1,4 @@
-"""Each CUDA kernel is held against the array API code once, on the card that is to run it."""
+"""Each CUDA kernel, and each kernel of a term, is held against the array API code at first use."""
 
 import math
 import re
@@ -10,10 +10,13 @@ from array_api_compat import device
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, floats_like, indices_like, to_host
+from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
+from lpq._dissimilarities.termwise import OneSum
 from lpq._kernels.cuda.route import TILE, CudaRoute
 from lpq._kernels.lp_spec import SMOOTHINGS, LpSpec
 from lpq._kernels.route import Classes, Route
+from lpq._kernels.term_spec import TermSpec
 from lpq._metrics.routes import ArrayRoute
 
 _ROWS, _PROTOTYPES, _FEATURES = TILE + 3, 2 * TILE + 6, 19  # past the edge of a tile and of a chunk
@@ -23,14 +26,15 @@ _ROWS, _PROTOTYPES, _FEATURES = TILE + 3, 2 * TILE + 6, 19  # past the edge of a
 _BUSY = 1, 4, 1024
 _SPLIT = "nearest", "backward"  # the operations that depend on it
 
-_has_passed: dict[Hashable, bool] = {}
+_has_passed: dict[tuple[Any, ...], bool] = {}
 
 
 class CheckedRoute(Route):
     """The kernels, for each operation that has passed its check, and else the array API code."""
 
-    def __init__(self, fused: CudaRoute) -> None:
-        self.fused = fused
+    def __init__(self, fused: Any) -> None:
+        """That is a `CudaRoute` or a `TermRoute`."""
+        self.fused, self.is_lp_kernel = fused, fused.is_lp_kernel
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         return self._for("pairwise", X, relevances).pairwise(X, W, relevances)
@@ -50,63 +54,85 @@ class CheckedRoute(Route):
 
     def _for(self, operation: str, like: Array, relevances: Array | None) -> Route:
         kind, form = type(self.fused), _representative(self.fused.form)
-        is_weighted = relevances is not None
-        key = kind, operation, form, is_weighted, like.dtype, str(device(like))
+        is_weighted, is_cuda = relevances is not None, isinstance(self.fused, CudaRoute)
+        key = kind, operation, _code(form, operation), is_weighted, like.dtype, str(device(like))
         if key not in _has_passed:
-            routes = (kind(form, busy) for busy in _BUSY[0 if operation in _SPLIT else -1 :])
+            sizes = _BUSY[0 if operation in _SPLIT else -1 :]
+            routes = [kind(form, busy) for busy in sizes] if is_cuda else [self.fused]
             faults = (_fault(route, operation, like, is_weighted) for route in routes)
             fault = next(filter(None, faults), None)
             _has_passed[key] = fault is None
             if fault is not None:
                 warn(
-                    f"lpq's CUDA kernel for {operation} with {_lp(self.fused.form)!r} in "
-                    f"{like.dtype} {fault} on {device(like)}. lpq uses its array API code instead, "
-                    "which is slower. Please report this, with the output of cupy.show_config().",
+                    f"lpq's {'CUDA ' * is_cuda}kernel for {operation} with "
+                    f"{_plain(self.fused.form)!r} in {like.dtype} {fault} on {device(like)}. lpq "
+                    "uses its array API code instead, which is slower. Please report this"
+                    f"{', with the output of cupy.show_config()' * is_cuda}.",
                     RuntimeWarning,
                 )
-        return self.fused if _has_passed[key] else ArrayRoute(_lp(self.fused.form))
+        return self.fused if _has_passed[key] else ArrayRoute(_plain(self.fused.form))
 
 
-def _representative(form: LpSpec) -> LpSpec:
-    """A form that takes the same branches, and under which no result leaves the float range."""
+def _representative(form: LpSpec | TermSpec) -> LpSpec | TermSpec:
+    """A form that takes the same branches, and under which no l_p leaves the float range."""
+    if isinstance(form, TermSpec):
+        return form
     return form._replace(p=form.p if form.p in (1, 2, math.inf) else 1.5, alpha=20.0)
 
 
-def _lp(form: LpSpec) -> Lp:
+def _code(form: LpSpec | TermSpec, operation: str) -> Hashable:
+    """It is the same for forms that run the same code."""
+    if isinstance(form, LpSpec):
+        return form
+    formula = form.formula
+    return (formula.gradient_program if operation == "backward" else formula.value_program).code
+
+
+def _plain(form: LpSpec | TermSpec) -> Dissimilarity:
+    if isinstance(form, TermSpec):
+        return OneSum(form.formula)
     return Lp(form.p, list(SMOOTHINGS)[form.smoothing], form.alpha, form.root, form.centered)
 
 
-def _fault(fused: CudaRoute, operation: str, like: Array, is_weighted: bool) -> str | None:
+def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | None:
     """What is wrong with that operation, if anything."""
-    plain, tolerance = (
-        ArrayRoute(_lp(fused.form)),
-        array_namespace(like).finfo(like.dtype).eps ** 0.5,
-    )
-    for X, W, relevances, *others in _test_calls(operation, like, is_weighted):
+    plain, domain = ArrayRoute(_plain(fused.form)), getattr(fused.form, "domain", "real")
+    tolerance = array_namespace(like).finfo(like.dtype).eps ** 0.5
+    for X, W, relevances, *others in _test_calls(operation, like, is_weighted, domain):
         try:
             found = _on_host(getattr(fused, operation)(X, W, relevances, *others))
         except Exception as error:  # whatever the compiler or the driver raises
             if isinstance(error, MemoryError) or re.search("(?i)out.of.memory", str(error)):
                 raise  # the card is full for now, which says nothing of the kernel
             return f"failed ({type(error).__name__}: {error})"
-        expected = _on_host(getattr(plain, operation)(X, W, relevances, *others))
+        with np.errstate(all="ignore"):
+            expected = _on_host(getattr(plain, operation)(X, W, relevances, *others))
+            D = to_host(plain.pairwise(X, W, relevances))
         if operation in ("nearest", "winners"):  # rounding may swap two that nearly tie
             if not ((found[1] >= 0) & (found[1] < len(W))).all():
                 return "gave wrong results"
-            D = to_host(plain.pairwise(X, W, relevances))
             found[1], expected[1] = np.take_along_axis(D, found[1], axis=1), expected[0]
-        for a, b in zip(found, expected, strict=False):
-            floor = tolerance * np.abs(b).max() if operation == "backward" else 0.0
-            if not np.allclose(a, b, tolerance, floor):
+        # Slopes cancel in their sums, and so may the parts of a term.
+        may_cancel = operation == "backward" or not fused.is_lp_kernel
+        for a, b in ((a, b) for a, b in zip(found, expected, strict=True) if b is not None):
+            size = np.abs(b if operation == "backward" else D)
+            floor = tolerance * size[np.isfinite(size)].max(initial=0) if may_cancel else 0.0
+            if not np.allclose(a, b, tolerance, floor, equal_nan=True):
                 return "gave wrong results"
     return None
 
 
-def _test_calls(operation: str, like: Array, is_weighted: bool) -> Iterator[tuple[Any, ...]]:
+def _test_calls(
+    operation: str, like: Array, is_weighted: bool, domain: str
+) -> Iterator[tuple[Any, ...]]:
     """The arguments of some small calls."""
     random = np.random.default_rng(0)
     X, W = (random.normal(scale=0.3, size=(n, _FEATURES)) for n in (_ROWS, _PROTOTYPES))
     X[-1], X[-2] = W[-1], W[0] + 1e-2 * X[-2]  # pairs that the quick forms must do again
+    if domain != "real":
+        X, W = np.abs(X), np.abs(W)
+    if domain != "positive":
+        X[0, ::3] = 0
     relevances = floats_like(np.arange(_FEATURES) % 4 / 2, like) if is_weighted else None
     common = floats_like(X, like), floats_like(W, like), relevances
     if operation == "pairwise":
@@ -122,4 +148,4 @@ def _test_calls(operation: str, like: Array, is_weighted: bool) -> Iterator[tupl
 
 def _on_host(result: Any) -> list[Any]:
     parts = result if isinstance(result, tuple) else (result,)
-    return [to_host(part) for part in parts if part is not None]
+    return [None if part is None else to_host(part) for part in parts]

@@ -1,7 +1,6 @@
 """The names that are known, and the way from `dissimilarity=` to a `Dissimilarity`."""
 
 import difflib
-from collections import Counter
 from contextlib import suppress
 from inspect import isroutine
 from typing import Any
@@ -20,7 +19,9 @@ _OWN_PLUGINS = {
     "lpq-divergences": "kl jensen_shannon itakura_saito cauchy_schwarz alpha beta gamma renyi",
     "lpq-functional": "sobolev functional correlation cosine",
     "lpq-kernels": "gaussian laplacian polynomial",
+    "lpq-terms": "canberra chi_squared hellinger huber",
 }
+_GIVES_WAY = "lpq-terms"  # programs may have given its names to their own before it existed
 
 _registered: dict[str, Any] = {}
 _received: dict[str, bytes] = {}  # registrations of another process, which this one's override
@@ -32,7 +33,8 @@ def register(name: str, dissimilarity: Any) -> None:
     Parameters
     ----------
     name : str
-        Registering it again replaces the earlier one. The name of an installed one is refused.
+        Registering it again replaces the earlier one. The name of an installed one is refused,
+        but for those of lpq-terms.
     dissimilarity : class, function or instance
         Something that makes a dissimilarity without arguments, or one to copy for each use.
 
@@ -46,7 +48,7 @@ def register(name: str, dissimilarity: Any) -> None:
     if not isinstance(name, str) or not name:
         raise TypeError(f"register takes a name first and then the dissimilarity, got {name!r}.")
     for entry in installed().entries:
-        if name in (entry.name, _qualified(entry)):
+        if name == _qualified(entry) or (name == entry.name and entry.distribution != _GIVES_WAY):
             raise ValueError(f"{name!r} is taken by {entry.distribution}. Choose another name.")
     made = _made(Entry(name, BY_HAND, dissimilarity))
     _registered[name] = made._as_given() if is_dissimilarity(dissimilarity) else dissimilarity
@@ -65,8 +67,9 @@ def available_dissimilarities() -> dict[str, str]:
     'lpq'
     """
     entries = installed().entries
-    counts = Counter(entry.name for entry in entries)
-    listed = {(o.name if counts[o.name] == 1 else _qualified(o)): o.distribution for o in entries}
+    listed = {
+        (o.name if _offered(o.name) == [o] else _qualified(o)): o.distribution for o in entries
+    }
     return dict(sorted((listed | dict.fromkeys(_received | _registered, BY_HAND)).items()))
 
 
@@ -97,9 +100,9 @@ def entry_of(given: Any) -> tuple[Entry, Any] | None:
 def example_of(name: str, distribution: str) -> Any:
     """What that name makes, from that distribution if it is installed. None if it is unknown."""
     entries = [entry for entry in installed().entries if entry.name == name]
-    entries.sort(key=lambda entry: entry.distribution != distribution)
     if name in _received | _registered:
         entries.append(_entry(name))
+    entries.sort(key=lambda entry: entry.distribution != distribution)
     return _made(entries[0])._as_given() if entries else None
 
 
@@ -122,13 +125,18 @@ def _qualified(entry: Entry) -> str:
     return f"{entry.distribution}:{entry.name}"
 
 
+def _offered(name: str) -> list[Entry]:
+    """The installed ones that it may mean."""
+    entries = [entry for entry in installed().entries if name in (entry.name, _qualified(entry))]
+    return [entry for entry in entries if entry.distribution != _GIVES_WAY] or entries
+
+
 def _entry(name: str) -> Entry:
     if name in _registered:
         return Entry(name, BY_HAND, _registered[name])
     if name in _received:
         return Entry(name, BY_HAND, cloudpickle.loads(_received[name]))
-    entries = [entry for entry in installed().entries if name in (entry.name, _qualified(entry))]
-    if not entries:
+    if not (entries := _offered(name)):
         raise ValueError(_unknown(name))
     if len(entries) > 1:
         raise ValueError(

@@ -1,6 +1,12 @@
 """The checks of each kind of subject, in the order in which they run."""
 
-from lpq.testing import _array_checks, _contract_checks, _declaration_checks, _smooth_functions
+from lpq.testing import (
+    _array_checks,
+    _contract_checks,
+    _declaration_checks,
+    _smooth_functions,
+    _term_checks,
+)
 from lpq.testing._dissimilarities import DissimilaritySubject
 from lpq.testing._smooth_functions import SmoothSubject
 from lpq.testing._subject import Check, Subject
@@ -24,6 +30,8 @@ CHECKS: dict[type[Subject], tuple[Check, ...]] = {
         _declaration_checks.convergence,
         _declaration_checks.pairwise,
         _declaration_checks.surrogate,
+        _term_checks.tracing,
+        _term_checks.kernels,
         _array_checks.dtype_and_device,
         _array_checks.backends_agree,
     ),

@@ -5,20 +5,33 @@ from pathlib import Path
 
 import pytest
 
-from lpq._kernels.cuda.programs import EVERY_PROGRAM, OPTIONS
+from lpq._kernels.cuda import programs
+from lpq._kernels.term_spec import TermSpec
+from lpq_divergences import Beta
+from lpq_terms import Huber
 from tests.kernels.host import kernel_names
+from tests.terms.test_termwise import Cauchy
 
 cupy = pytest.importorskip("cupy")
 
 ROOT = Path(__file__).parents[2]
+TERMS = [
+    program
+    for d in (Beta(), Cauchy(), Huber())
+    for itemsize in (4, 8)
+    for form in [TermSpec(d._traced(itemsize).terms[0], d.domain)]
+    for program in (programs.tiles(form, itemsize, True), programs.gradients(form, itemsize))
+]
 
 
-@pytest.mark.parametrize("program", EVERY_PROGRAM, ids=lambda program: "-".join(map(str, program)))
+@pytest.mark.parametrize(
+    "program", programs.EVERY_LP_PROGRAM + TERMS, ids=lambda each: "-".join(map(str, each[:3]))
+)
 def test_every_kernel_compiles_for_the_h100_without_a_warning(program):
     nvrtc = cupy.cuda.nvrtc
     compiled = nvrtc.createProgram(program.source(), program.file, [], [])
     try:
-        nvrtc.compileProgram(compiled, (*OPTIONS, "-ftz=true", "-arch=sm_90"))
+        nvrtc.compileProgram(compiled, (*program.options, "-ftz=true", "-arch=sm_90"))
     finally:
         assert nvrtc.getProgramLog(compiled).strip("\0") == ""
     assert nvrtc.getCUBIN(compiled)

@@ -1,8 +1,6 @@
 // The gradients of the sum of coefficient[row, c] * d(X[row], W[index[row, c]]).
 // There is no atomic addition, so every run gives the same bits.
 
-__device__ Index thread_number() { return Index(blockIdx.x) * THREADS + threadIdx.x; }
-
 // For roots and maxima a slope depends on all features, through the three numbers of an AnyForm.
 // A thread for each coefficient.
 extern "C" __global__ void __launch_bounds__(THREADS)

@@ -1,34 +1,12 @@
 // Any l_p form for one pair of vectors, step by step as in lpq.Lp.
-// The sources are plain ASCII, include no header, and are compiled with `real` as float or double.
 
-typedef long long Index;
-
-#ifndef CHECK
-#define CHECK(condition)  // a run on the host defines it
-#endif
-
-constexpr int THREADS = 256;
 constexpr int QUASI = 0, EXACT = 2;
 
 constexpr bool IS_SINGLE = sizeof(real) == 4;
 constexpr real TINY = IS_SINGLE ? 1.1754943508222875e-38 : 2.2250738585072014e-308;
 constexpr real EPS = IS_SINGLE ? 1.1920928955078125e-07 : 2.220446049250313e-16;
-constexpr real ZERO = 0, HALF = 0.5, ONE = 1, LOG4 = 1.3862943611198906;
+constexpr real HALF = 0.5, ONE = 1, LOG4 = 1.3862943611198906;
 constexpr real SATURATED = 40;  // from alpha x = 40 on, exp(-alpha x) vanishes beside 1
-
-// A view of an array of any layout. Strides count items.
-template <class T>
-struct View {
-    T* data;
-    Index rows, columns, row_stride, column_stride;
-
-    __device__ T& operator()(Index row, Index column) const {
-        CHECK(0 <= row && row < rows && 0 <= column && column < columns);
-        return data[row * row_stride + column * column_stride];
-    }
-};
-typedef View<real> Matrix;
-typedef View<Index> Indices;
 
 struct Form {
     real p, alpha;
@@ -60,16 +38,15 @@ __device__ __noinline__ real power(real x, real p) {
     return p == 0 ? ONE : p == 1 ? x : p == 2 ? x * x : pow(x, p);
 }
 
-// Unlike fmax it keeps a NaN: a model that has diverged must show it.
-__device__ real larger(real a, real b) { return a < b || isnan(b) ? b : a; }
-
 // A feature of relevance 0 must neither overflow nor set a scale.
 __device__ real counted(real x, real weight) { return weight > 0 ? x : ZERO; }
 
 // Takes a pair's features one by one. If the form needs the largest size, it looks at all first.
 struct AnyForm {
-    static constexpr bool LOOKS_FIRST = true;
+    static constexpr bool LOOKS_FIRST = true, IS_QUICK = false, IS_TERM = false;
     real top = 0, total = 0, gaps = 0;
+
+    __device__ static bool needs_top(Form form) { return form.needs_top(); }
 
     __device__ static real weighed(Form form, real z, real weight) {
         return form.is_maximum() ? weight * z : z;
@@ -110,7 +87,6 @@ struct AnyForm {
     }
 
     __device__ void end_chunk(Form) {}
-    __device__ bool is_sound(Form, real) const { return true; }
 
     __device__ real value(Form form, Index features, real) const {
         if (!form.is_maximum()) return form.root ? top * power(total, 1 / form.p) : total;

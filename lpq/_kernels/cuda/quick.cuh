@@ -2,12 +2,16 @@
 // `mass` is the sum of the relevances. A pair that is not sound is computed again by AnyForm.
 
 struct Quick {
-    static constexpr bool LOOKS_FIRST = false;
+    static constexpr bool LOOKS_FIRST = false, IS_QUICK = true, IS_TERM = false;
     real total = 0;
 
     __device__ void end_chunk(Form) {}
     __device__ bool is_sound(Form, real) const { return true; }
     __device__ real value(Form, Index, real) const { return total; }
+
+    __device__ static real again(Form form, Matrix X, Index row, Matrix W, Index j, Matrix weights) {
+        return whole_pair(form, X, row, W, j, weights).value(form, X.columns, ZERO);
+    }
 };
 
 struct ExactL1 : Quick {

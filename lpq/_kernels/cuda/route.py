@@ -13,6 +13,7 @@ from lpq._kernels.cuda import programs
 from lpq._kernels.cuda.programs import Program
 from lpq._kernels.lp_spec import LpSpec
 from lpq._kernels.route import Classes, Route
+from lpq._kernels.term_spec import TermSpec
 
 THREADS, TILE = 256, 64  # as in the sources
 _BUSY = 1024  # blocks that keep a large card busy
@@ -23,11 +24,11 @@ _FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
 
 
 class CudaRoute(Route):
-    """An l_p form on CuPy arrays of the current device. Launches go to the current stream."""
+    """An l_p form or a term on CuPy arrays of the current device, on the current stream."""
 
-    def __init__(self, form: LpSpec, busy: int = _BUSY) -> None:
+    def __init__(self, form: LpSpec | TermSpec, busy: int = _BUSY) -> None:
         """With fewer blocks for `busy`, a small input takes the branches of a large one."""
-        self.form, self.busy = form, busy
+        self.form, self.busy, self.is_lp_kernel = form, busy, isinstance(form, LpSpec)
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         D = array_namespace(X).empty((len(X), len(W)), dtype=X.dtype)
@@ -59,21 +60,25 @@ class CudaRoute(Route):
 
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
-    ) -> tuple[Array, Array, Array]:
-        xp, (rows, n), program = array_namespace(X), X.shape, programs.gradients(X.itemsize)
+    ) -> tuple[Array, ...]:
+        xp, (rows, n), form = array_namespace(X), X.shape, self.form
         index = xp.arange(len(W)) if index is None else index
         index = xp.broadcast_to(xp.astype(index, xp.int64, copy=False), coefficient.shape)
-        inputs = *_operands(X, W, relevances), index, as_dtype_of(coefficient, X)
-        summary = xp.empty((0, 0), dtype=X.dtype)
-        if self.form.root or self.form.p == math.inf:
-            summary = xp.empty((rows, 3 * index.shape[1]), dtype=X.dtype)
-            self._run(program, "summaries", _parts(index.size, THREADS), *inputs, summary)
+        inputs = [*_operands(X, W, relevances), index, as_dtype_of(coefficient, X)]
+        program, parameters = programs.gradients(form, X.itemsize), 0
+        if isinstance(form, TermSpec):
+            parameters = len(form.formula.parameters)
+        elif form.root or form.p == math.inf:
+            inputs.append(xp.empty((rows, 3 * index.shape[1]), dtype=X.dtype))
+            self._run(program, "summaries", _parts(index.size, THREADS), *inputs)
+        else:
+            inputs.append(xp.empty((0, 0), dtype=X.dtype))
         teams = max(min(rows // _TEAM, self.busy * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
-        by_X, by_weights = xp.empty(X.shape, dtype=X.dtype), xp.empty((teams, n), dtype=X.dtype)
-        by_W = xp.zeros((teams * len(W), n), dtype=X.dtype)
-        outputs = by_X, by_W, by_weights
-        self._run(program, "gradients", _parts(teams * n, THREADS), *inputs, summary, *outputs)
-        return by_X, xp.sum(xp.reshape(by_W, (teams, *W.shape)), axis=0), xp.sum(by_weights, axis=0)
+        by_X, by_W = xp.empty(X.shape, dtype=X.dtype), xp.zeros((teams * len(W), n), dtype=X.dtype)
+        others = xp.empty((teams * (parameters + 1), n), dtype=X.dtype)  # the relevances come last
+        self._run(program, "gradients", _parts(teams * n, THREADS), *inputs, by_X, by_W, others)
+        by_W, others = (xp.sum(xp.reshape(by, (teams, -1, n)), axis=0) for by in (by_W, others))
+        return by_X, by_W, others[-1], *([xp.sum(others[:-1], axis=1)] if parameters else [])
 
     def _on_tiles(
         self, kernel: str, across: int, X: Array, W: Array, relevances: Array | None, *others: Any
@@ -86,7 +91,16 @@ class CudaRoute(Route):
     def _run(self, program: Program, kernel: str, blocks: int, *arguments: Any) -> None:
         """Each argument goes by value, as the C struct or number that the kernel declares."""
         packed = [np.array(a, np.int64) if isinstance(a, int) else self._view(a) for a in arguments]
-        self._launch(program, kernel, blocks, (_struct(self.form, program.itemsize), *packed))
+        self._launch(program, kernel, blocks, (self._settings(program), *packed))
+
+    def _settings(self, program: Program) -> NDArray[Any]:
+        """The `Form` of the sources."""
+        if isinstance(self.form, LpSpec):
+            return _struct(self.form, program.itemsize)
+        formula, is_tiled = self.form.formula, program.file == "tiles.cu"
+        own = *(formula.value_program if is_tiled else formula.gradient_program).constants, 0.0
+        with np.errstate(over="ignore"):
+            return np.array((own,), [("constants", f"f{program.itemsize}", (len(own),))])
 
     def _view(self, matrix: Array) -> NDArray[Any]:
         strides = (stride // matrix.itemsize for stride in matrix.strides)
@@ -104,7 +118,7 @@ def _raw_kernel(program: Program, name: str) -> Any:
     """CuPy compiles it for each device on the first launch there, and keeps the result on disk."""
     import cupy
 
-    return cupy.RawKernel(program.source(), name, programs.OPTIONS)
+    return cupy.RawKernel(program.source(), name, program.options)
 
 
 @cache

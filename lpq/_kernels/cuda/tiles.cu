@@ -1,6 +1,6 @@
 // Distances in tiles of 64 rows by 64 prototypes, one tile to a block of threads.
 // Chunks of features pass through shared memory, and each thread keeps 4 x 4 pairs in registers.
-// `Pair` is AnyForm or one of the quick forms.
+// `Pair` is AnyForm, one of the quick forms, or a traced Term.
 
 constexpr int TILE = 64, OWN = 4, SIDE = TILE / OWN;
 constexpr int DEPTH = 64 / sizeof(real);  // features in a chunk
@@ -46,9 +46,10 @@ struct Tile {
                 #pragma unroll
                 for (int own = 0; own < OWN * OWN; own++) {
                     int a = own / OWN, b = own % OWN;
-                    real z = shared.x[i][top + a] - shared.w[i][left + b];
-                    if constexpr (LOOKING) pairs[a][b].look(form, z, weight);
-                    else pairs[a][b].add(form, z, weight);
+                    real x = shared.x[i][top + a], w = shared.w[i][left + b];
+                    if constexpr (LOOKING) pairs[a][b].look(form, x - w, weight);
+                    else if constexpr (P::IS_TERM) pairs[a][b].add(form, x, w, weight);
+                    else pairs[a][b].add(form, x - w, weight);
                 }
             }
             #pragma unroll
@@ -63,7 +64,7 @@ struct Tile {
         int top = threadIdx.x / SIDE * OWN, left = threadIdx.x % SIDE * OWN;
         P pairs[OWN][OWN];
         if constexpr (P::LOOKS_FIRST) {
-            if (form.needs_top()) {
+            if (P::needs_top(form)) {
                 sweep<true>(shared, pairs, top, left);
                 #pragma unroll
                 for (int own = 0; own < OWN * OWN; own++) {
@@ -72,18 +73,19 @@ struct Tile {
             }
         }
         real mass = sweep<false>(shared, pairs, top, left);
-        unsigned unsound = 0;
+        [[maybe_unused]] unsigned unsound = 0;
         #pragma unroll
         for (int own = 0; own < OWN * OWN; own++) {
             const P& pair = pairs[own / OWN][own % OWN];
             shared.D[top + own / OWN][left + own % OWN] = pair.value(form, X.columns, mass);
-            unsound |= unsigned(!pair.is_sound(form, mass)) << own;
+            if constexpr (P::IS_QUICK) unsound |= unsigned(!pair.is_sound(form, mass)) << own;
         }
-        for (int own = 0; unsound >> own; own++) {
-            int r = top + own / OWN, c = left + own % OWN;
-            if (unsound >> own & 1 && r < rows() && c < columns()) {
-                AnyForm again = whole_pair(form, X, row + r, W, column + c, weights);
-                shared.D[r][c] = again.value(form, X.columns, mass);
+        if constexpr (P::IS_QUICK) {
+            for (int own = 0; unsound >> own; own++) {
+                int r = top + own / OWN, c = left + own % OWN;
+                if (unsound >> own & 1 && r < rows() && c < columns()) {
+                    shared.D[r][c] = P::again(form, X, row + r, W, column + c, weights);
+                }
             }
         }
         __syncthreads();

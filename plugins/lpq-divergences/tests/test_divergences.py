@@ -162,3 +162,12 @@ def in_many_digits(name, x, w):
 )
 def test_extreme_ratios_agree_with_mpmath(name, x, w):
     assert lpq.pairwise([[x]], [[w]], name) == pytest.approx(in_many_digits(name, x, w), rel=1e-10)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_kernels_keep_zeros_at_equal_rows_and_digits_near_them(name):
+    rows = np.random.default_rng(0).uniform(0.1, 3, (400, 32))
+    rows[1] = rows[0] * (1 + 1e-6 * np.sin(np.arange(32)))
+    D = lpq.pairwise(rows, None, name)
+    assert not np.diag(D).any()
+    assert_allclose(D[:2, :5], lpq.pairwise(rows[:2], rows[:5], name), 1e-7)

@@ -102,3 +102,13 @@ def test_bad_arguments_are_refused(arguments, message):
 def test_the_functional_l1_has_its_true_slope_at_a_tie():
     by_x, _ = Functional(p=1).gradient(np.zeros(3), np.array([1.0, 0, 1]))
     assert by_x[1] == -1
+
+
+@pytest.mark.parametrize("name", ["cosine", "correlation"])
+def test_a_large_table_takes_kernels_and_keeps_its_zeros(name):
+    rows, weights = np.random.default_rng(0).normal(size=(300, 64)), np.arange(64.0)
+    rows[1] = 0
+    D = lpq.pairwise(rows, None, name, relevances=weights)
+    assert_allclose(D[2:9, 9:], cdist(rows[2:9], rows[9:], name, w=weights), 1e-10)
+    assert not np.diag(D).any()
+    assert_allclose(D[1, 2:], 1)

@@ -8,6 +8,8 @@ import lpq
 from lpq_divergences._separable import Alpha, Beta, Divergence
 from lpq_divergences._terms import Array, checked_order, nonzero
 
+_LARGE = 2**22  # terms, from which on the kernels of lpq.pairwise make up for its checks
+
 
 class _ScaleFree(Divergence):
     """d = log(Σ p^s q^t)/b, with p and q the rows at length 1 in the norm l_{s+t}.
@@ -49,7 +51,10 @@ class _ScaleFree(Divergence):
         return x_factor * pulled_back(by_p, p, q, s, t), w_factor * pulled_back(by_q, q, p, t, s)
 
     def pairwise(self, X: Array, W: Array) -> Array | None:
-        xp, S = array_namespace(X, W), self._inner.pairwise(self._unit(X)[0], self._unit(W)[0])
+        xp, P, Q = array_namespace(X, W), self._unit(X)[0], self._unit(W)[0]
+        S, is_large = self._inner.pairwise(P, Q), P.shape[0] * math.prod(Q.shape) >= _LARGE
+        if S is None and is_large and xp.isfinite(xp.sum(P) + xp.sum(Q)):
+            S = lpq.pairwise(P, Q, self._inner)
         if S is None or not xp.all(1 + self._a * self._b * S > 0.01):  # a smaller one has cancelled
             return None
         return self._from_inner(S)

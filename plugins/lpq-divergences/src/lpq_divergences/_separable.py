@@ -1,4 +1,7 @@
-"""Divergences that are sums over the features. They see a row's total as well as its shape."""
+"""Divergences that are sums over the features. They see a row's total as well as its shape.
+
+They state their slopes. Derived ones would be twice as long, and lose digits where x is near w.
+"""
 
 import math
 from abc import abstractmethod
@@ -26,21 +29,7 @@ class Divergence(lpq.Dissimilarity):
     invariances = frozenset({"permutation"})
 
 
-class _Separable(Divergence):
-    separable = True
-
-    @abstractmethod
-    def _terms(self, x: Array, w: Array) -> Array: ...
-
-    def __call__(self, x: Array, w: Array) -> Array:
-        return array_namespace(x, w).sum(self._terms(x, w), axis=-1)
-
-    def weighted(self, x: Array, w: Array, relevances: Array) -> Array:
-        # A feature of relevance 0 does not count, even if its term is infinite.
-        return array_namespace(x, w).where(relevances > 0, self._terms(x, w), 0.0) @ relevances
-
-
-class _Factoring(_Separable):
+class _Factoring(Divergence, lpq.Termwise):
     """Terms of the form f(x) + g(w) + h(x)k(w), so that a matrix product gives all pairs.
 
     About a centre c, such a term is t(x, c) + t(c, w) − ∂_w t(x, c) ∂_x t(c, w) / t''(c).
@@ -57,20 +46,11 @@ class _Factoring(_Separable):
         if W.shape[0] < 3 or not xp.all(W > 0):
             return None
         c = xp.mean(W, axis=0)
-        apart = (self._terms(X, c) @ relevances)[:, None] + self._terms(c, W) @ relevances
-        of_w = self._by_x(c, W) * (relevances * self._inverse_curvature(c))
-        D = apart - self._by_w(X, c) @ of_w.T
+        apart = self.weighted(X, c, relevances)[:, None] + self.weighted(c, W, relevances)
+        of_w = self.gradient(c, W)[0] * (relevances * self._inverse_curvature(c))
+        D = apart - self.gradient(X, c)[1] @ of_w.T
         # If a pair has lost a third of its digits to cancellation, lpq takes the plain form.
         return D if xp.all(float(xp.finfo(D.dtype).eps) ** (1 / 3) * apart < D) else None
-
-    def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
-        return self._by_x(x, w), self._by_w(x, w)
-
-    @abstractmethod
-    def _by_x(self, x: Array, w: Array) -> Array: ...
-
-    @abstractmethod
-    def _by_w(self, x: Array, w: Array) -> Array: ...
 
 
 class Alpha(_Factoring):
@@ -90,14 +70,11 @@ class Alpha(_Factoring):
         self.symmetric = alpha == 0.5
         self.centroid = "mean" if alpha == 1 else None
 
-    def _terms(self, x: Array, w: Array) -> Array:
+    def term(self, x: Array, w: Array) -> Array:
         return alpha_terms(x, w, self._alpha)
 
-    def _by_x(self, x: Array, w: Array) -> Array:
-        return alpha_slope(x, w, self._alpha - 1)
-
-    def _by_w(self, x: Array, w: Array) -> Array:
-        return -alpha_slope(x, w, self._alpha)
+    def term_gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
+        return alpha_slope(x, w, self._alpha - 1), -alpha_slope(x, w, self._alpha)
 
     def _inverse_curvature(self, c: Array) -> Array:
         return c
@@ -121,7 +98,7 @@ class Beta(_Factoring):
         self.domain = "non-negative" if beta > 0 else "positive"
         self.symmetric = beta == 2
 
-    def _terms(self, x: Array, w: Array) -> Array:
+    def term(self, x: Array, w: Array) -> Array:
         xp, beta = array_namespace(x, w), self._beta
         if beta <= 1:
             # For a subnormal w, the factor w^{β−1} would overflow by itself. Tiny pairs are
@@ -141,11 +118,9 @@ class Beta(_Factoring):
         plain = x**beta * xp.where(w > 0, rest, 1.0) / (beta * (beta - 1))
         return xp.where(is_plain, plain, terms)
 
-    def _by_x(self, x: Array, w: Array) -> Array:
-        return nonzero(w) ** (self._beta - 1) * alpha_slope(x, w, self._beta - 1)
-
-    def _by_w(self, x: Array, w: Array) -> Array:
-        return nonzero(w) ** (self._beta - 1) * ((w - x) / nonzero(w))
+    def term_gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
+        factor = nonzero(w) ** (self._beta - 1)
+        return factor * alpha_slope(x, w, self._beta - 1), factor * ((w - x) / nonzero(w))
 
     def _inverse_curvature(self, c: Array) -> Array:
         return c ** (2 - self._beta)
@@ -165,21 +140,19 @@ class ItakuraSaito(Beta):
         super().__init__(0.0)
 
 
-class JensenShannon(_Separable):
+class JensenShannon(Divergence, lpq.Termwise):
     """The Jensen–Shannon divergence: the mean of `KL` from x and from w to (x + w)/2."""
 
     symmetric = True
 
-    def _terms(self, x: Array, w: Array) -> Array:
-        middle = _middle(x, w)
-        return (alpha_terms(x, middle, 1.0) + alpha_terms(w, middle, 1.0)) / 2
+    def term(self, x: Array, w: Array) -> Array:
+        xp, middle = array_namespace(x, w), x / 2 + w / 2  # it is 0 beside the least subnormal
+        # p log p − (p − 1) is flat at p = 1, so the rounding of p hardly shows.
+        a, b = (
+            p * xp.log(nonzero(p)) - (p - 1) for p in (x / nonzero(middle), w / nonzero(middle))
+        )
+        return xp.where(x == w, 0.0, middle / 2 * xp.maximum(a + b, 0.0))
 
-    def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
-        middle = _middle(x, w)
+    def term_gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
+        middle = array_namespace(x, w).where(x == w, x, x / 2 + w / 2)
         return alpha_slope(x, middle, 0.0) / 2, alpha_slope(w, middle, 0.0) / 2
-
-
-def _middle(x: Array, w: Array) -> Array:
-    """(x + w)/2, which neither overflows nor rounds to 0 beside the least subnormal."""
-    xp, middle = array_namespace(x, w), x / 2 + w / 2
-    return xp.where((middle > 0) & (x != w), middle, xp.maximum(x, w))

@@ -1,11 +1,14 @@
 """Dissimilarities that see only a row's direction."""
 
+import math
 from typing import NamedTuple
 
 from array_api_compat import array_namespace
 
 import lpq
 from lpq_functional._neighbours import Array
+
+_LARGE = 2**22  # terms, from which on the kernels of lpq.pairwise make up for its checks
 
 
 class _Direction(NamedTuple):
@@ -41,6 +44,22 @@ class Cosine(lpq.Dissimilarity):
         by_x = (gap - d * u.unit) * (both * u.inverse_length * relevances)
         by_w = (-gap - d * v.unit) * (both * v.inverse_length * relevances)
         return by_x, by_w, both * (gap**2 - d * (u.unit**2 + v.unit**2)) / 2
+
+    def pairwise(self, X: Array, W: Array) -> Array | None:
+        return self.weighted_pairwise(X, W, _ones(X))
+
+    def weighted_pairwise(self, X: Array, W: Array, relevances: Array) -> Array | None:
+        if X.shape[0] * math.prod(W.shape) < _LARGE:
+            return None
+        xp, u, v = (
+            array_namespace(X),
+            self._direction(X, relevances),
+            self._direction(W, relevances),
+        )
+        if not (xp.isfinite(xp.sum(u.unit) + xp.sum(v.unit)) and xp.any(relevances > 0)):
+            return None
+        chords = lpq.pairwise(u.unit, v.unit, "sqeuclidean", relevances=relevances)
+        return (chords + xp.abs(u.exists - v.exists.T)) / 2
 
     def _direction(self, x: Array, relevances: Array) -> _Direction:
         xp = array_namespace(x)

@@ -1,0 +1,254 @@
+"""A dissimilarity from its term for a single feature."""
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from lpq._arguments import check_option
+from lpq._arrays import Array, array_namespace, as_float
+from lpq._dissimilarities.contract import Dissimilarity
+from lpq._dissimilarities.declarations import DOMAINS
+from lpq._dissimilarities.fingerprint import fingerprint
+from lpq._dissimilarities.lp import Lp
+from lpq._dissimilarities.untraced import untraced
+from lpq._terms.formula import Formula
+from lpq._terms.sums import Sums
+from lpq._terms.tracing import Untraceable, traced
+
+_DERIVED = (
+    *("__call__", "gradient", "parameter_gradient"),
+    *("weighted", "weighted_gradient", "weighted_parameter_gradient"),
+)
+
+
+class Termwise(Dissimilarity):
+    """The base class for a sum over the features. Write its `term`, and lpq derives the rest.
+
+    That is the exact gradients, also by the arguments in `learned`, the forms under relevances, and
+    kernels for the processor and for CUDA. `which_route` tells whether a term has got those. All
+    that a `Dissimilarity` may declare applies here too.
+
+    Attributes
+    ----------
+    of_sums : method, optional
+        For a function of one sum or several: d, from the sum of each result of `term`.
+    term_gradient : method, optional
+        The slopes of a single term by x and by w, where the derived ones would lose digits.
+
+    Examples
+    --------
+    >>> import lpq
+    >>> import numpy as np
+    >>> class Cauchy(lpq.Termwise):
+    ...     def __init__(self, width=1.0):
+    ...         self.width = width
+    ...
+    ...     def term(self, x, w):
+    ...         return np.log1p(((x - w) / self.width) ** 2)
+    >>> lpq.pairwise([[0, 0]], [[1, 0], [3, 0]], Cauchy()).round(3)
+    array([[0.693, 2.303]])
+    """
+
+    __slots__ = ("_memo",)  # apart from the attributes, which it remembers
+
+    separable = True
+    of_sums: Any = None
+    term_gradient: Any = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if vars(cls).get("of_sums") is not None and "separable" not in vars(cls):
+            cls.separable = False
+        if "term" in vars(cls) and "term_gradient" not in vars(cls):
+            cls.term_gradient = None  # an inherited one would be that of another term
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @abstractmethod
+    def term(self, x: Array, w: Array) -> Any:
+        """One feature's part of d, cell by cell. With `of_sums` it may be a tuple of parts."""
+
+    def __call__(self, x: Array, w: Array) -> Array:
+        """The dissimilarity over the last axis, from shapes (..., n) and (..., n) to (...)."""
+        return self._derived(Sums.value, x, w, None)
+
+    def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
+        """∂d/∂x and ∂d/∂w. A kink has the mean of its slopes, and 0 stands for an infinite one."""
+        return self._derived(Sums.gradient, x, w, None)
+
+    def parameter_gradient(self, x: Array, w: Array) -> Mapping[str, Array]:
+        """The derivative of d by each argument in `learned`."""
+        return self.weighted_parameter_gradient(x, w, None)
+
+    def weighted(self, x: Array, w: Array, relevances: Array) -> Array:
+        """With λ_i on the terms of feature i. One of relevance 0 is left out, even if infinite."""
+        return self._derived(Sums.value, x, w, relevances)
+
+    def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
+        """The derivatives of `weighted` by x, w and λ."""
+        return self._derived(Sums.gradient, x, w, relevances)
+
+    def weighted_parameter_gradient(
+        self, x: Array, w: Array, relevances: Array
+    ) -> Mapping[str, Array]:
+        """`parameter_gradient` for `weighted`."""
+        found = self._derived(Sums.parameter_gradient, x, w, relevances) if self.learned else []
+        return dict(zip(self.learned, found, strict=True))
+
+    def weighted_pairwise(self, X: Array, W: Array, relevances: Array) -> Array | None:
+        """None. Relevances weigh terms, so a subclass's `pairwise` says nothing of them."""
+        return None
+
+    def _derived(self, method: Callable[..., Any], x: Any, w: Any, relevances: Array) -> Any:
+        x, w = as_float(x), as_float(w)
+        xp = array_namespace(x, w)
+        if x.dtype != w.dtype:
+            x, w = (xp.astype(each, xp.result_type(x, w)) for each in (x, w))
+        try:
+            sums = self._traced(xp.finfo(x.dtype).bits // 8)
+        except Untraceable as reason:
+            sums = untraced(self, str(reason), x, w)
+        return method(sums, x, w, relevances)
+
+    def _traced(self, itemsize: int) -> Sums:
+        """`_trace`, done again only when an attribute has been replaced."""
+        key = itemsize, *map(id, attributes := list(vars(self).values()))
+        if (memo := getattr(self, "_memo", None)) is None or memo[0] != key:
+            self._memo = memo = key, attributes, self._trace(itemsize)  # their ids stay in use
+        return memo[2]
+
+    def _trace(self, itemsize: int) -> Sums:
+        self._check_learned_are_only_kept()
+
+        def formulas(method: str, inputs: int) -> tuple[Formula, ...]:
+            values = [getattr(self, name) for name in self.learned]
+            return traced(partial(self._with_learned, method, inputs), inputs, itemsize, values)
+
+        terms = formulas("term", 2)
+        if self.term_gradient is not None:
+            terms = (_only(terms).with_slopes(formulas("term_gradient", 2)),)
+        if self.of_sums is None:
+            return Sums([_only(terms)], None)
+        return Sums(terms, formulas("of_sums", len(terms))[0])
+
+    def _with_learned(self, method: str, inputs: int, *cells: Any) -> Any:
+        """Call that method on the first cells, with the others for the learned arguments."""
+        twin = copy.copy(self) if self.learned else self
+        twin.__dict__.update(zip(self.learned, cells[inputs:], strict=True))
+        return getattr(twin, method)(*cells[:inputs])
+
+    def _check_learned_are_only_kept(self) -> None:
+        """An attribute that the constructor computes from one would hide its slope."""
+        for name, bounds in self.learned.items():
+            low, high = bounds
+            other = self.with_params(**{name: low + (high - low) / math.pi})  # no round number
+            for key in vars(self).keys() & vars(other).keys() - {name, *dir(Dissimilarity)}:
+                if fingerprint(vars(self)[key]) != fingerprint(vars(other)[key]):
+                    raise Untraceable(
+                        f"its constructor computes {key} from the learned {name}. Do that in term"
+                    )
+
+    def _kernel_sums(self, itemsize: int) -> Sums:
+        for name in _DERIVED:
+            if getattr(type(self), name) is not getattr(Termwise, name):
+                raise Untraceable(f"it overrides {name}, which a kernel would not follow")
+        return self._traced(itemsize)
+
+    def _separable_form(self) -> Dissimilarity | None:
+        with suppress(Untraceable):  # such a term may hold a number for each feature
+            return self._traced(8) and super()._separable_form()
+        return None
+
+
+def _only(terms: Sequence[Formula]) -> Formula:
+    if len(terms) != 1:
+        raise TypeError(
+            f"The term has {len(terms)} results. Several need of_sums, which makes the "
+            "dissimilarity from their sums, and do not go with term_gradient."
+        )
+    return terms[0]
+
+
+def from_term(
+    term: Callable[[Array, Array], Any],
+    *,
+    domain: str = "real",
+    of_sums: Callable[..., Array] | None = None,
+) -> Dissimilarity:
+    """The dissimilarity Σ term(x_i, w_i), with exact gradients and compiled kernels.
+
+    If the term depends on x − w alone, learners centre and scale the data, and skip missing cells,
+    as they do for l_p. Any other term gets the data as it is. To declare more, or to give the term
+    arguments, derive a class from `Termwise`.
+
+    Parameters
+    ----------
+    term : callable
+        From a cell of a row and one of a prototype to their part of d. It may use operators,
+        `lpq.smooth`, and the functions of NumPy or of its arguments' array namespace.
+    domain : {"real", "non-negative", "positive"}, default="real"
+        As in `Dissimilarity`.
+    of_sums : callable, optional
+        For a function of one sum or several: d, from the sum of each result of `term`.
+
+    Examples
+    --------
+    >>> import lpq
+    >>> canberra = lpq.from_term(lambda x, w: abs(x - w) / (x + w), domain="positive")
+    >>> lpq.pairwise([[1, 1]], [[3, 1], [3, 7]], canberra)
+    array([[0.5 , 1.25]])
+    """
+    return FromTerm(term, domain, of_sums)
+
+
+class FromTerm(Termwise):
+    """What `from_term` returns."""
+
+    term: Any = None
+
+    def __init__(
+        self,
+        term: Callable[[Array, Array], Any],
+        domain: str = "real",
+        of_sums: Callable[..., Array] | None = None,
+    ) -> None:
+        if not callable(term):
+            raise TypeError(f"term must be a function of two cells, x and w, got {term!r}.")
+        if of_sums is not None and not callable(of_sums):
+            raise TypeError(f"of_sums must be a function of the sums, got {of_sums!r}.")
+        self.term = term
+        self.domain = check_option("domain", domain, DOMAINS)
+        self.of_sums = of_sums
+        formulas: Sequence[Any] = ()
+        with suppress(Untraceable):
+            formulas = self._traced(8).terms
+        self.separable = bool(formulas) and of_sums is None
+        if formulas and domain == "real" and all(each.is_of_difference for each in formulas):
+            self.tolerates, self.invariances = Lp.tolerates, Lp.invariances
+
+    def _traced(self, itemsize: int) -> Sums:
+        return self._trace(itemsize)  # a function may read variables that have changed
+
+    def __repr__(self) -> str:
+        return f"from_term({getattr(self.term, '__name__', self.term)})"
+
+
+class OneSum(Termwise):
+    """The sum of a term that is traced already: what its kernels must give."""
+
+    term: Any = None
+
+    def __init__(self, formula: Formula) -> None:
+        self.formula = formula
+        self.learned = {str(k): (-math.inf, math.inf) for k in range(len(formula.parameters))}
+
+    def _traced(self, itemsize: int) -> Sums:
+        return Sums([self.formula], None)
+
+    def __repr__(self) -> str:
+        return "a traced term"

@@ -165,6 +165,8 @@ def stack_blocks(
     wholes: list[Array] = []
     if on_device(like) and not is_writeable_array(like):  # each assignment would copy the whole
         return tuple(map(xp.concat, zip(*map(function, slices), strict=True)))
+    if len(slices) == 1 and type(like) is np.ndarray:
+        return tuple(np.array(part, order="C") for part in function(slices[0]))
 
     def next_block() -> slice | None:
         with lock:

@@ -26,6 +26,8 @@ from lpq._arrays import (
 from lpq._blocks import blocks_of
 from lpq._frames import column_names, has_index, select_columns, with_times_as_numbers
 
+_FLOATS = np.float64, np.float32
+
 CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
 """May refuse a block, given the table's name and columns and the number of its first row."""
 
@@ -219,6 +221,8 @@ def _place(array: Array) -> str:
 
 
 def _host_matrix(table: Any, name: str) -> Array:
+    if type(table) is np.ndarray and table.dtype in _FLOATS and table.ndim == 2 and table.size:
+        return table  # scikit-learn's check takes as long as predicting a row does
     columns = column_names(table)
     try:
         with config_context(array_api_dispatch=False):
@@ -237,7 +241,7 @@ def _host_matrix(table: Any, name: str) -> Array:
 
 
 def _host_floats(table: Any, name: str) -> Array:
-    dtypes, table = [np.float64, np.float32], with_times_as_numbers(table)
+    dtypes, table = list(_FLOATS), with_times_as_numbers(table)
     try:
         return check_array(table, dtype=dtypes, ensure_all_finite=False, input_name=name)
     except TypeError:

@@ -206,7 +206,9 @@ class Estimator(BaseEstimator):
         if names := column_names(X):
             self._check_names(X, names, space.names)
         table = as_table(X) if space.encoding is None else space.encoding.encode(X)
-        if not names:
+        if not names and (
+            space.names or space.encoding or table.values.shape[1] != space.n_features
+        ):
             row = table.values if space.encoding is None else np.empty((1, self.n_features_in_))
             validate_data(self, row, reset=False, skip_check_array=True)
         name = f"The X given to {type(self).__name__}.{method}()"

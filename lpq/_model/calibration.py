@@ -154,6 +154,8 @@ def _levelled(P: Array, is_winner: Array) -> Array:
     """Probabilities in which no class beats the winner: it shares evenly with those that did."""
     xp = array_namespace(P)
     own = xp.sum(xp.where(is_winner, P, 0.0), axis=1, keepdims=True)
+    if xp.all(own >= P):
+        return P
     others = -xp.sort(xp.where(is_winner, 0.0, -P), axis=1)
     sums = own + xp.cumulative_sum(others, axis=1, include_initial=True)
     counts = floats_like(np.arange(1.0, sums.shape[1] + 1), P)

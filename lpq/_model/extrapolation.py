@@ -44,9 +44,10 @@ def within_range(space: FeatureSpace, X: Array) -> Array:
 
 def warn_if_far_out(space: FeatureSpace, table: InputTable) -> None:
     """Warn if most rows are far out in one column. That is a slip in units, and no odd row."""
-    X = take_rows(table.values, sample_positions(table.values.shape[0], _LOOKED_AT))
-    xp, is_far = array_namespace(X), far_out(space, X)
-    if not xp.any(is_far):
+    X, xp = table.values, array_namespace(table.values)
+    if X.shape[0] > _LOOKED_AT:
+        X = take_rows(X, sample_positions(X.shape[0], _LOOKED_AT))
+    if not xp.any(is_far := far_out(space, X)):
         return
     is_mostly_far = 2 * xp.count_nonzero(is_far, axis=0) > xp.count_nonzero(~xp.isnan(X), axis=0)
     if xp.any(is_mostly_far):

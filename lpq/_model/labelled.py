@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -124,11 +124,12 @@ class LabelledPrototypes(Prototypes):
         return xp.where(D.known < 1, of_that_class, D.nearest)
 
     def probabilities(self, D: Distances) -> Array:
-        codes, scores = indices_like(self.codes(), D.values), self.scores(D)
+        scores, winners = self.scores(D), self.winners(D)
         logits = self._calibrated.logits(scores)
         if D.known is not None:
             scores, logits = self._tempered_scores(D), self._toward_shares(logits, D.known)
-        winners = array_namespace(codes).take(codes, self.winners(D))
+        if self.order is not None or len(self.counts) < D.values.shape[1]:
+            winners = array_namespace(scores).take(indices_like(self.codes(), scores), winners)
         return self._calibrated.probabilities(scores, logits, winners)
 
     def remoteness(self, D: Distances) -> Array:
@@ -141,9 +142,11 @@ class LabelledPrototypes(Prototypes):
 
     def by_class(self, D: Array) -> Array:
         """From the distances to all prototypes to that to each class's nearest."""
-        xp, ends = array_namespace(D), np.cumsum([0, *self.counts]).tolist()
+        xp, ends = array_namespace(D), accumulate(self.counts, initial=0)
         if self.order is not None:
             D = xp.take(D, indices_like(self.order, D), axis=1)
+        if len(self.counts) == D.shape[1]:
+            return D
         return xp.stack([xp.min(D[:, a:b], axis=1) for a, b in pairwise(ends)], axis=1)
 
     @property

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import device, is_dask_array, is_jax_array, is_numpy_array
@@ -23,14 +23,9 @@ from lpq._arrays import (
     to_host,
     unmasked,
 )
-from lpq._blocks import blocks_of
 from lpq._frames import column_names, has_index, select_columns, with_times_as_numbers
 
 _FLOATS = np.float64, np.float32
-
-CellCheck: TypeAlias = Callable[[Array, str, list[Any] | None, int], None]
-"""May refuse a block, given the table's name and columns and the number of its first row."""
-
 _ABSENT = object()
 
 
@@ -86,16 +81,6 @@ def refuse_dask(table: Any, who: str) -> None:
             f"{who} does not take a Dask array. Give it rows that fit in memory, such as "
             "X[:100_000].compute()."
         )
-
-
-def as_finite_matrix(table: Any, name: str, check: CellCheck | None = None) -> Array:
-    """`as_matrix`, for a table without NaN or infinity whose cells pass `check`."""
-    matrix, columns = as_matrix(table, name), column_names(table)
-    for rows in blocks_of(matrix):
-        block = finite_rows(matrix, rows, name, columns)
-        if check is not None:
-            check(block, name, columns, rows.start)
-    return matrix
 
 
 def finite_rows(matrix: Array, rows: slice, name: str, columns: list[Any] | None) -> Array:

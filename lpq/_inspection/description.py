@@ -21,7 +21,8 @@ from lpq._blocks import blocks_of
 from lpq._encoding import Encoding
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._memory import check_memory
-from lpq._metrics.metrics import Matrix, SpanMatrix
+from lpq._metrics.metrics import Matrix
+from lpq._metrics.span import SpanMatrix
 from lpq._model.mixture import Mixture
 from lpq._model.space import FeatureSpace
 from lpq._tables import Table, as_objects

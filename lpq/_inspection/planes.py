@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
 from lpq._inspection.description import TOLERANCE, spectrum
-from lpq._metrics.metrics import LearnedMetric, Matrix, SpanMatrix
+from lpq._metrics.metrics import LearnedMetric, Matrix
+from lpq._metrics.span import SpanMatrix
 from lpq._model.prototypes import Prototypes
 from lpq._model.scaling import Scaling
 

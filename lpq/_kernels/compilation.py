@@ -39,9 +39,12 @@ class _OptionalCache(FunctionCache):
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on the first call, keep the result on disk, and run without the GIL."""
+    """Compile on the first call, keep the result on disk, and run without the GIL.
+
+    A kernel cannot make arrays. Counting references to them would take long to compile.
+    """
     function.__qualname__ += f"_{BYTES}_{_DIGEST}"
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
     with suppress(Exception):  # no folder is writable, so each process compiles for itself
         compiled._cache = _OptionalCache(function)  # as `enable_caching` does
     return cast(_Function, compiled)
@@ -49,4 +52,5 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Make a helper that kernels can call, and that is compiled into them."""
-    return cast(_Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    register = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+    return cast(_Function, register(function))

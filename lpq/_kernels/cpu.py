@@ -7,7 +7,7 @@ import numpy as np
 
 from lpq._arrays import Array
 from lpq._blocks import BLOCK_CELLS, row_slices
-from lpq._kernels import pairs, quasi, selection, tiles
+from lpq._kernels import pairs, quasi, selection, smooth_tiles, tiles
 from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
 from lpq._kernels.tiled_route import (
     Best,
@@ -25,6 +25,7 @@ from lpq._kernels.tiled_route import (
 _CANCELLED = 0.2
 _GROUP = 256  # prototypes to a table of exponentials: the fewer, the narrower their range
 _ROOTED = 0.5, 8  # below these p a root magnifies rounding, and above them sums leave the range
+_FEW = 4  # rows, for which transposing W takes longer than their distances
 _SPARE = 4  # candidates beyond k that a screening keeps
 
 
@@ -35,21 +36,24 @@ class NumbaRoute(TiledRoute):
 
     def __init__(self, form: LpSpec) -> None:
         self.form = self.single_rows = form
-        is_smooth_maximum = form.p == math.inf and form.smoothing != EXACT
-        fits_tiles = not form.root or _ROOTED[0] <= form.p <= _ROOTED[1]
-        self._has_tiles = fits_tiles and not is_smooth_maximum
+        self._has_tiles = not form.root or _ROOTED[0] <= form.p <= _ROOTED[1]
+        self._is_quasi_l1 = form.smoothing == QUASI and form.p == 1 and form.centered
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        if len(X) < lanes(X) <= len(W):
+        X, W, form = read_only(X), read_only(W), self.form
+        if form.is_exact_sum and len(X) <= _FEW and X.shape[1] >= _FEW * lanes(X):
+            D = np.empty((len(X), len(W)), X.dtype)
+            tiles.exact_for_few(form.p, X, W, weights_of(relevances, X), D)
+            wanted = self._finish(D, X, relevances)
+        elif len(X) < lanes(X) <= len(W):
             return self.pairwise(W, X, relevances).T  # l_p is symmetric, and this fills the lanes
-        X, W = read_only(X), read_only(W)
-        if self._has_tiles:
+        elif self._has_tiles:
             D = self._all_sums(X, W, relevances)
             wanted = self._finish(D, X, relevances)
         else:
             D, wanted = np.empty((len(X), len(W)), X.dtype), np.ones((len(X), len(W)), bool)
         if wanted is not None and wanted.any():
-            pairs.fill_distances(self.form, X, W, weights_of(relevances, X), wanted, D)
+            pairs.fill_distances(self.form, X, W, weights_of(relevances, X), wanted, _row(X), D)
         return D
 
     def backward(
@@ -59,29 +63,28 @@ class NumbaRoute(TiledRoute):
         if form.p in (1, 2) and not form.root:
             pairs.add_plain_gradients(form, relevances is not None, *arrays)
         else:
-            pairs.add_gradients(form, *arrays)
+            pairs.add_gradients(form, _row(X), *arrays)
         return arrays[-3], arrays[-2], arrays[-1][0]
 
     def _can_select(self, X: Array, W: Array) -> bool:
         return self._has_tiles and super()._can_select(X, W)
 
-    def _shares_exponentials(self, X: Array, relevances: Array | None) -> bool:
-        form, fits = self.form, relevances is None and X.shape[1] <= quasi.MOST_FEATURES
-        return fits and form.smoothing == QUASI and form.p == 1 and form.centered
-
     def _tiled(self, X: Array, W: Array, relevances: Array | None) -> Iterator[tuple[int, Array]]:
-        """For one group of prototypes after another: its first, and its sums without the root."""
+        """The sums are without the root."""
         form, n, weights = self.form, X.shape[1], weights_of(relevances, X)
-        is_quasi = self._shares_exponentials(X, relevances)
-        groups = groups_of(X, W, _GROUP if is_quasi else BLOCK_CELLS)
+        may_share = self._is_quasi_l1 and relevances is None and n <= quasi.MOST_FEATURES
+        groups = groups_of(X, W, _GROUP if may_share else BLOCK_CELLS)
         tile, scratch = tiles.empty(n + lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
-        table = quasi.empty_scratch(W[groups[0]]) if is_quasi else None
+        table = quasi.empty_scratch(W[groups[0]]) if may_share else None
         for group in groups:
             w, results = W[group], scratch[: group.stop - group.start]
-            if is_quasi:
-                quasi.l1(form.alpha, X, w, tile, table, results)
+            if self._is_quasi_l1:
+                if not (may_share and quasi.l1(form.alpha, X, w, tile, table, results)):
+                    smooth_tiles.quasi_l1(form.alpha, X, w, weights, tile, results)
             elif form.smoothing == EXACT and form.p in (1, 2, math.inf):
                 tiles.exact(form.p, X, w, weights, relevances is not None, tile, results)
+            elif form.p == math.inf:
+                smooth_tiles.smooth_maximum(form, X, w, weights, tile, results)
             else:
                 tiles.any_sum(form, X, w, weights, tile, results)
             yield group.start, results
@@ -97,8 +100,9 @@ class NumbaRoute(TiledRoute):
 
     def _finish(self, D: Array, X: Array, relevances: Array | None) -> Array | None:
         """Turn sums into distances. Return which have cancelled or left the range, if any can."""
-        if self._shares_exponentials(X, relevances):
-            return np.less(D, _CANCELLED * X.shape[1] / self.form.alpha)
+        if self._is_quasi_l1:
+            mass = X.shape[1] if relevances is None else float(relevances.sum())
+            return np.less(D, _CANCELLED * mass / self.form.alpha)
         if not self.form.root:
             return None
         info = np.finfo(X.dtype)
@@ -117,6 +121,11 @@ class NumbaRoute(TiledRoute):
                 is_equal = (X[cells[0]] == W[index[cells]]).all(axis=1)
                 D[cells], is_doubtful[cells] = 0, ~is_equal
         return is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
+
+
+def _row(X: Array) -> Array:
+    """The scratch space `sizes` of `pairs`."""
+    return np.empty((1, X.shape[1]), X.dtype)
 
 
 def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], Found]) -> Found:

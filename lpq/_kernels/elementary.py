@@ -1,6 +1,10 @@
 """exp, log and their relatives on SIMD vectors, to a few units in the last place."""
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from lpq._kernels.compilation import inlined
 from lpq._kernels.simd import (
@@ -12,6 +16,7 @@ from lpq._kernels.simd import (
     multiply_add,
     rint,
     sqrt,
+    times_two_to,
     two_to,
     where,
 )
@@ -25,6 +30,17 @@ _LOG2 = math.log(2)
 _LOG2_HEAD = 355 / 512  # so short that its whole multiples are exact
 _LOG2_TAIL = -2.1219444005469058e-4
 _ROOT2 = math.sqrt(2)
+
+
+def _fitted(function: Any, degree: int, low: float, high: float) -> tuple[float, ...]:
+    """The coefficients, highest first, of a polynomial that is about the best in that range."""
+    series = Chebyshev.interpolate(function, degree, (low, high))
+    return tuple(series.convert(kind=Polynomial).coef[::-1].tolist())
+
+
+# For float32 alone. Their errors are 1·10⁻⁷ and 2·10⁻⁶.
+_EXP2_SINGLE = _fitted(np.exp2, 5, -0.5, 0.5)
+_LOG1P_SINGLE = _fitted(lambda x: np.log1p(x) / x, 6, 0, 1)
 
 
 @inlined
@@ -92,6 +108,22 @@ def log1p(x: Lanes) -> Lanes:
     """log(1 + x), for 1 + x between 2^−120 and 2^120."""
     k = exponent((x + 1.0) * _ROOT2)
     return log_from_parts(k, where(k == 0.0, x, multiply_add(x + 1.0, two_to(-k), -1.0)))
+
+
+@inlined
+def decay(size: Lanes, rate: float) -> Lanes:
+    """e^{−rate·size} for size ≥ 0, as a part of a sum with 1."""
+    if not is_single(size):
+        return exp(maximum(size * -rate, -40.0))
+    power = maximum(size * (-rate / _LOG2), -40.0)
+    whole = rint(power)
+    return times_two_to(_polynomial(power - whole, _EXP2_SINGLE), whole)
+
+
+@inlined
+def log1p_of_fraction(x: Lanes) -> Lanes:
+    """log(1 + x) for 0 ≤ x ≤ 1, with a small absolute error, and in float32 without a division."""
+    return x * _polynomial(x, _LOG1P_SINGLE) if is_single(x) else log1p(x)
 
 
 @inlined

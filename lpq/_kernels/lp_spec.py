@@ -14,3 +14,8 @@ class LpSpec(NamedTuple):
     alpha: float
     root: bool  # False for p = 1 and p = ∞, where it changes nothing
     centered: bool  # False only for the literal quasi form
+
+    @property
+    def is_exact_sum(self) -> bool:
+        """Of sizes or squares. It is finite only if all its cells are."""
+        return self.smoothing == EXACT and self.p in (1, 2)

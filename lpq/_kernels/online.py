@@ -22,7 +22,7 @@ from lpq._kernels.cost_spec import (
     MetricSpec,
 )
 from lpq._kernels.lp_spec import LpSpec
-from lpq._kernels.pairs import add_gradient, distance
+from lpq._kernels.pairs import add_gradient, distance, magnitude, magnitude_derivative
 from lpq._kernels.simd import lane_count, load, multiply_add, splat, store, total, where
 
 
@@ -55,14 +55,15 @@ def take_steps(
     relevances = zeros((groups, 1, m)) + 1, zeros((groups, 1, m))
     scratch = _Scratch(*Z, *P, *rows, *relevances, zeros(count), zeros(count), zeros(theta.shape))
     # Numba compiles no branch that a None rules out.
-    general = None if form.p == 2 and not form.root else form
+    l1, general = form if form.p == 1 else None, form if form.root or form.p not in (1, 2) else None
     flats = theta.reshape(1, -1), scratch.by_theta.reshape(1, -1), zeros((2, n))
     moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
-    _take_steps(general, cost, metric, moving, scratch, W, theta, *steps)
+    _take_steps(l1, general, cost, metric, moving, scratch, W, theta, *steps)
 
 
 @kernel
 def _take_steps(
+    l1: LpSpec | None,
     form: LpSpec | None,
     cost: CostSpec,
     metric: MetricSpec,
@@ -77,10 +78,10 @@ def _take_steps(
     prototype_rates: Array,
     metric_rate: float,
 ) -> None:
-    """Without a form it is the squared l_2. `prototype_rates` has the shape of W."""
+    """Without either form it is the squared l_2. `prototype_rates` has the shape of W."""
     Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = scratch
     groups, m, n = len(theta), P.shape[1], X.shape[1]
-    is_plain = form is None and metric.kind != MATRIX  # needs Z of movers only
+    is_plain = l1 is None and form is None and metric.kind != MATRIX  # needs Z of movers only
     for row in range(len(X)):
         for g in range(groups):
             relevances, omega = scratch.relevances[g], theta[g]
@@ -96,10 +97,12 @@ def _take_steps(
                 if metric.kind == MATRIX:
                     for k in range(m):
                         P[j, k] = _dot(omega, k, Z, j)
-                if form is None:
-                    d[j] = _dot(P, j, P, j)
-                else:
+                if l1 is not None:
+                    d[j] = _l1_distance(l1, P, j, relevances)
+                elif form is not None:
                     d[j] = distance(form, P, j, origin, 0, relevances, sizes)
+                else:
+                    d[j] = _dot(P, j, P, j)
         fill_coefficients(cost, d, labels[row], coefficient)
 
         for g in range(groups):
@@ -115,7 +118,7 @@ def _take_steps(
                     _subtract(X, row, W, j, Z)
                 factor = weights[row] * coefficient[j]
                 if form is None:
-                    _square_gradient(P, j, relevances, factor, by_P, by_relevances)
+                    _plain_gradient(l1, P, j, relevances, factor, by_P, by_relevances)
                 else:
                     _clear(by_P, j)
                     add_gradient(
@@ -149,13 +152,31 @@ def _take_steps(
 
 
 @inlined
-def _square_gradient(
-    P: Array, j: int, relevances: Array, factor: float, by_P: Array, by_relevances: Array
+def _l1_distance(form: LpSpec, P: Array, j: int, relevances: Array) -> float:
+    sizes = splat(P, 0.0)
+    for i in range(0, P.shape[1], lane_count(P)):
+        sizes = multiply_add(magnitude(form, load(P, j, i)), load(relevances, 0, i), sizes)
+    return total(sizes)
+
+
+@inlined
+def _plain_gradient(
+    l1: LpSpec | None,
+    P: Array,
+    j: int,
+    relevances: Array,
+    factor: float,
+    by_P: Array,
+    by_relevances: Array,
 ) -> None:
     for i in range(0, P.shape[1], lane_count(P)):
         z = load(P, j, i)
-        store(by_P, j, i, load(relevances, 0, i) * (z + z) * factor)
-        store(by_relevances, 0, i, multiply_add(z * z, factor, load(by_relevances, 0, i)))
+        if l1 is None:
+            term, slope = z * z, z + z
+        else:
+            term, slope = magnitude(l1, z), magnitude_derivative(l1, z)
+        store(by_P, j, i, load(relevances, 0, i) * slope * factor)
+        store(by_relevances, 0, i, multiply_add(term, factor, load(by_relevances, 0, i)))
 
 
 @inlined

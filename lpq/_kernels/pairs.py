@@ -28,7 +28,7 @@ from lpq._kernels.simd import (
     where,
 )
 
-_SATURATED = 40.0  # from αx = 40 on, e^{−αx} vanishes beside 1
+SATURATED = 40.0  # from αx = 40 on, e^{−αx} vanishes beside 1
 
 
 @inlined
@@ -44,7 +44,7 @@ def magnitude(form: LpSpec, z: Lanes) -> Lanes:
     size = abs(z)
     if form.smoothing == EXACT:
         return size
-    curved = minimum(size, _SATURATED / form.alpha)
+    curved = minimum(size, SATURATED / form.alpha)
     half = curved * (form.alpha / 2)
     if form.smoothing != QUASI:
         return size * tanh(half)
@@ -54,10 +54,10 @@ def magnitude(form: LpSpec, z: Lanes) -> Lanes:
 
 
 @inlined
-def _magnitude_derivative(form: LpSpec, z: Lanes) -> Lanes:
+def magnitude_derivative(form: LpSpec, z: Lanes) -> Lanes:
     if form.smoothing == EXACT:
         return where(z == 0.0, 0.0, copysign(1.0, z))
-    half = minimum(abs(z), _SATURATED / form.alpha) * (form.alpha / 2)
+    half = minimum(abs(z), SATURATED / form.alpha) * (form.alpha / 2)
     slope = tanh(half)
     if form.smoothing != QUASI:
         slope = multiply_add(half, 1.0 - slope * slope, slope)
@@ -81,7 +81,7 @@ def _fill_sizes(
 @inlined
 def _steep_gap(form: LpSpec, sizes: Array, i: int, top: float) -> Lanes:
     """α(size − top), held where an entry has stopped counting."""
-    return maximum(load(sizes, 0, i) - top, -2 * _SATURATED / form.alpha) * form.alpha
+    return maximum(load(sizes, 0, i) - top, -2 * SATURATED / form.alpha) * form.alpha
 
 
 @inlined
@@ -109,7 +109,7 @@ def _weighted_gap(form: LpSpec, sizes: Array, top: float, lift: float) -> tuple[
 def _maximum(form: LpSpec, sizes: Array, top: float) -> float:
     if form.smoothing == EXACT:
         return top
-    n, near = sizes.shape[1], min(top, _SATURATED / form.alpha)
+    n, near = sizes.shape[1], min(top, SATURATED / form.alpha)
     lift = largest(splat(sizes, near) * form.alpha)  # rounded as the gaps are, to cancel exactly
     if form.smoothing != QUASI:
         return top - near + _weighted_gap(form, sizes, top, lift)[1] / form.alpha
@@ -168,12 +168,12 @@ def add_gradient(
             outer = _share(form, sizes, i, top) * (1 / shares)
             if form.smoothing != EXACT and form.smoothing != QUASI:
                 outer *= _steep_gap(form, sizes, i, top) + (1 - mean_gap)
-            slope = outer * _magnitude_derivative(form, weight * z)
+            slope = outer * magnitude_derivative(form, weight * z)
             by_weight = z * slope
         else:
             size = load(sizes, 0, i) / unit if form.root else load(sizes, 0, i)
             outer = power(maximum(size, floor), form.p - 1)
-            slope = outer * _magnitude_derivative(form, z) * (1.0 if form.root else form.p)
+            slope = outer * magnitude_derivative(form, z) * (1.0 if form.root else form.p)
             by_weight = outer * size * (unit / form.p if form.root else 1.0)
         by_z = weight * slope * factor
         store(by_X, row, i, load(by_X, row, i) + by_z)
@@ -183,10 +183,9 @@ def add_gradient(
 
 @kernel
 def fill_distances(
-    form: LpSpec, X: Array, W: Array, relevances: Array, wanted: Array, D: Array
+    form: LpSpec, X: Array, W: Array, relevances: Array, wanted: Array, sizes: Array, D: Array
 ) -> None:
     """Set D[row, j] to d(X[row], W[j]) wherever `wanted` is true."""
-    sizes = np.empty((1, X.shape[1]), X.dtype)
     for row in range(len(X)):
         for j in range(len(W)):
             if wanted[row, j]:
@@ -196,6 +195,7 @@ def fill_distances(
 @kernel
 def add_gradients(
     form: LpSpec,
+    sizes: Array,
     X: Array,
     W: Array,
     relevances: Array,
@@ -206,7 +206,6 @@ def add_gradients(
     by_relevances: Array,
 ) -> None:
     """Add the gradients of Σ coefficient[i, c] · d(X[i], W[index[i, c]]) to the last three."""
-    sizes = np.empty((1, X.shape[1]), X.dtype)
     for row in range(len(X)):
         for c in range(index.shape[1]):
             j, factor = index[row, c], coefficient[row, c]
@@ -235,7 +234,7 @@ def add_plain_gradients(
             j, factor = index[row, c], coefficient[row, c]
             for i in range(0, X.shape[1] if factor != 0 else 0, lane_count(X)):
                 z, weight = _difference(X, row, W, j, relevances, i)
-                by_z = weight * (z + z if form.p == 2 else _magnitude_derivative(form, z)) * factor
+                by_z = weight * (z + z if form.p == 2 else magnitude_derivative(form, z)) * factor
                 store(by_X, row, i, load(by_X, row, i) + by_z)
                 store(by_W, j, i, load(by_W, j, i) - by_z)
                 if is_weighted:

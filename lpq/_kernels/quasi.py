@@ -16,13 +16,12 @@ import numpy as np
 
 from lpq._arrays import Array
 from lpq._kernels.compilation import inlined, kernel
-from lpq._kernels.elementary import exp, log1p
+from lpq._kernels.elementary import decay, exp, log1p
 from lpq._kernels.simd import (
     Lanes,
     get,
     is_single,
     lane_count,
-    largest,
     load,
     mantissa,
     maximum,
@@ -41,14 +40,15 @@ from lpq._kernels.tiles import four_from, pack
 MOST_FEATURES = 2**16
 """Up to here float32 holds the tally exactly."""
 
+_SINGLE_STEPS, _DOUBLE_STEPS = 1, 4  # factors that a product takes between two normalisations
+
 _Product: TypeAlias = tuple[Lanes, Lanes, Lanes]
 """A factor, a `tally` of the powers of 2 taken out of it, and a sum to go with them."""
 
 
 @inlined
 def _steps(x: Lanes) -> int:
-    """How many factors a product takes between two normalisations."""
-    return 1 if is_single(x) else 4
+    return _SINGLE_STEPS if is_single(x) else _DOUBLE_STEPS
 
 
 @inlined
@@ -63,17 +63,16 @@ def _times(product: _Product, factor: Lanes, step: int) -> _Product:
 
 
 @inlined
-def _fill_table(alpha: float, W: Array, limit: float, table: Array, columns: Array) -> bool:
-    """E_w, or w itself in a wide column. Note each column's middle and whether it is wide."""
-    # Drawing a row in is harmless if every prototype is then still a factor eps away.
-    reach, any_wide = (limit + math.log(np.finfo(W.dtype).eps)) / alpha, False
+def _fill_table(alpha: float, W: Array, reach: float, table: Array, columns: Array) -> int:
+    """E_w, or w itself in a wide column. Note each column's middle, and count the wide ones."""
+    count = 0.0
     for i in range(0, W.shape[1], lane_count(W)):
         low = high = load(W, 0, i)
         for j in range(len(W)):
             low, high = minimum(low, load(W, j, i)), maximum(high, load(W, j, i))
         middle = low * 0.5 + high * 0.5
         wide = where(high - middle > reach, splat(W, 1.0), 0.0)
-        any_wide |= largest(wide) > 0
+        count += total(wide)
         store(columns, 0, i, middle)
         store(columns, 1, i, wide)
         for j in range(len(W)):
@@ -81,7 +80,7 @@ def _fill_table(alpha: float, W: Array, limit: float, table: Array, columns: Arr
             store(
                 table, j, i, where(wide > 0.0, w, exp(where(wide > 0.0, 0.0, w - middle) * alpha))
             )
-    return any_wide
+    return int(count)
 
 
 @inlined
@@ -118,7 +117,7 @@ def _add(alpha: float, so_far: _Product, x: Lanes, w: float, i: int, is_wide: bo
         return _times(so_far, x + w, i)
     size = abs(x - w)
     so_far = so_far[0], so_far[1], so_far[2] + size
-    return _times(so_far, exp(maximum(size * -alpha, -40.0)) + 1.0, i)
+    return _times(so_far, decay(size, alpha) + 1.0, i)
 
 
 @inlined
@@ -161,17 +160,39 @@ def empty_scratch(W: Array) -> tuple[Array, ...]:
     return tuple(np.empty(shape, W.dtype) for shape in ((2, W.shape[1]), W.shape, (2, len(W))))
 
 
+def l1(alpha: float, X: Array, W: Array, tile: Array, scratch: Array, results: Array) -> bool:
+    """As the kernels of `tiles`. It does nothing, and says so, if most columns are wide."""
+    info = np.finfo(W.dtype)
+    limit = -math.log(info.tiny) / (_SINGLE_STEPS if W.itemsize == 4 else _DOUBLE_STEPS) - 1
+    # Drawing a row in is harmless if every prototype is then still a factor eps away.
+    reach = (limit + math.log(info.eps)) / alpha
+    return _l1(
+        alpha, limit, reach, X, W, tile, scratch[0], scratch[1][: len(W)], scratch[2], results
+    )
+
+
 @kernel
-def l1(alpha: float, X: Array, W: Array, tile: Array, scratch: Array, results: Array) -> None:
-    """As the kernels of `tiles`."""
-    limit = -math.log(np.finfo(W.dtype).tiny) / _steps(splat(W, 0.0)) - 1
-    columns, table, own = scratch[0], scratch[1][: len(W)], scratch[2]
-    any_wide = _fill_table(alpha, W, limit, table, columns)
+def _l1(
+    alpha: float,
+    limit: float,
+    reach: float,
+    X: Array,
+    W: Array,
+    tile: Array,
+    columns: Array,
+    table: Array,
+    own: Array,
+    results: Array,
+) -> bool:
+    wide = _fill_table(alpha, W, reach, table, columns)
+    if 2 * wide > W.shape[1]:
+        return False
     _own_products(table, columns, own)
     for first in range(0, len(X), lane_count(X)):
         pack(X, first, tile)
         x = _raise_tile(alpha, limit, tile, columns)
-        if any_wide:
+        if wide:
             _sweep(alpha, True, tile, x, table, columns, own, results, first)
         else:
             _sweep(alpha, False, tile, x, table, columns, own, results, first)
+    return True

@@ -77,22 +77,22 @@ class Route(ABC):
             return xp.argmin(D, axis=1, keepdims=True)
         return xp.argsort(xp.where(xp.isnan(D), -inf, D), axis=1)[:, :k]
 
+    def best(self, D: Array, k: int) -> tuple[Array, Array]:
+        """Up to k `smallest` entries, and their columns."""
+        columns = self.smallest(D, min(k, D.shape[1]))
+        return array_namespace(D).take_along_axis(D, columns, axis=1), columns
+
     def search(
         self, distances_to: Callable[[slice], Array], others: int, k: int
     ) -> tuple[Array, Array]:
         """`nearest`, from the distances to one part of that many rows at a time."""
-
-        def best(D: Array) -> tuple[Array, Array]:
-            columns = self.smallest(D, min(k, D.shape[1]))
-            return array_namespace(D).take_along_axis(D, columns, axis=1), columns
-
         first, *parts = row_slices(others, 1, cells=max(_CANDIDATES, 4 * k))
-        distances, indices = best(distances_to(first))
+        distances, indices = self.best(distances_to(first), k)
         xp = array_namespace(distances)
         for part in parts:
-            more, columns = best(distances_to(part))
+            more, columns = self.best(distances_to(part), k)
             candidates = xp.concat([indices, columns + part.start], axis=1)
-            distances, kept = best(xp.concat([distances, more], axis=1))
+            distances, kept = self.best(xp.concat([distances, more], axis=1), k)
             indices = xp.take_along_axis(candidates, kept, axis=1)
         return distances, indices
 

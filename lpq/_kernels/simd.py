@@ -200,6 +200,18 @@ def two_to(_: Any, k: Any) -> Any:
 
 
 @intrinsic
+def times_two_to(_: Any, x: Any, k: Any) -> Any:
+    """x·2^k without a product, for whole numbers k that leave it a normal float."""
+    integers, length, _bias = _bit_layout(k)
+
+    def emit(b: Any, factor: Any, power: Any) -> Any:
+        whole = b.sext(b.fptosi(power, ir.VectorType(_INT32, k.width)), integers)
+        return b.bitcast(b.add(b.bitcast(factor, integers), b.shl(whole, length)), factor.type)
+
+    return x(x, k), _lower_lanewise(emit)
+
+
+@intrinsic
 def exponent(_: Any, x: Any) -> Any:
     """⌊log2 x⌋, for positive normal x."""
     integers, length, bias = _bit_layout(x)

@@ -24,6 +24,7 @@ from lpq._kernels.simd import (
     multiply_add,
     put,
     splat,
+    total,
     transpose,
 )
 
@@ -101,6 +102,23 @@ def exact(
             _sweep_exact(2.0, True, tile, W, weights, results, first)
         else:
             _sweep_exact(2.0, False, tile, W, weights, results, first)
+
+
+@kernel
+def exact_for_few(p: float, X: Array, W: Array, weights: Array, D: Array) -> None:
+    """D, unrooted, for p = 1 or 2 and too few rows to fill a tile. The lanes are features here."""
+    lanes = lane_count(W)
+    whole = W.shape[1] // (2 * lanes) * (2 * lanes)
+    for j in range(len(W)):  # W is read in order and without masks, as the prefetcher likes it
+        for row in range(len(X)):
+            a = b = splat(W, 0.0)
+            for i in range(0, whole, 2 * lanes):
+                k = i + lanes
+                a = _add_exact(p, True, a, get(X, row, i) - get(W, j, i), get(weights, 0, i))
+                b = _add_exact(p, True, b, get(X, row, k) - get(W, j, k), get(weights, 0, k))
+            for i in range(whole, W.shape[1], lanes):
+                a = _add_exact(p, True, a, load(X, row, i) - load(W, j, i), load(weights, 0, i))
+            D[row, j] = total(a + b)
 
 
 @kernel

@@ -24,10 +24,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-import array_api_extra as xpx
-
 from lpq._arrays import Array, array_namespace
-from lpq._forks import cached_property
 from lpq._kernels.route import Classes, Route, two_winners
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, skipping_gaps
 
@@ -179,67 +176,3 @@ class MaskedMatrix(Matrix):
 
     def _by_theta(self, by_projected: Array, X: Array) -> Array:
         return self.mask * super()._by_theta(by_projected, X)
-
-
-@dataclass(frozen=True)
-class SpanMatrix(Matrix):
-    """A square Ω for more columns than rows: free on the span of the data, g·I off it.
-
-    With V an orthonormal basis of that span, Ω = g(I − VVᵀ) + BVᵀ = gI + AVᵀ. `theta` is
-    (g·√(dimensions off the span), B), flattened. These are orthonormal coordinates of Ω, so a
-    solver takes the steps it would take on the full matrix while the prototypes stay in the span.
-    """
-
-    basis: Array
-    used: Array  # I's diagonal: 0 for constant columns, where X and V are 0 too
-    off_span: int
-
-    @classmethod
-    def identity(cls, basis: Array, used: Array, off_span: int) -> Self:
-        xp = array_namespace(basis)
-        first = math.sqrt(off_span) * xp.ones_like(used[:1])
-        return cls(xp.concat([first, xp.reshape(basis, (-1,))]), basis, used, off_span)
-
-    @cached_property
-    def _factors(self) -> tuple[Array, Array]:
-        """g and A."""
-        g = self.theta[0] / math.sqrt(self.off_span)
-        B = array_namespace(self.theta).reshape(self.theta[1:], self.basis.shape)
-        return g, B - g * self.basis
-
-    def _from_factors(self, by_g: Array, by_A: Array) -> Array:
-        """From gradients by g and A to the gradient by `theta`."""
-        xp = array_namespace(by_A)
-        by_first = (by_g - xp.sum(by_A * self.basis)) / math.sqrt(self.off_span)
-        return xp.concat([xp.reshape(by_first, (1,)), xp.reshape(by_A, (-1,))])
-
-    @property
-    def components(self) -> int:
-        return self.basis.shape[0]
-
-    def omega(self) -> Array:
-        g, A = self._factors
-        return xpx.create_diagonal(g * self.used) + A @ self.basis.T
-
-    def project(self, X: Array) -> Array:
-        g, A = self._factors
-        return g * X + X @ self.basis @ A.T
-
-    def profile(self) -> Array:
-        (g, A), V, xp = self._factors, self.basis, array_namespace(self.basis)
-        diagonal = g * g * self.used + xp.sum((2 * g * A + V @ (A.T @ A)) * V, axis=1)
-        return xp.maximum(diagonal, 0.0)
-
-    def profile_backward(self, by_profile: Array) -> Array:
-        (g, A), V, xp = self._factors, self.basis, array_namespace(self.basis)
-        weighed = 2 * by_profile[:, None] * V
-        by_g = 2 * g * xp.sum(by_profile * self.used) + xp.sum(A * weighed)
-        return self._from_factors(by_g, g * weighed + A @ (V.T @ weighed))
-
-    def unproject(self, G: Array) -> Array:
-        g, A = self._factors
-        return g * G + G @ A @ self.basis.T
-
-    def _by_theta(self, by_projected: Array, X: Array) -> Array:
-        by_g = array_namespace(X).sum(by_projected * X)
-        return self._from_factors(by_g, by_projected.T @ (X @ self.basis))

@@ -9,12 +9,21 @@ import array_api_extra as xpx
 import numpy as np
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, array_namespace, in_row_order, on_its_device, read, take_rows
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    as_dtype_of,
+    in_row_order,
+    on_its_device,
+    read,
+    take_rows,
+)
 from lpq._blocks import (
     SAMPLE,
     block_cells,
     blocks_of,
     check_result_fits,
+    map_blocks,
     row_slices,
     sample_positions,
     stack_blocks,
@@ -24,7 +33,7 @@ from lpq._dissimilarities.contract import overrides
 from lpq._dissimilarities.declarations import Requirements, warn_if_relevances_cancel
 from lpq._frames import column_names
 from lpq._inputs import (
-    as_finite_matrix,
+    all_finite,
     as_matrix,
     as_parameter,
     as_relevances,
@@ -43,6 +52,10 @@ from lpq._registry.names import resolve
 # Up to this many rows of Y a job is short, so X is checked block by block. In a longer job a bad
 # cell at the end of X would show late, so X is checked first.
 _SHORT_JOB = 256
+
+# A search for so few rows takes about as long as reading Y. So Y is cut into blocks, and each
+# is checked and searched while it is in the cache.
+_FEW_ROWS, _BLOCKS_AT_ONCE = 8, 16
 
 WIDEST_BLOCK = 2048
 """More rows of Y than this do not shrink the blocks of X, since Y is prepared anew for each."""
@@ -157,7 +170,10 @@ class _Search:
             dissimilarity = dissimilarity._for_table(self.columns, as_matrix(X, "X").shape[1])
         self.requirements = Requirements.of(dissimilarity, given)
         adapts = overrides(dissimilarity, "adapt")
-        self.X, self.Y = self._tables(X, Y, check_all=adapts)
+        self.X, self.columns_of_Y = as_matrix(X, "X"), column_names(Y)
+        is_plain = ranks and not adapts and relevances is None and omega is None
+        self.is_by_blocks_of_Y = is_plain and Y is not None and self.X.shape[0] <= _FEW_ROWS
+        self.X, self.Y = self._tables(Y, check_all=adapts)
         rows, n = self.X.shape
         self.relevances = self.projection = None
         if relevances is not None:
@@ -181,31 +197,36 @@ class _Search:
             can_shift = "translation" in dissimilarity.invariances
             self.projection = _Projection(self.route, omega, self.Y, can_shift)
 
-    def _tables(self, X: Any, Y: Any, *, check_all: bool) -> tuple[Array, Array]:
-        check = self.requirements.check_rows
+    def _tables(self, Y: Any, *, check_all: bool) -> tuple[Array, Array]:
         check_columns(Y, "Y", self.columns, "X")
-        if Y is None:
-            X = Y = as_finite_matrix(X, "X", check)
-        else:
-            Y = as_finite_matrix(Y, "Y", check)
-            # A pass over X would be a quarter of a short job, and each block is checked anyway.
-            check_all = check_all or Y.shape[0] > _SHORT_JOB
-            X = as_finite_matrix(X, "X", check) if check_all else as_matrix(X, "X")
+        X, is_X = self.X, Y is None
+        Y = X if is_X else as_matrix(Y, "Y")
+        if not is_X and not self.is_by_blocks_of_Y:
+            self._check(Y, "Y")
+        # A pass over X would be a quarter of a short job, and each block is checked anyway.
+        if check_all or is_X or Y.shape[0] > _SHORT_JOB:
+            self._check(X, "X")
         check_same_place(Y, "Y", X, "X")
         if Y.shape[1] != (n := X.shape[1]):
             raise ValueError(f"X has {n} columns and Y has {Y.shape[1]}. Give both the same ones.")
         xp = array_namespace(X)
         return X, in_row_order(xp.astype(Y, xp.result_type(X, Y), copy=False))
 
+    def _check(self, table: Array, name: str) -> None:
+        for rows in blocks_of(table):
+            self._checked(table, name, rows)
+
+    def _checked(self, table: Array, name: str, rows: slice) -> Array:
+        columns = self.columns if name == "X" else self.columns_of_Y
+        block = finite_rows(table, rows, name, columns)
+        self.requirements.check_rows(block, name, columns, rows.start)
+        return block
+
     def by_blocks(
         self, function: Callable[[Array], tuple[Array, ...]], columns: int
     ) -> tuple[Array, ...]:
-        xp = array_namespace(self.X)
-
         def of_rows(block: slice) -> tuple[Array, ...]:
-            x = finite_rows(self.X, block, "X", self.columns)
-            self.requirements.check_rows(x, "X", self.columns, block.start)
-            return function(xp.astype(x, self.Y.dtype, copy=False))
+            return function(as_dtype_of(self._checked(self.X, "X", block), self.Y))
 
         return stack_blocks(of_rows, blocks_of(self.X, min(columns, WIDEST_BLOCK)), self.X)
 
@@ -222,12 +243,31 @@ class _Search:
         )
 
     def nearest(self, x: Array, k: int) -> tuple[Array, Array]:
+        if self.is_by_blocks_of_Y:
+            return self._nearest_by_blocks_of_Y(x, k)
         if self.projection is None and not isinstance(self.route, ArrayRoute):
             D, index = self.route.nearest(x, self.Y, self.relevances, k)
             # A NaN would come first. The search below names its row.
             if self.route.is_lp_kernel or not array_namespace(D).any(D != D):
                 return D, index
         return self.route.search(partial(self.distances, x), self.Y.shape[0], k)
+
+    def _nearest_by_blocks_of_Y(self, x: Array, k: int) -> tuple[Array, Array]:
+        xp, (others, n), form = array_namespace(x), self.Y.shape, self.dissimilarity._lp_spec()
+        shows_bad_cells = self.route.is_lp_kernel and form is not None and form.is_exact_sum
+
+        def of_part(part: slice) -> tuple[Array, Array]:
+            D = self.distances(x, part) if shows_bad_cells else None
+            if D is None or not all_finite(D):
+                self._checked(self.Y, "Y", part)
+            D, columns = self.route.best(self.distances(x, part) if D is None else D, k)
+            return D, columns + part.start
+
+        parts = row_slices(others, max(n, x.shape[0]), _BLOCKS_AT_ONCE * block_cells(x))
+        found = zip(*map_blocks(of_part, parts, x), strict=True)
+        D, candidates = (xp.concat(each, axis=1) for each in found)
+        D, kept = self.route.best(D, k)
+        return D, xp.take_along_axis(candidates, kept, axis=1)
 
     def distances(self, x: Array, part: slice) -> Array:
         if self.projection is not None:

@@ -19,7 +19,8 @@ from lpq._estimators.quantizers import KMeans, NeuralGas, SelfOrganizingMap
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
 from lpq._metrics.local import Local
-from lpq._metrics.metrics import MaskedMatrix, Matrix, Metric, Relevances, SpanMatrix
+from lpq._metrics.metrics import MaskedMatrix, Matrix, Metric, Relevances
+from lpq._metrics.span import SpanMatrix
 from lpq._model.calibration import CalibrationFit, ScoredRows
 from lpq._model.gaps import GapFit
 from lpq._model.labelled import LabelledPrototypes

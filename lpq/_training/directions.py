@@ -15,7 +15,8 @@ from lpq._arrays import (
     read,
     to_host,
 )
-from lpq._metrics.metrics import Matrix, SpanMatrix
+from lpq._metrics.metrics import Matrix
+from lpq._metrics.span import SpanMatrix
 from lpq._training.centroids import group_means
 from lpq._training.rows import Block, RowSource
 

@@ -22,6 +22,7 @@ from lpq._training.solvers.stochastic import StochasticState
 from lpq._training.start import Start, another_start, new_start, resumed_start
 from lpq._training.state import Fit
 from lpq._training.stopping import EarlyStopping
+from lpq._training.within_span import Problem, within_span
 
 Callback: TypeAlias = Callable[[Fit], bool]
 """Gets the model after each iteration, and returns whether to stop."""
@@ -87,7 +88,14 @@ def _descend(
         not_before = cost.constant_from * max_iter
         early = EarlyStopping(on_held_out, first, plan.stopping.hold_out.patience, not_before)
 
+    problem = Problem(objective, first)
+    if not plan.solver.is_stochastic:
+        problem = within_span(objective, first, start.fit.model.space.dissimilarity)
+
     def should_stop(parameters: Parameters, costs: list[float]) -> bool:
+        if early is None and callback is None:
+            return False
+        parameters = problem.expanded(parameters)
         stops_early = early is not None and early.should_stop(parameters)
         if callback is None:
             return stops_early
@@ -95,7 +103,7 @@ def _descend(
         return callback(plan.task.finish(so_far, data, "interim")) or stops_early
 
     last, costs = descend(
-        solver(objective, first),
+        solver(problem.objective, problem.start),
         cost,
         max_iter=max_iter,
         tol=plan.stopping.tolerance(cost, start.fit),
@@ -103,7 +111,7 @@ def _descend(
         callback=should_stop,
         warns=not is_quiet,
     )
-    last = last if early is None else early.best
+    last = problem.expanded(last) if early is None else early.best
     if not is_quiet:
         plan.cost.check_result(first[0], last[0])
     fit = _moved_to(start.fit, objective, last, costs)

@@ -13,11 +13,12 @@ from lpq._arrays import Array, array_namespace, detached, floats_like, read, tak
 from lpq._blocks import SAMPLE
 from lpq._inputs import as_parameter, as_relevances
 from lpq._metrics.local import Local
-from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances, SpanMatrix
+from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances
+from lpq._metrics.span import SpanMatrix
 from lpq._model.space import FeatureSpace
 from lpq._training.data import TrainingData
 from lpq._training.directions import identity_matrix, leading_directions, masked_directions
-from lpq._training.penalties import Penalty, PullToStart, Sparsity, heavy_tail_factors
+from lpq._training.penalties import Penalty, PullToStart, SpanPull, Sparsity, heavy_tail_factors
 
 _RELEVANCE_REGULARIZATION, _MATRIX_REGULARIZATION = 0.5, 2.0  # for "auto"
 _MIXING_OVER_RESCALING = 10  # how much more firmly Ω is held against mixing the features
@@ -60,7 +61,8 @@ class MetricPlan:
             rescaling = 0.0  # that pull is toward equal relevances, and would undo the sparsity
         penalties: list[Penalty] = []
         if self.regularization != 0:
-            penalties.append(PullToStart(initial, rescaling / total_weight, mixing / total_weight))
+            pull: Any = SpanPull if isinstance(initial, SpanMatrix) else PullToStart
+            penalties.append(pull(initial, rescaling / total_weight, mixing / total_weight))
         if self.sparsity:
             used = space.scaling.used
             features = read(array_namespace(used).sum(used)) * len(initial.parts)

@@ -129,4 +129,7 @@ class Objective:
     def _through_normalisation(self, gradient: Array, raw: Array) -> Array:
         """The chain rule for `normalised`: what points along `theta` drops out."""
         square = _inner(raw, raw)
-        return (gradient - _inner(gradient, raw) / square * raw) * (self._length / square**0.5)
+        found = -_inner(gradient, raw) / square * raw
+        found += gradient  # in place, since a wide Ω is large
+        found *= self._length / square**0.5
+        return found

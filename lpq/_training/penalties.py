@@ -8,6 +8,7 @@ from lpq._arrays import Array, array_namespace, nonzero_or_one
 from lpq._forks import cached_property
 from lpq._kernels.cost_spec import SPARSITY_ROUNDING
 from lpq._metrics.metrics import LearnedMetric
+from lpq._metrics.span import SpanMatrix
 
 Penalty: TypeAlias = Callable[[LearnedMetric], tuple[Array, Array]]
 
@@ -38,6 +39,30 @@ class PullToStart:
         along = (self.rescaling - self.mixing) * product / nonzero_or_one(self._start_profile)
         value = array_namespace(whole).sum(self.mixing * whole + along * product)
         return value, change.profile_backward(self.mixing) + self.start.profile_backward(along)
+
+
+@dataclass(frozen=True)
+class SpanPull(PullToStart):
+    """The same for a `SpanMatrix` that starts at the identity, with one product in place of eight.
+
+    The change is δI + AVᵀ, and the part of a column that lies along its start is on the diagonal.
+    """
+
+    start: SpanMatrix
+
+    @cached_property
+    def _mixing_in_span(self) -> Array:
+        return self.start.basis.T @ (self.mixing[:, None] * self.start.basis)
+
+    def __call__(self, metric: LearnedMetric) -> tuple[Array, Array]:
+        assert isinstance(metric, SpanMatrix)
+        xp, (g, A) = array_namespace(metric.theta), metric.factors
+        change, own = (g - 1) * metric.used, metric.diagonal(A)
+        by_A, excess = A @ (2 * self._mixing_in_span), self.rescaling - self.mixing
+        value = xp.sum(xp.vecdot(by_A, A)) / 2 + excess @ (change + own) ** 2
+        value = value + self.mixing @ (change * (change + 2 * own))
+        by_A += metric.diagonal_backward(2 * (self.rescaling * change + excess * own))
+        return value, metric.from_factors(2 * self.rescaling * xp.sum(change + own), by_A)
 
 
 def heavy_tail_factors(kurtosis: Array) -> Array:

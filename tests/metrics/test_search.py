@@ -203,3 +203,19 @@ def test_a_bad_cell_in_a_late_block_is_found():
     X[299_998, 1] = math.nan
     with pytest.raises(ValueError, match="NaN in column 1, row 299998"):
         lpq.pairwise(X, X[:2])
+
+
+@pytest.mark.parametrize("name", ["manhattan", "euclidean", "chebyshev", "canberra"])
+@pytest.mark.parametrize("queries", [1, 8, 9])
+def test_a_few_queries_search_and_check_y_block_by_block(backend, monkeypatch, name, queries):
+    monkeypatch.setattr("lpq._metrics.search.block_cells", lambda _: 64)
+    Y = np.random.default_rng(0).integers(1, 3, size=(200, 70)).astype(float)
+    Y[150:160] = Y[:10]
+    D = cdist(Y[:queries], Y, "cityblock" if name == "manhattan" else name)
+    distances, indices = lpq.nearest(backend(Y[:queries]), backend(Y), name, k=70)
+    assert_allclose(backend.back(distances), np.sort(D)[:, :70], backend.rtol)
+    assert backend.back(indices, floats=False)[-1, 0] == D[-1].argmin()
+    for bad, word in (np.nan, "NaN"), (-np.inf, "infinity"):
+        Y[190, 69] = bad
+        with pytest.raises(ValueError, match=f"Y contains {word} in column 69, row 190"):
+            lpq.nearest(backend(Y[:queries]), backend(Y), name)

@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp
 
 import lpq
 from lpq._estimators.objective import objective_of
-from lpq._metrics.metrics import SpanMatrix
+from lpq._metrics.span import SpanMatrix
 from tests.learners import make
 from tests.samples import Wide
 from tests.truth import assert_gradient

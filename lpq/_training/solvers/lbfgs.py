@@ -87,13 +87,13 @@ def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> 
 
 def inverse_hessian_times(vector: Array, pairs: deque[Pair]) -> Array:
     """The two-loop recursion."""
-    factors = []
+    factors, vector = [], 1.0 * vector  # a copy, to change in place
     for step, change, curvature in reversed(pairs):
         factors.append(step @ vector / curvature)
-        vector = vector - factors[-1] * change
-    vector = vector * (pairs[-1].curvature / (pairs[-1].change @ pairs[-1].change))
+        vector -= factors[-1] * change
+    vector *= pairs[-1].curvature / (pairs[-1].change @ pairs[-1].change)
     for (step, change, curvature), factor in zip(pairs, reversed(factors), strict=True):
-        vector = vector + (factor - change @ vector / curvature) * step
+        vector += (factor - change @ vector / curvature) * step
     return vector
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import device
+from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, read, take_rows, to_host
 from lpq._blocks import block_cells, row_slices
@@ -14,10 +15,13 @@ from lpq._memory import check_memory
 from lpq._metrics.routes import for_every_prototype
 from lpq._training.centroids import group_medians, group_sums, quotients
 from lpq._training.coordinates import Coordinates
+from lpq._training.costs import CostOutput
 from lpq._training.objective import Objective, Parameters
 from lpq._training.remote_rows import furthest_rows
-from lpq._training.rows import Block, in_memory
+from lpq._training.rows import ArrayRows, Block, in_memory
 from lpq._training.solvers import Steps
+
+_STRIPS = 32  # medians hold about one in so many of the table's cells at a time
 
 
 class Assignment(NamedTuple):
@@ -69,25 +73,25 @@ def alternate(
         V = moved
 
 
-def _members(objective: Objective, W: Array) -> Callable[[Block], tuple[Array, Array]]:
-    """From a block to its cost, and the weight of each row in each centroid."""
+def _assigned(objective: Objective, W: Array) -> Callable[[Block], CostOutput]:
+    """From a block to its cost. The coefficients are the rows' weights in the centroids."""
     metric, route, cost = objective.metric, objective.route, objective.cost
     rows, has_gaps = len(objective), objective.rows.has_gaps
 
     # Dask sends this function to its workers, so it must not refer to the objective and its rows.
-    def of_block(block: Block) -> tuple[Array, Array]:
+    def of_block(block: Block) -> CostOutput:
         D, _ = metric.forward(route, block.X, W, has_gaps)
-        total, index, coefficient = cost(D, block.labels, block.weights / rows)
-        return total, for_every_prototype(index, coefficient, W.shape[0])
+        return cost(D, block.labels, block.weights / rows)
 
     return of_block
 
 
 def _means(objective: Objective, W: Array) -> Assignment:
-    members_of, has_gaps = _members(objective, W), objective.rows.has_gaps
+    assigned, has_gaps = _assigned(objective, W), objective.rows.has_gaps
 
     def of_block(block: Block) -> tuple[Array, ...]:
-        total, members = members_of(block)
+        total, index, coefficient = assigned(block)
+        members = for_every_prototype(index, coefficient, W.shape[0])
         return total, *group_sums(block.X, members, has_gaps)
 
     cost, sums, weights = objective.rows.total(of_block, objective.metric.width(W, has_gaps))
@@ -95,20 +99,55 @@ def _means(objective: Objective, W: Array) -> Assignment:
 
 
 def _medians(objective: Objective, W: Array) -> Assignment:
-    """Medians take whole columns, so the table is held at once."""
-    xp, table = array_namespace(W), in_memory(objective.rows)
-    width = objective.metric.width(W, table.has_gaps)
-    size = 2 * len(table) * W.shape[0] * xp.finfo(W.dtype).bits / 8
-    check_memory(size, W, "Taking medians", "Use solver='lbfgs', or fewer rows or centres.")
-    totals, parts = zip(*table.map(_members(objective, W), width), strict=True)
-    X, members = table.sample(len(table)).X, xp.concat(parts)
+    """Where each row has one prototype, each median needs only that one's rows."""
+    xp, table, assigned = array_namespace(W), in_memory(objective.rows), _assigned(objective, W)
+    if assigned(table.block(slice(0, 1))).winners is None:
+        size = 2 * len(table) * W.shape[0] * xp.finfo(W.dtype).bits / 8
+        check_memory(size, W, "Taking medians", "Use solver='lbfgs', or fewer rows or centres.")
+    cost, winners, members = _all_assigned(
+        table, assigned, objective.metric.width(W, table.has_gaps)
+    )
+    cells = max(len(table) * W.shape[1] // _STRIPS, block_cells(W))
+    if winners is None:
+        return Assignment(cost, *_medians_of(table, members, cells))
+    found = [(W[j : j + 1, :], xp.zeros_like(W[:1, :])) for j in range(W.shape[0])]
+    for j in np.unique(winners).tolist():
+        own = np.flatnonzero(winners == j)
+        found[j] = _medians_of(table.subset(own), take_rows(members, own), cells)
+    return Assignment(cost, *(xp.concat(each) for each in zip(*found, strict=True)))
 
-    def strips() -> Iterator[Array]:
-        for columns in row_slices(X.shape[1], X.shape[0], block_cells(X), least=1):
-            yield group_medians(X[:, columns], members)
 
-    weights = group_sums(X, members, table.has_gaps)[1]
-    return Assignment(sum(totals), xp.concat(list(strips()), axis=1), weights)
+def _all_assigned(
+    table: ArrayRows, assigned: Callable[[Block], CostOutput], width: int
+) -> tuple[Array, NDArray[Any] | None, Array]:
+    """The cost, each row's winner on the host if there is only one, and the rows' weights."""
+
+    def of_block(block: Block) -> tuple[Array, Any, Array]:
+        total, index, coefficient = assigned(block)
+        return total, None if index is None else to_host(index[:, 0]).astype(np.int32), coefficient
+
+    totals, winners, weights = zip(*table.map(of_block, width), strict=True)
+    members = array_namespace(table.like).concat(weights)
+    return sum(totals), None if winners[0] is None else np.concatenate(winners), members
+
+
+def _medians_of(table: ArrayRows, members: Array, cells: int) -> tuple[Array, Array]:
+    """The medians under each column of weights, and the weight that each rests on.
+
+    A median takes a whole column. Strips of that many cells are gathered, one after the other.
+    """
+    xp, rows, medians, weights = array_namespace(members), len(table), [], []
+    for strip in row_slices(table.like.shape[1], rows, cells, least=1):
+        X = xp.concat(list(table.map(partial(_strip_of, strip))))
+        for columns in row_slices(X.shape[1], rows, block_cells(X), least=1):
+            medians.append(group_medians(X[:, columns], members))
+            weights.append(members.T @ xp.astype(~xp.isnan(X[:, columns]), X.dtype))
+    return xp.concat(medians, axis=1), xp.concat(weights, axis=1)
+
+
+def _strip_of(columns: slice, block: Block) -> Array:
+    """A copy, since a view would keep the whole block."""
+    return array_namespace(block.X).asarray(block.X[:, columns], copy=True)
 
 
 def _with_idle_moved(objective: Objective, W: Array, is_idle: Array) -> Array:

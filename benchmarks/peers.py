@@ -107,7 +107,7 @@ def all_searches(report: Report) -> None:
     cases = [
         {"shape": s, "p": 1, "k": k, "target": 2} for s in [*SHAPES, PROTOTYPES] for k in (1, 10)
     ]
-    cases.append({"shape": (1, 100_000, 256), "p": 1, "k": 10})
+    cases.append({"shape": (1, 100_000, 256), "p": 1, "k": 10, "target": 1})
     searches(report, "exact l_1", ["faiss", "scikit-learn", "torch"], cases)
     l2 = {"p": 2, "k": 10, "target": 1, "counted": ["scikit-learn"]}
     searches(report, "l_2", ["scikit-learn", "faiss"], [{"shape": s, **l2} for s in SHAPES])

@@ -3,7 +3,8 @@
 import argparse
 import ctypes
 import re
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -67,6 +68,12 @@ class Report:
 
     def at_least(self, target: float | None, value: float) -> str:
         return "" if target is None else self.verdict(target, value >= target)
+
+
+def in_turns(*calls: Callable[[], object], rounds: int = 11) -> list[float]:
+    """The median seconds of each after a first call. A busy spell slows them alike."""
+    times = [[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds + 1)]
+    return np.median(times[1:], axis=0).tolist()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from numba import njit
-from protocols import Report
+from protocols import Report, in_turns
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
@@ -78,22 +78,32 @@ def shares_of_peak(report: Report, X: np.ndarray, Y: np.ndarray) -> None:
         report.row(name, operations, round(100 * ideal / alone), round(100 * ideal / whole))
 
 
+def other_smooth_l1(report: Report, X: np.ndarray, Y: np.ndarray) -> None:
+    smooth = partial(lpq.pairwise, dissimilarity=lpq.Lp(1))
+    cases = {
+        "under relevances": partial(smooth, X, Y, relevances=np.linspace(0.1, 2, FEATURES)),
+        "on data × 10": partial(smooth, 10 * X, 10 * Y),
+    }
+    plain, *others = in_turns(partial(smooth, X, Y), *cases.values(), rounds=3 * ROUNDS)
+    report.head("`pairwise`, smooth l_1", "median ms", "times the plain one", "target")
+    for name, own in zip(cases, others, strict=True):
+        report.row(name, 1e3 * own, own / plain, report.at_most(3, own / plain))
+
+
 def main() -> int:
     random = np.random.default_rng(0)
     X = random.standard_normal((ROWS, FEATURES), np.float32)
     Y = random.standard_normal((PROTOTYPES, FEATURES), np.float32)
     y = np.arange(ROWS) % PROTOTYPES
-    X10, Y10 = 10 * X, 10 * Y
     cases: list[tuple[str, Callable[[], object], float | None]] = [
         ("`pairwise`, exact l_1", lambda: lpq.pairwise(X, Y, "manhattan"), 15),
         ("`pairwise`, smooth l_1", lambda: lpq.pairwise(X, Y, lpq.Lp(1)), 5),
         ("`GMLVQ(p=1)`, cost and gradient", cost_and_gradient(X, y), 1),
         ("`nearest`, exact l_1, k = 10", lambda: lpq.nearest(X, Y, "manhattan", k=10), None),
-        ("`pairwise`, smooth l_1, data × 10", lambda: lpq.pairwise(X10, Y10, lpq.Lp(1)), None),
         ("`pairwise`, soft l_1", lambda: lpq.pairwise(X, Y, lpq.Lp(1, "soft")), None),
         ("`pairwise`, l_2", lambda: lpq.pairwise(X, Y, "euclidean"), None),
         ("`pairwise`, exact l_∞", lambda: lpq.pairwise(X, Y, "chebyshev"), None),
-        ("`pairwise`, smooth l_∞", lambda: lpq.pairwise(X, Y, lpq.Lp(math.inf)), None),
+        ("`pairwise`, smooth l_∞", lambda: lpq.pairwise(X, Y, lpq.Lp(math.inf)), 2),
         ("`pairwise`, exact l_1.5", lambda: lpq.pairwise(X, Y, lpq.Lp(1.5, "exact")), None),
     ]
 
@@ -105,6 +115,7 @@ def main() -> int:
     for name, function, target in cases:
         median, spread = timed(function)
         report.row(name, spread, reference / median, report.at_least(target, reference / median))
+    other_smooth_l1(report, X, Y)
     shares_of_peak(report, X, Y)
     return report.missed
 

@@ -66,7 +66,7 @@ def test_the_comparison_example_scores_or_refuses_each_dissimilarity(tmp_path, c
     runpy.run_path(str(ROOT / "docs/examples/compare_dissimilarities.py"))
     rows = {line.split()[0]: line.split()[2:] for line in capsys.readouterr().out.splitlines()[1:]}
     assert rows.pop("itakura_saito") == ["refused", "refused"]
-    assert len(rows) >= 19
+    assert len(rows) >= 23
     assert min(float(score) for scores in rows.values() for score in scores) > 90
 
 
@@ -88,4 +88,4 @@ def test_the_plugin_of_the_manual_installs_and_passes_its_tests(tmp_path):
             text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "23 passed" in done.stdout
+    assert "29 passed" in done.stdout

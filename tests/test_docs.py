@@ -88,4 +88,4 @@ def test_the_plugin_of_the_manual_installs_and_passes_its_tests(tmp_path):
             text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-    assert "29 passed" in done.stdout
+    assert "33 passed" in done.stdout

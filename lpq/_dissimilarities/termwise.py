@@ -8,17 +8,19 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from lpq._arguments import check_option
 from lpq._arrays import Array, array_namespace, as_float
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import DOMAINS
-from lpq._dissimilarities.fingerprint import fingerprint
 from lpq._dissimilarities.lp import Lp
-from lpq._dissimilarities.untraced import untraced
+from lpq._dissimilarities.untraced import check_single, untraced
 from lpq._terms.formula import Formula
 from lpq._terms.sums import Sums
 from lpq._terms.tracing import Untraceable, traced
 
+_STEP = 1e-4
 _DERIVED = (
     *("__call__", "gradient", "parameter_gradient"),
     *("weighted", "weighted_gradient", "weighted_parameter_gradient"),
@@ -61,13 +63,14 @@ class Termwise(Dissimilarity):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if vars(cls).get("of_sums") is not None and "separable" not in vars(cls):
+        if cls.of_sums is not None and "separable" not in vars(cls):
             cls.separable = False
         if "term" in vars(cls) and "term_gradient" not in vars(cls):
             cls.term_gradient = None  # an inherited one would be that of another term
 
     def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self))
+        has_own_slots = type(self).__slots__ is not Termwise.__slots__  # scikit-learn refuses those
+        return super().__getstate__() if has_own_slots else dict(vars(self))
 
     @abstractmethod
     def term(self, x: Array, w: Array) -> Any:
@@ -119,39 +122,41 @@ class Termwise(Dissimilarity):
         """`_trace`, done again only when an attribute has been replaced."""
         key = itemsize, *map(id, attributes := list(vars(self).values()))
         if (memo := getattr(self, "_memo", None)) is None or memo[0] != key:
-            self._memo = memo = key, attributes, self._trace(itemsize)  # their ids stay in use
+            memo = key, attributes, self._trace(itemsize)  # so their ids stay in use
+            object.__setattr__(self, "_memo", memo)  # a subclass may be frozen
         return memo[2]
 
     def _trace(self, itemsize: int) -> Sums:
-        self._check_learned_are_only_kept()
+        """Stand-ins replace the learned attributes. If that is all, their values leave no trace."""
+        values = [getattr(self, name) for name in self.learned]
+        found = self._trace_at(itemsize, values)
+        if self.learned:
+            others = {
+                name: low + (high - low) / math.pi for name, (low, high) in self.learned.items()
+            }
+            if self.with_params(**others)._trace_at(itemsize, values) != found:
+                raise Untraceable(
+                    "it keeps something that was computed from a learned argument, which hides "
+                    "its slope. Compute that in term"
+                )
+        return found
 
+    def _trace_at(self, itemsize: int, values: list[float]) -> Sums:
         def formulas(method: str, inputs: int) -> tuple[Formula, ...]:
-            values = [getattr(self, name) for name in self.learned]
             return traced(partial(self._with_learned, method, inputs), inputs, itemsize, values)
 
         terms = formulas("term", 2)
+        if self.of_sums is None or self.term_gradient is not None:
+            check_single(terms)
         if self.term_gradient is not None:
-            terms = (_only(terms).with_slopes(formulas("term_gradient", 2)),)
-        if self.of_sums is None:
-            return Sums([_only(terms)], None)
-        return Sums(terms, formulas("of_sums", len(terms))[0])
+            terms = (terms[0].with_slopes(formulas("term_gradient", 2)),)
+        return Sums(terms, None if self.of_sums is None else formulas("of_sums", len(terms))[0])
 
     def _with_learned(self, method: str, inputs: int, *cells: Any) -> Any:
         """Call that method on the first cells, with the others for the learned arguments."""
         twin = copy.copy(self) if self.learned else self
         twin.__dict__.update(zip(self.learned, cells[inputs:], strict=True))
         return getattr(twin, method)(*cells[:inputs])
-
-    def _check_learned_are_only_kept(self) -> None:
-        """An attribute that the constructor computes from one would hide its slope."""
-        for name, bounds in self.learned.items():
-            low, high = bounds
-            other = self.with_params(**{name: low + (high - low) / math.pi})  # no round number
-            for key in vars(self).keys() & vars(other).keys() - {name, *dir(Dissimilarity)}:
-                if fingerprint(vars(self)[key]) != fingerprint(vars(other)[key]):
-                    raise Untraceable(
-                        f"its constructor computes {key} from the learned {name}. Do that in term"
-                    )
 
     def _kernel_sums(self, itemsize: int) -> Sums:
         for name in _DERIVED:
@@ -161,17 +166,15 @@ class Termwise(Dissimilarity):
 
     def _separable_form(self) -> Dissimilarity | None:
         with suppress(Untraceable):  # such a term may hold a number for each feature
-            return self._traced(8) and super()._separable_form()
+            return super()._separable_form() if self._traced(8).outer is None else None
         return None
 
-
-def _only(terms: Sequence[Formula]) -> Formula:
-    if len(terms) != 1:
-        raise TypeError(
-            f"The term has {len(terms)} results. Several need of_sums, which makes the "
-            "dissimilarity from their sums, and do not go with term_gradient."
-        )
-    return terms[0]
+    def _has_cusps(self) -> bool:
+        """A kink where x = w counts too: a prototype that starts on a row could not leave it."""
+        with suppress(Untraceable):
+            near, far = self._traced(8).value(np.array([[1 + _STEP], [2]]), np.ones(1), None)
+            return bool(near > _STEP**1.5 * far) or super()._has_cusps()
+        return super()._has_cusps()
 
 
 def from_term(
@@ -182,9 +185,9 @@ def from_term(
 ) -> Dissimilarity:
     """The dissimilarity Σ term(x_i, w_i), with exact gradients and compiled kernels.
 
-    If the term depends on x − w alone, learners centre and scale the data, and skip missing cells,
-    as they do for l_p. Any other term gets the data as it is. To declare more, or to give the term
-    arguments, derive a class from `Termwise`.
+    If the traced term depends on x − w alone, learners centre and scale the data, and skip missing
+    cells, as they do for l_p. Any other term gets the data as it is. To declare more, or to give
+    the term arguments, derive a class from `Termwise`.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """A term that cannot be traced is called as it is, and gets its slopes by finite differences."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,9 +20,22 @@ _MEND = (
 
 def untraced(d: Any, reason: str, x: Array, w: Array) -> Sums:
     """The sums of a `Termwise`."""
-    count = 1 if d.of_sums is None else len(as_tuple(d.term(x, w)))
-    terms = [_Untraced(d, "term", k, reason) for k in range(count)]
+    x, w = (each[(0,) * (each.ndim - 1) + (None, ...)] for each in (x, w))  # one pair will do
+    results = _Untraced(d, "term", 0, reason).results(d, x, w)
+    if d.of_sums is None or d.term_gradient is not None:
+        check_single(results)
+    terms = [_Untraced(d, "term", k, reason) for k in range(len(results))]
+    for term in terms:
+        term.check_cells_are_apart(x, w)
     return Sums(terms, None if d.of_sums is None else _Untraced(d, "of_sums", 0, reason))
+
+
+def check_single(terms: Sized) -> None:
+    if len(terms) != 1:
+        raise TypeError(
+            f"The term has {len(terms)} results. Several need of_sums, which makes the "
+            "dissimilarity from their sums, and do not go with term_gradient."
+        )
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,23 @@ class _Untraced:
     result: int
     reason: str
 
+    @property
+    def _name(self) -> str:
+        """Without the values of learned arguments, which would make each warning a new one."""
+        return type(self.d).__name__ if self.d.learned else repr(self.d)
+
+    def results(self, d: Any, *arrays: Array) -> tuple[Array, ...]:
+        """All that the method gives. It gets copies, since it might write to them."""
+        copies = [array_namespace(each).asarray(each, copy=True) for each in arrays]
+        try:
+            with np.errstate(all="ignore"):
+                return as_tuple(getattr(d, self.method)(*copies))
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"The {self.method} of {self._name} cannot be traced, since {self.reason}. On "
+                f"whole arrays it fails too: {error}"
+            ) from error
+
     def value(self, *arrays: Array) -> Array:
         return self._of(self.d, *arrays)
 
@@ -41,13 +71,12 @@ class _Untraced:
         if self.method == "term" and self.d.term_gradient is not None:
             return list(self.d.term_gradient(*arrays))
         warn(
-            f"{self.d!r} takes its gradient by finite differences, and has no kernels, since "
-            f"{self.reason}."
+            f"The term of {self._name} takes its gradient by finite differences, and has no "
+            f"kernels, since {self.reason}."
         )
         xp = array_namespace(*arrays)
         points = xp.broadcast_arrays(*map(most_precise, arrays))
         if self.method == "term":
-            self._check_cells_are_apart(*points)
             ends = [neighbours(point, reach_between(*points), self.d.domain) for point in points]
         else:
             ends = [neighbours(point, nonzero_or_one(xp.abs(point)), "real") for point in points]
@@ -69,22 +98,21 @@ class _Untraced:
         return [as_dtype_of(slope(n, *bounds), arrays[0]) for n, bounds in self.d.learned.items()]
 
     def _of(self, d: Any, *arrays: Array) -> Array:
-        with np.errstate(all="ignore"):
-            value = as_tuple(getattr(d, self.method)(*arrays))[self.result]
+        value = self.results(d, *arrays)[self.result]
         wanted, shape = np.broadcast_shapes(*(a.shape for a in arrays)), getattr(value, "shape", ())
         if len(shape) < min(a.ndim for a in arrays) or shape[-1:] != wanted[-1:]:
             raise ValueError(f"The {self.method} of {d!r} gave shape {shape} for {wanted}. {_MEND}")
         value = as_dtype_of(as_float(value), arrays[0])
         return array_namespace(value).broadcast_to(value, wanted)
 
-    def _check_cells_are_apart(self, x: Array, w: Array) -> None:
-        """All cells are moved at once, which is right only if none reads another."""
-        xp, first = array_namespace(x), (0,) * (x.ndim - 1) + (None, ...)
-        x, w = x[first], w[first]
+    def check_cells_are_apart(self, x: Array, w: Array) -> None:
+        """Blocks and finite differences are right only if no cell reads another."""
+        xp = array_namespace(x)
+        x, w = xp.broadcast_arrays(x, w)
         is_moved = xp.arange(x.shape[1], device=device(x)) % 2 == 0
         before = self.value(x, w)
         after = self.value(xp.where(is_moved, 2 * x + 1, x), xp.where(is_moved, 3 * w + 2, w))
-        if xp.any(~is_moved & (xp.abs(after - before) > 0)):
+        if xp.any(~is_moved & (after != before) & ~xp.isnan(before)):
             raise ValueError(f"The term of {self.d!r} reads other features than its own. {_MEND}")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpq._arrays import Array
+from lpq._blocks import row_slices
 from lpq._kernels import terms, tiles
 from lpq._kernels.term_spec import TermSpec
 from lpq._kernels.tiled_route import (
@@ -15,6 +16,7 @@ from lpq._kernels.tiled_route import (
     read_only,
     weights_of,
 )
+from lpq._terms.sums import Sums
 
 _GROUP = 256  # prototypes, whose sums for a tile stay in the first cache
 
@@ -27,8 +29,14 @@ class TermRoute(TiledRoute):
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         D = self._all_sums(read_only(X), W, relevances)
-        if D.min() == -np.inf:
-            D[np.isneginf(D)] = np.nan
+        if D.min() == -np.inf:  # the kernel's mark for NaN, unless the sum really is −∞
+            rows, others = np.nonzero(np.isneginf(D))
+            for part in row_slices(len(rows), X.shape[1]):
+                pairs = rows[part], others[part]
+                with np.errstate(all="ignore"):
+                    D[pairs] = Sums([self.form.formula], None).value(
+                        X[pairs[0]], W[pairs[1]], relevances
+                    )
         return D
 
     def backward(

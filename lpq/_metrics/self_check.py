@@ -24,6 +24,7 @@ _ROWS, _PROTOTYPES, _FEATURES = TILE + 3, 2 * TILE + 6, 19  # past the edge of a
 # Blocks that count as a busy card. With two tiles of rows, `nearest` then takes one span of three
 # tiles, two spans, and a span for each tile.
 _BUSY = 1, 4, 1024
+_NOISE = 256  # roundings of numbers near 1, in a sum of terms
 _SPLIT = "nearest", "backward"  # the operations that depend on it
 
 _has_passed: dict[tuple[Any, ...], bool] = {}
@@ -98,7 +99,8 @@ def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | 
     """What is wrong with that operation, if anything."""
     plain, domain = ArrayRoute(_plain(fused.form)), getattr(fused.form, "domain", "real")
     tolerance = array_namespace(like).finfo(like.dtype).eps ** 0.5
-    for X, W, relevances, *others in _test_calls(operation, like, is_weighted, domain):
+    unit = 1.0 if fused.is_lp_kernel else _largest(to_host(like[:_ROWS, :]))  # a term has a scale
+    for X, W, relevances, *others in _test_calls(operation, like, is_weighted, domain, unit):
         try:
             found = _on_host(getattr(fused, operation)(X, W, relevances, *others))
         except Exception as error:  # whatever the compiler or the driver raises
@@ -112,22 +114,27 @@ def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | 
             if not ((found[1] >= 0) & (found[1] < len(W))).all():
                 return "gave wrong results"
             found[1], expected[1] = np.take_along_axis(D, found[1], axis=1), expected[0]
-        # Slopes cancel in their sums, and so may the parts of a term.
-        may_cancel = operation == "backward" or not fused.is_lp_kernel
         for a, b in ((a, b) for a, b in zip(found, expected, strict=True) if b is not None):
-            size = np.abs(b if operation == "backward" else D)
-            floor = tolerance * size[np.isfinite(size)].max(initial=0) if may_cancel else 0.0
+            floor = tolerance * _largest(b) if operation == "backward" else 0.0  # slopes cancel
+            if not fused.is_lp_kernel:  # and so may a term's parts, as in 1 − exp(−z²)
+                floor += tolerance * _largest(D) * (operation != "backward") + _NOISE * tolerance**2
             if not np.allclose(a, b, tolerance, floor, equal_nan=True):
                 return "gave wrong results"
     return None
 
 
+def _largest(values: Any) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
 def _test_calls(
-    operation: str, like: Array, is_weighted: bool, domain: str
+    operation: str, like: Array, is_weighted: bool, domain: str, unit: float
 ) -> Iterator[tuple[Any, ...]]:
     """The arguments of some small calls."""
     random = np.random.default_rng(0)
-    X, W = (random.normal(scale=0.3, size=(n, _FEATURES)) for n in (_ROWS, _PROTOTYPES))
+    X, W = (
+        random.normal(scale=0.3 * (unit or 1), size=(n, _FEATURES)) for n in (_ROWS, _PROTOTYPES)
+    )
     X[-1], X[-2] = W[-1], W[0] + 1e-2 * X[-2]  # pairs that the quick forms must do again
     if domain != "real":
         X, W = np.abs(X), np.abs(W)

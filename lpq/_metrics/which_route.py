@@ -69,5 +69,6 @@ def which_route(dissimilarity: Any, X: Any = None, *, terms: int | None = None) 
             raise ValueError("The route of a Combined depends on its columns. Pass X too.")
         route, reason = choose(d, like, LARGE_JOB if terms is None else check_count("terms", terms))
     if type(route) is ArrayRoute:
-        return RouteChoice("array code", reason)
+        is_unset = X is None and overrides(d, "adapt")
+        return RouteChoice("array code", reason + ". Pass X, to set its defaults" * is_unset)
     return RouteChoice("CUDA kernels" if is_on_accelerator(like) else "CPU kernels", reason)

@@ -16,7 +16,7 @@ ARITHMETIC = frozenset(
 )
 
 _MOST_FACTORS = 8  # up to here a whole power is a product
-_INVERTIBLE = 1e-30, 1e30  # float32 holds the reciprocals of such numbers
+_INVERTIBLE = frozenset(2.0**k for k in range(-100, 101))  # a product by 1/b gives the same bits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +114,7 @@ def _simplified(operation: str, a: Node, *others: Node) -> Node | None:
             return a
         case "multiply" | "divide" | "pow" if b.equals(1):
             return a
-        case "divide" if a.value is None and _INVERTIBLE[0] < abs(b.value or 0) < _INVERTIBLE[1]:
+        case "divide" if a.value is None and b.operation == "constant" and b.value in _INVERTIBLE:
             return apply("multiply", a, apply("divide", 1, b))
         case "pow" if b.operation == "constant":
             return _as_product(a, b.value)

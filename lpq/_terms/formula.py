@@ -11,7 +11,7 @@ import numpy as np
 from lpq._arrays import Array, array_namespace, floats_like
 from lpq._forks import cached_property
 from lpq._terms.derivatives import derivative, finite_or_zero
-from lpq._terms.expression import Node, apply, in_order, node
+from lpq._terms.expression import COMPARISONS, Node, apply, in_order, node
 
 Steps: TypeAlias = tuple[tuple[Any, ...], ...]
 """Each is an operation and the positions of its operands: earlier steps, inputs or constants."""
@@ -125,10 +125,11 @@ class Formula:
 
     @cached_property
     def is_of_difference(self) -> bool:
-        """Whether its two inputs appear only as their difference."""
+        """Whether its two inputs appear only as their difference, or compared."""
         inputs = {node("input", position=i) for i in range(self.inputs)}
         readers = [each for each in in_order([self.expression]) if inputs & set(each.operands)]
-        is_difference = (e.operation == "subtract" and set(e.operands) == inputs for e in readers)
+        kinds = COMPARISONS | {"subtract"}
+        is_difference = (e.operation in kinds and set(e.operands) == inputs for e in readers)
         return len(inputs) == 2 and bool(readers) and all(is_difference)
 
     @cached_property

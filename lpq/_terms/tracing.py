@@ -21,9 +21,9 @@ def traced(
     function: Callable[..., Any], inputs: int, itemsize: int, parameters: Sequence[float] = ()
 ) -> tuple[Formula, ...]:
     """One formula for each result of a function that takes the inputs and then the parameters."""
-    own = tuple(node("parameter", position=i, value=float(v)) for i, v in enumerate(parameters))
-    leaves = *(node("input", position=i) for i in range(inputs)), *own
     try:
+        own = tuple(node("parameter", position=i, value=float(v)) for i, v in enumerate(parameters))
+        leaves = *(node("input", position=i) for i in range(inputs)), *own
         results = as_tuple(function(*(Cell(leaf, np.dtype(f"f{itemsize}")) for leaf in leaves)))
         return tuple(formula_of(as_number(_node_of(each)), inputs, own) for each in results)
     except Untraceable:
@@ -46,9 +46,30 @@ def _node_of(value: Any) -> Node:
     raise Untraceable(f"it uses a {type(value).__name__}, where only single numbers can be traced")
 
 
-def _clip(a: Node, min: Node | None = None, max: Node | None = None) -> Node:
-    a = a if min is None else apply("maximum", a, min)
-    return a if max is None else apply("minimum", a, max)
+def _clip(a: Node, *ends: Node | None, **named: Node) -> Node:
+    """NumPy has two names for each end."""
+    low, high = (*ends, None, None)[:2]
+    low, high = (
+        named.get("min", named.get("a_min", low)),
+        named.get("max", named.get("a_max", high)),
+    )
+    a = a if low is None else apply("maximum", a, low)
+    return a if high is None else apply("minimum", a, high)
+
+
+def _add(a: Node, b: Node) -> Node:
+    return apply("logical_or" if a.is_truth and b.is_truth else "add", a, b)  # as in NumPy
+
+
+def _equal(a: Node, b: Node) -> Node:
+    found = apply("equal", a, b)
+    if found.value and found.operation != "constant":
+        raise Untraceable("it treats this value of a learned argument apart, which hides its slope")
+    return found
+
+
+def _xlogy(a: Node, b: Node) -> Node:
+    return apply("where", apply("equal", a, 0), 0, apply("multiply", a, apply("log", b)))
 
 
 def _where(condition: Node, a: Node, b: Node) -> Node:
@@ -77,9 +98,11 @@ FUNCTIONS: dict[str, Callable[..., Node]] = {
         for name in expression.ARITHMETIC | expression.COMPARISONS | expression.LOGICAL
     },
     "where": _where,
+    "add": _add,
+    "equal": _equal,
     "greater": lambda a, b: apply("less", b, a),
     "greater_equal": lambda a, b: apply("less_equal", b, a),
-    "not_equal": lambda a, b: apply("logical_not", apply("equal", a, b)),
+    "not_equal": lambda a, b: apply("logical_not", _equal(a, b)),
     "isnan": lambda a: apply("logical_not", apply("equal", a, a)),
     "isinf": lambda a: apply("equal", apply("abs", a), math.inf),
     "isfinite": is_finite,
@@ -90,6 +113,8 @@ FUNCTIONS: dict[str, Callable[..., Node]] = {
     "reciprocal": lambda a: apply("divide", 1, a),
     "log2": lambda a: apply("divide", apply("log", a), math.log(2)),
     "log10": lambda a: apply("divide", apply("log", a), math.log(10)),
+    "exp2": lambda a: apply("pow", 2, a),
+    "xlogy": _xlogy,  # of SciPy
     "logaddexp": _logaddexp,
     "sinh": _sinh,
     "cosh": _cosh,
@@ -108,6 +133,8 @@ _FROM_NUMPY |= {"arctan": "atan", "arccos": "acos", "arcsinh": "asinh"}
 def _called(name: str, *arguments: Any, dtype: Any = None, device: Any = None, **named: Any) -> Any:
     if name not in FUNCTIONS:
         raise Untraceable(f"it calls {name}, which is no function of single cells that lpq knows")
+    if "out" in named:
+        raise Untraceable(f"it calls {name} with out=. Use xp.where")
     cells = [each for each in (*arguments, *named.values()) if isinstance(each, Cell)]
     nodes = (None if each is None else _node_of(each) for each in arguments)
     result = FUNCTIONS[name](*nodes, **{k: _node_of(v) for k, v in named.items() if v is not None})
@@ -141,6 +168,17 @@ def _operator(name: str, *, is_reflected: bool = False) -> Any:
     return lambda *operands: _called(name, *(operands[::-1] if is_reflected else operands))
 
 
+def _in_place(name: str) -> Any:
+    def method(cell: "Cell", other: Any) -> "Cell":
+        result = _called(name, cell, other)
+        if cell.node.value is not None:  # it stands for a Python number
+            return result
+        cell.node = result.node  # as with an array, every name for it sees the change
+        return cell
+
+    return method
+
+
 def _both_ways(name: str) -> tuple[Any, Any]:
     return _operator(name), _operator(name, is_reflected=True)
 
@@ -162,9 +200,18 @@ class Cell:
     __or__, __ror__ = _both_ways("logical_or")
     __lt__, __gt__ = _both_ways("less")
     __le__, __ge__ = _both_ways("less_equal")
+    __iadd__, __isub__, __imul__ = map(_in_place, ["add", "subtract", "multiply"])
+    __itruediv__, __ipow__ = map(_in_place, ["divide", "pow"])
+    __iand__, __ior__ = map(_in_place, ["logical_and", "logical_or"])
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
     __neg__, __pos__ = _operator("negative"), _operator("positive")
     __abs__, __invert__ = _operator("abs"), _operator("logical_not")
+
+    def clip(self, *ends: Any, **named: Any) -> "Cell":
+        return _called("clip", self, *ends, **named)
+
+    def astype(self, dtype: Any) -> "Cell":
+        return _NAMESPACE.astype(self, dtype)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> _Namespace:
         return _NAMESPACE

@@ -39,6 +39,7 @@ SOLVERS = ["lbfgs", "waypoint", "adam", "sgd", "lloyd"]
 DIVERGENCES = {"kl", "jensen_shannon", "itakura_saito", "cauchy_schwarz"}
 DIVERGENCES |= {"alpha", "beta", "gamma", "renyi"}
 NO_MATRIX = DIVERGENCES | {"mahalanobis", "sobolev", "functional", "correlation", "combined"}
+NO_MATRIX |= {"canberra", "chi_squared", "hellinger"}
 CENTROIDS = {"lp", "manhattan", "kl", "itakura_saito", "beta"}
 
 

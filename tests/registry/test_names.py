@@ -65,7 +65,7 @@ def test_an_unknown_name_lists_the_known_and_suggests_the_nearest(typo):
 def test_a_name_from_one_of_lpqs_plugins_says_what_to_install(monkeypatch):
     offered = {n: d for n, d in lpq.available_dissimilarities().items() if d.startswith("lpq-")}
     monkeypatch.setattr(plugins, "_installed", plugins.Installed())
-    assert len(offered) == 15
+    assert len(offered) == 19
     for name, distribution in offered.items():
         with pytest.raises(ValueError, match=f"pip install plugins/{distribution}"):
             lpq.pairwise(X, X, name)

@@ -3,6 +3,8 @@
 import math
 import pickle
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pytest
@@ -121,6 +123,7 @@ def test_a_term_of_the_difference_gets_scaling_and_gaps_unasked():
     rows[::7, 2] = np.nan
     model = lpq.GMLVQ(dissimilarity=lpq.from_term(lambda x, w: np.log1p((w - x) ** 2)))
     assert model.fit(rows[::2], labels[::2]).score(rows[1::2], labels[1::2]) > 0.9
+    assert lpq.from_term(lambda x, w: np.where(x > w, 2 * (x - w), w - x)).tolerates
     assert lpq.from_term(lambda x, w: (x - w) ** 2 / (1 + x * x)).tolerates is None
 
 
@@ -164,7 +167,7 @@ class OwnGradient(Huber):
         (mixed(), "CPU kernels", "part 0: its term was traced; .*part 2: .*has no term"),
         ("sobolev", "array code", "has no term"),
         (OwnGradient(), "array code", "overrides gradient"),
-        (Hidden(), "array code", "computes square from the learned width"),
+        (Hidden(), "array code", "computed from a learned argument"),
         (lpq.from_term(lambda x, w: 1 - np.cos(x - w)), "array code", "no kernel has cos"),
         (lpq.from_term(np.nextafter), "array code", "calls nextafter"),
         (lpq.from_term(lambda x, w: math.log(x / w)), "array code", "Python number"),
@@ -222,6 +225,8 @@ def test_a_term_with_a_number_for_each_feature_is_explained_by_those():
         (lambda x, w: ((x - w) ** 2).sum(axis=-1), ValueError, "lpq sums it"),
         (lambda x, w: (x - w - np.mean(x - w, -1)[..., None]) ** 2, ValueError, "other features"),
         (lambda x, w: (x * w, x * x), TypeError, "2 results. Several need of_sums"),
+        (lambda x, w: (np.nextafter(x, w), x), TypeError, "2 results"),
+        (lambda x, w: max(x - w, 0), TypeError, "branches on a cell.* fails too"),
         ("abs", TypeError, "term must be a function"),
     ],
 )
@@ -288,3 +293,85 @@ def test_the_checks_catch_a_wrong_stated_slope_and_a_term_that_tracing_misreads(
     two_faced = lpq.from_term(lambda x, w: abs(x - w) * (1 + isinstance(x, np.ndarray)))
     with pytest.raises(AssertionError, match="differs when traced"):
         lpq.testing.check_dissimilarity(two_faced)
+
+
+class Power(lpq.Termwise):
+    def __init__(self, p=2.0):
+        self.p, self.learned = p, {"p": (1.0, 3.0)}
+        self.closure = lambda z: abs(z) ** p
+
+    @cached_property
+    def half(self):
+        return self.p / 2
+
+
+class Branching(Power):
+    def term(self, x, w):
+        return (x - w) ** 2 if self.p == 2 else abs(x - w) ** self.p
+
+
+class Closing(Power):
+    def term(self, x, w):
+        return self.closure(x - w)
+
+
+class Caching(Power):
+    def term(self, x, w):
+        return ((x - w) ** 2) ** self.half
+
+
+@pytest.mark.parametrize("kind", [Branching, Closing, Caching])
+def test_no_way_of_keeping_a_learned_argument_hides_its_slope(kind):
+    d, sizes = kind(), abs(X[0] - W)
+    assert d.half == 1
+    assert_allclose(d.parameter_gradient(X[0], W)["p"], (sizes**2 * np.log(sizes)).sum(1), 1e-6)
+
+
+def test_an_untraced_term_changes_no_input_and_may_read_no_other_cell():
+    def in_place(x, w):
+        x += 1
+        return np.nextafter(x, w)
+
+    rows = X.copy()
+    lpq.pairwise(rows, W, lpq.from_term(in_place))
+    assert_array_equal(rows, X)
+    with pytest.raises(ValueError, match="other features"):
+        lpq.pairwise(X, W, lpq.from_term(lambda x, w: (x / x.sum() - w) ** 2))
+
+
+def test_a_frozen_class_and_a_mixin_work():
+    class Root:
+        def of_sums(self, total):
+            return total**0.5
+
+    @dataclass(frozen=True)
+    class Squares(Root, lpq.Termwise):
+        factor: float = 4.0
+
+        def term(self, x, w):
+            return self.factor * (x - w) ** 2
+
+    assert not Squares.separable
+    assert_allclose(lpq.pairwise(X, W, Squares()), 2 * cdist(X, W))
+
+
+@pytest.mark.backends(*KERNELS)
+@pytest.mark.parametrize("unit", [1, 100])
+@pytest.mark.parametrize(
+    "d",
+    [
+        lpq.from_term(lambda x, w: 1 - np.exp(-((x - w) ** 2) / 20000)),
+        lpq.from_term(lambda x, w: np.log(abs(x - w)), of_sums=lambda total: np.exp(total / 5)),
+    ],
+    ids=["wide", "infinite"],
+)
+def test_the_check_at_first_use_raises_no_false_alarm(backend, monkeypatch, d, unit):
+    monkeypatch.setattr(self_check, "_has_passed", {})
+    found = backend.back(lpq.pairwise(backend(unit * X), None, d))
+    assert list(self_check._has_passed.values()) == [True]
+    assert_allclose(found, d(unit * X[:, None], unit * X), backend.rtol, 8 * backend.eps)
+
+
+def test_prototypes_that_start_on_rows_leave_the_kinks():
+    model = lpq.KMeans(3, dissimilarity="canberra", random_state=4).fit(IRIS)
+    assert model.inertia_ < 29.5

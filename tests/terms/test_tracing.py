@@ -83,6 +83,12 @@ def test_kernels_treat_zeros_infinities_and_nan_as_numpy_does(backend, name):
     assert_allclose(found, expected, rtol, 2 * backend.info.smallest_subnormal)
 
 
+def in_place(x, w):
+    z = same = x - w
+    z *= z
+    return z + same
+
+
 @pytest.mark.parametrize(
     "term",
     [
@@ -95,6 +101,9 @@ def test_kernels_treat_zeros_infinities_and_nan_as_numpy_does(backend, name):
         lambda x, w: sum(np.fabs(x - w) ** p for p in (0, 0.5, 1.5, 2, 3, 7, 9, 0.3)) + 2**x,
         lambda x, w: np.power(1 + x * x, -2.5) - (+w) ** 3 / 3 + 1 / (4 - w),
         lambda x, w: lpq.smooth.quasi_abs(x - w, 5, centered=True) + lpq.smooth.plus(x, 2),
+        lambda x, w: ((x > 0) + (w > 0)) * abs(x - w).clip(0, 2) + (x > w).astype(float),
+        lambda x, w: np.clip(x, a_min=0, a_max=1) + np.exp2(w) + (49 * x / 49 >= 1),
+        in_place,
         lambda x, w: x * x + 0 * np.float64(2),
     ],
 )
@@ -114,6 +123,7 @@ def test_operators_and_numpy_functions_give_what_they_give_on_arrays(arrays, ter
         (lambda x, w: np.maximum(x, w), 1, 1, [0.5, 0.5]),
         (lambda x, w: (x**0.5 - w**0.5) ** 2, 0, 4, [0, 1]),
         (lambda x, w: (x / w) ** 0.3 + w, 0, 4, [0, 1]),
+        (lambda x, w: array_namespace(x).xlogy(x, w) + w, 0, 4, [0, 1]),
         (lambda x, w: x**w + w, 0, 4, [0, 1]),
         (lambda x, w: np.where(x > 0, x * np.log(x / w), 0) - x + w, 0, 2, [-1, 1]),
     ],

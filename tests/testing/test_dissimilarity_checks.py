@@ -241,9 +241,9 @@ def test_kinks_and_steep_bends_raise_no_alarm_under_many_seeds(hard):
 
 
 class NaiveJensenShannon(JensenShannon):
-    def _terms(self, x, w):
+    def term(self, x, w):
         middle = (x + w) / 2
-        return (KL()._terms(x, middle) + KL()._terms(w, middle)) / 2
+        return (KL().term(x, middle) + KL().term(w, middle)) / 2
 
 
 class ClippedKL(PlainKL):

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from array_api_compat import device
-from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, read, take_rows, to_host
+from lpq._arrays import Array, array_namespace, on_device, read, take_rows, to_host
 from lpq._blocks import block_cells, row_slices
 from lpq._memory import check_memory
 from lpq._metrics.routes import for_every_prototype
@@ -18,7 +17,7 @@ from lpq._training.coordinates import Coordinates
 from lpq._training.costs import CostOutput
 from lpq._training.objective import Objective, Parameters
 from lpq._training.remote_rows import furthest_rows
-from lpq._training.rows import ArrayRows, Block, in_memory
+from lpq._training.rows import Block, in_memory
 from lpq._training.solvers import Steps
 
 _STRIPS = 32  # medians hold about one in so many of the table's cells at a time
@@ -99,49 +98,48 @@ def _means(objective: Objective, W: Array) -> Assignment:
 
 
 def _medians(objective: Objective, W: Array) -> Assignment:
-    """Where each row has one prototype, each median needs only that one's rows."""
+    """A median takes a whole column, so strips of columns are gathered one after the other."""
+    xp, table = array_namespace(W), in_memory(objective.rows)
+    cost, groups = _groups(objective, W)
+    cells, strips = max(len(table) * W.shape[1] // _STRIPS, block_cells(W)), []
+    for strip in row_slices(W.shape[1], len(table), cells, least=1):
+        X = xp.concat(list(table.map(partial(_strip_of, strip))))
+        found = (_medians_of(X, rows, members) for rows, members in groups)
+        strips.append([xp.concat(each) for each in zip(*found, strict=True)])
+    return Assignment(cost, *(xp.concat(each, axis=1) for each in zip(*strips, strict=True)))
+
+
+def _groups(objective: Objective, W: Array) -> tuple[Array, list[tuple[Array, Array]]]:
+    """The cost, and groups of rows with their weights in the prototypes, which come in order.
+
+    Where each row has one prototype, that prototype's median needs no other rows. On a device,
+    finding those would make the host wait for each prototype, so all rows stay one group.
+    """
     xp, table, assigned = array_namespace(W), in_memory(objective.rows), _assigned(objective, W)
-    if assigned(table.block(slice(0, 1))).winners is None:
+    if is_shared := on_device(W) or assigned(table.block(slice(0, 1))).winners is None:
         size = 2 * len(table) * W.shape[0] * xp.finfo(W.dtype).bits / 8
         check_memory(size, W, "Taking medians", "Use solver='lbfgs', or fewer rows or centres.")
-    cost, winners, members = _all_assigned(
-        table, assigned, objective.metric.width(W, table.has_gaps)
-    )
-    cells = max(len(table) * W.shape[1] // _STRIPS, block_cells(W))
-    if winners is None:
-        return Assignment(cost, *_medians_of(table, members, cells))
-    found = [(W[j : j + 1, :], xp.zeros_like(W[:1, :])) for j in range(W.shape[0])]
-    for j in np.unique(winners).tolist():
-        own = np.flatnonzero(winners == j)
-        found[j] = _medians_of(table.subset(own), take_rows(members, own), cells)
-    return Assignment(cost, *(xp.concat(each) for each in zip(*found, strict=True)))
+    width = objective.metric.width(W, table.has_gaps)
+    totals, winners, weights = zip(*table.map(assigned, width), strict=True)
+    if is_shared:
+        members = xp.concat(
+            [for_every_prototype(*p, W.shape[0]) for p in zip(winners, weights, strict=True)]
+        )
+        return sum(totals), [(xp.arange(len(table), device=device(W)), members)]
+    winner, members = xp.concat(winners)[:, 0], xp.concat(weights)
+    each = (xp.nonzero(winner == j)[0] for j in range(W.shape[0]))
+    return sum(totals), [(rows, take_rows(members, rows)) for rows in each]
 
 
-def _all_assigned(
-    table: ArrayRows, assigned: Callable[[Block], CostOutput], width: int
-) -> tuple[Array, NDArray[Any] | None, Array]:
-    """The cost, each row's winner on the host if there is only one, and the rows' weights."""
-
-    def of_block(block: Block) -> tuple[Array, Any, Array]:
-        total, index, coefficient = assigned(block)
-        return total, None if index is None else to_host(index[:, 0]).astype(np.int32), coefficient
-
-    totals, winners, weights = zip(*table.map(of_block, width), strict=True)
-    members = array_namespace(table.like).concat(weights)
-    return sum(totals), None if winners[0] is None else np.concatenate(winners), members
-
-
-def _medians_of(table: ArrayRows, members: Array, cells: int) -> tuple[Array, Array]:
-    """The medians under each column of weights, and the weight that each rests on.
-
-    A median takes a whole column. Strips of that many cells are gathered, one after the other.
-    """
-    xp, rows, medians, weights = array_namespace(members), len(table), [], []
-    for strip in row_slices(table.like.shape[1], rows, cells, least=1):
-        X = xp.concat(list(table.map(partial(_strip_of, strip))))
-        for columns in row_slices(X.shape[1], rows, block_cells(X), least=1):
-            medians.append(group_medians(X[:, columns], members))
-            weights.append(members.T @ xp.astype(~xp.isnan(X[:, columns]), X.dtype))
+def _medians_of(X: Array, rows: Array, members: Array) -> tuple[Array, Array]:
+    """The medians of those rows under each column of weights, and the weight that each rests on."""
+    xp, medians, weights = array_namespace(X), [], []
+    if not rows.shape[0]:
+        return (xp.zeros_like(X[:1, :]),) * 2
+    for columns in row_slices(X.shape[1], rows.shape[0], block_cells(X), least=1):
+        cells = take_rows(X[:, columns], rows)
+        medians.append(group_medians(cells, members))
+        weights.append(members.T @ xp.astype(~xp.isnan(cells), X.dtype))
     return xp.concat(medians, axis=1), xp.concat(weights, axis=1)
 
 

@@ -1,16 +1,29 @@
-"""Predicting one row, and fitting a very wide table, beside logistic regression on one core."""
+"""Predicting one row beside logistic regression, and fitting a very wide table, on one core.
 
+With the folder of a checkout of commit 5be314a, it also holds those fits against that release's.
+"""
+
+import os
+import subprocess
 import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
-import numpy as np
 from protocols import Report, in_turns
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import lpq
+
+WIDE_FIT = """
+import timeit, numpy as np, lpq
+X, y = np.random.default_rng(0).normal(size=(100, 20_000)), np.arange(100) % 2
+X[:, :50] += y[:, None]
+lpq.GMLVQ(p={p}, max_iter=1).fit(X, y)
+print(np.median(timeit.repeat(lambda: lpq.GMLVQ(p={p}).fit(X, y), number=1, repeat=3)))
+"""
 
 
 def one_row(report: Report) -> None:
@@ -25,14 +38,18 @@ def one_row(report: Report) -> None:
             report.row(f"`{model!r}`, from {kind}", *cells)
 
 
-def wide(report: Report) -> None:
-    X, y = np.random.default_rng(0).normal(size=(100, 20_000)), np.arange(100) % 2
-    X[:, :50] += y[:, None]
-    models = lpq.GMLVQ(), lpq.GMLVQ(p=1), LogisticRegression()
-    *ours, peer = in_turns(*(partial(model.fit, X, y) for model in models), rounds=3)
-    report.head("a fit on 100 × 20,000", "seconds", "times logistic regression", "target")
-    for model, own, target in zip(models, ours, (20, 100), strict=False):
-        report.row(f"`{model!r}`", own, round(own / peer), report.at_most(target, own / peer))
+def wide(report: Report, earlier: str | None) -> None:
+    def seconds(folder: object, p: int) -> float:
+        command = [sys.executable, "-W", "ignore", "-c", WIDE_FIT.format(p=p)]
+        environment = os.environ | {"OMP_NUM_THREADS": "1"}
+        return float(subprocess.check_output(command, cwd=str(folder), env=environment))
+
+    report.head("a fit on 100 × 20,000", "seconds", "times as fast as that release", "target")
+    for p, target in (2, 10), (1, 3):
+        own = seconds(Path(lpq.__file__).parents[1], p)
+        ratio = seconds(earlier, p) / own if earlier else None
+        cells = ("", "") if ratio is None else (ratio, report.at_least(target, ratio))
+        report.row(f"`GMLVQ(p={p})`", own, *cells)
 
 
 if __name__ == "__main__":
@@ -40,5 +57,5 @@ if __name__ == "__main__":
     report = Report()
     with threadpool_limits(1):
         one_row(report)
-        wide(report)
+    wide(report, sys.argv[1] if sys.argv[1:] else None)
     sys.exit(report.missed)

@@ -49,8 +49,10 @@ def distances(report: Report, X: np.ndarray, Y: np.ndarray) -> None:
         ours, theirs = partial(lpq.pairwise, X, Y, d), jitted(term, X, Y)
         start = time.perf_counter()
         found, first = ours(), time.perf_counter() - start
+        own, l1 = in_turns(ours, exact, rounds=31)
+        (peer,) = in_turns(theirs)  # apart, since it frees its memory while the next one runs
         np.testing.assert_allclose(found, theirs(), 1e-3)
-        own, l1, peer = in_turns(ours, exact, theirs)
+        time.sleep(1)
         against_l1 = own / l1, report.at_most(target, own / l1)
         report.row(name, 1e3 * own, *against_l1, peer / own, report.at_least(1, peer / own), first)
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from lpq._arguments import listed
 
 _TIMES = nw.Datetime, nw.Date, nw.Duration
+_ONE_FLOAT = {np.dtype(np.float64)}, {np.dtype(np.float32)}
 
 
 class Cells(NamedTuple):
@@ -104,7 +105,10 @@ def with_times_as_numbers(table: Any) -> Any:
     if isinstance(table, np.ndarray):
         return nanoseconds(table) if table.dtype.kind in "mM" else table
     if has_index(table):  # the schema of a wide frame would take longer than the prediction
-        if table.ndim != 2 or not any(dtype.kind in "mM" for dtype in set(table.dtypes)):
+        dtypes = set(table.dtypes) if table.ndim == 2 else set()
+        if dtypes in _ONE_FLOAT:
+            return table.to_numpy()
+        if not any(dtype.kind in "mM" for dtype in dtypes):
             return table
         table = table.set_axis(range(table.shape[1]), axis=1)
     if not is_into_dataframe(table):

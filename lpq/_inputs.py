@@ -205,9 +205,16 @@ def _place(array: Array) -> str:
     return library if is_numpy_array(array) else f"{library} on {device(array)}"
 
 
+def _is_float_matrix(table: Any) -> bool:
+    """It needs no check by scikit-learn, which takes as long as predicting a row does."""
+    return (
+        type(table) is np.ndarray and table.dtype in _FLOATS and table.ndim == 2 and table.size > 0
+    )
+
+
 def _host_matrix(table: Any, name: str) -> Array:
-    if type(table) is np.ndarray and table.dtype in _FLOATS and table.ndim == 2 and table.size:
-        return table  # scikit-learn's check takes as long as predicting a row does
+    if _is_float_matrix(table):
+        return table
     columns = column_names(table)
     try:
         with config_context(array_api_dispatch=False):
@@ -227,6 +234,8 @@ def _host_matrix(table: Any, name: str) -> Array:
 
 def _host_floats(table: Any, name: str) -> Array:
     dtypes, table = list(_FLOATS), with_times_as_numbers(table)
+    if _is_float_matrix(table):
+        return table
     try:
         return check_array(table, dtype=dtypes, ensure_all_finite=False, input_name=name)
     except TypeError:

@@ -24,7 +24,7 @@ from lpq._kernels.simd import (
 # Taylor coefficients, highest first. float32 needs only the last few.
 _EXPM1 = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
 _ATANH = tuple(2 / n for n in range(21, 0, -2))  # of 2 atanh(s)/s
-_EXPM1_SINGLE, _ATANH_SINGLE = _EXPM1[-7:], _ATANH[-5:]
+_EXPM1_SINGLE = _EXPM1[-7:]
 
 _LOG2 = math.log(2)
 _LOG2_HEAD = 355 / 512  # so short that its whole multiples are exact
@@ -38,7 +38,8 @@ def _fitted(function: Any, degree: int, low: float, high: float) -> tuple[float,
     return tuple(series.convert(kind=Polynomial).coef[::-1].tolist())
 
 
-# For float32 alone. Their errors are 1·10⁻⁷ and 2·10⁻⁶.
+# For float32 alone. Their errors are below 2·10⁻⁹, 2·10⁻⁷ and 2·10⁻⁶.
+_ATANH_SINGLE = _fitted(lambda square: np.polyval(_ATANH, square), 3, 0, 0.03)
 _EXP2_SINGLE = _fitted(np.exp2, 5, -0.5, 0.5)
 _LOG1P_SINGLE = _fitted(lambda x: np.log1p(x) / x, 6, 0, 1)
 

@@ -5,7 +5,7 @@ A term may pass anything, so unlike those of `elementary` they take zeros, infin
 
 import math
 
-from lpq._kernels import elementary
+from lpq._kernels import elementary, simd
 from lpq._kernels.compilation import inlined
 from lpq._kernels.elementary import exp_limit, exp_parts, log_from_parts, scaled
 from lpq._kernels.simd import (
@@ -24,12 +24,12 @@ _VANISHED = 60.0  # from this power of 2 on, 1 vanishes beside it
 
 @inlined
 def minimum(a: Lanes, b: Lanes) -> Lanes:
-    return where((b < a) | ~(b == b), b, a)
+    return where(b == b, simd.minimum(b, a), b)  # that one passes on a NaN in its second
 
 
 @inlined
 def maximum(a: Lanes, b: Lanes) -> Lanes:
-    return where((b > a) | ~(b == b), b, a)
+    return where(b == b, simd.maximum(b, a), b)
 
 
 @inlined

@@ -19,6 +19,7 @@ from lpq_divergences._terms import (
 )
 
 _TINY = 2.0**-64
+_NEGLIGIBLE = 2.0**-120  # keeps a logarithm finite, and changes no other share
 
 
 class Divergence(lpq.Dissimilarity):
@@ -147,11 +148,10 @@ class JensenShannon(Divergence, lpq.Termwise):
 
     def term(self, x: Array, w: Array) -> Array:
         xp, middle = array_namespace(x, w), x / 2 + w / 2  # it is 0 beside the least subnormal
-        # p log p − (p − 1) is flat at p = 1, so the rounding of p hardly shows.
-        a, b = (
-            p * xp.log(nonzero(p)) - (p - 1) for p in (x / nonzero(middle), w / nonzero(middle))
-        )
-        return xp.where(x == w, 0.0, middle / 2 * xp.maximum(a + b, 0.0))
+        more = 1 + abs(x / 2 - w / 2) / nonzero(middle)
+        less = 2 - more  # exactly, so that no rounding is left where the two parts cancel
+        parts = more * xp.log(more) + less * xp.log(less + _NEGLIGIBLE)
+        return middle / 2 * xp.maximum(parts, 0.0)
 
     def term_gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
         middle = array_namespace(x, w).where(x == w, x, x / 2 + w / 2)

@@ -10,6 +10,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from protocols import Report, in_turns
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
@@ -22,7 +23,7 @@ import timeit, numpy as np, lpq
 X, y = np.random.default_rng(0).normal(size=(100, 20_000)), np.arange(100) % 2
 X[:, :50] += y[:, None]
 lpq.GMLVQ(p={p}, max_iter=1).fit(X, y)
-print(np.median(timeit.repeat(lambda: lpq.GMLVQ(p={p}).fit(X, y), number=1, repeat=3)))
+print(timeit.timeit(lambda: lpq.GMLVQ(p={p}).fit(X, y), number=1))
 """
 
 
@@ -46,8 +47,9 @@ def wide(report: Report, earlier: str | None) -> None:
 
     report.head("a fit on 100 × 20,000", "seconds", "times as fast as that release", "target")
     for p, target in (2, 10), (1, 3):
-        own = seconds(Path(lpq.__file__).parents[1], p)
-        ratio = seconds(earlier, p) / own if earlier else None
+        folders = [Path(lpq.__file__).parents[1], *([earlier] if earlier else [])]
+        own, *old = np.median([[seconds(each, p) for each in folders] for _ in range(3)], axis=0)
+        ratio = old[0] / own if old else None
         cells = ("", "") if ratio is None else (ratio, report.at_least(target, ratio))
         report.row(f"`GMLVQ(p={p})`", own, *cells)
 

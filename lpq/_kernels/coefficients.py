@@ -18,9 +18,32 @@ from lpq._kernels.cost_spec import (
 )
 
 
+def by_family(cost: CostSpec) -> tuple[CostSpec | None, ...]:
+    """The first three arguments of `fill_coefficients`. Numba compiles no branch of a None."""
+    place = {MARGIN: 0, LIKELIHOOD: 1}.get(cost.kind, 2)
+    return tuple(cost if i == place else None for i in range(3))
+
+
 @inlined
-def fill_coefficients(cost: CostSpec, d: Array, label: int, out: Array) -> None:
+def fill_coefficients(
+    margin: CostSpec | None,
+    likelihood: CostSpec | None,
+    other: CostSpec | None,
+    d: Array,
+    label: int,
+    out: Array,
+) -> None:
     """Write them to `out`, which holds zeros, from the row's distances d."""
+    if margin is not None:
+        _of_margin(margin, d, label, out)
+    if likelihood is not None:
+        _of_likelihood(likelihood, d, label, out)
+    if other is not None:
+        _around_winner(other, d, label, out)
+
+
+@inlined
+def _around_winner(cost: CostSpec, d: Array, label: int, out: Array) -> None:
     winner = 0
     for j in range(len(d)):
         if d[j] < d[winner]:
@@ -28,10 +51,6 @@ def fill_coefficients(cost: CostSpec, d: Array, label: int, out: Array) -> None:
     if cost.kind == WINNER:
         is_right = cost.labels[winner] == label
         out[winner] = (_mean_price(cost, label) if is_right else -_price(cost, label, winner)) / 2
-    elif cost.kind == MARGIN:
-        _of_margin(cost, d, label, out)
-    elif cost.kind == LIKELIHOOD:
-        _of_likelihood(cost, d, label, out)
     elif cost.kind == GRID:
         for j in range(len(d)):
             down = cost.table[winner, 0] - cost.table[j, 0]

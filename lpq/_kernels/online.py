@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._kernels.coefficients import fill_coefficients
+from lpq._kernels.coefficients import by_family, fill_coefficients
 from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.cost_spec import (
     MATRIX,
@@ -58,14 +58,14 @@ def take_steps(
     l1, general = form if form.p == 1 else None, form if form.root or form.p not in (1, 2) else None
     flats = theta.reshape(1, -1), scratch.by_theta.reshape(1, -1), zeros((2, n))
     moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
-    _take_steps(l1, general, cost, metric, moving, scratch, W, theta, *steps)
+    _take_steps(l1, general, by_family(cost), metric, moving, scratch, W, theta, *steps)
 
 
 @kernel
 def _take_steps(
     l1: LpSpec | None,
     form: LpSpec | None,
-    cost: CostSpec,
+    costs: Any,
     metric: MetricSpec,
     moving: tuple[Array, Array, Array, float] | None,
     scratch: _Scratch,
@@ -103,7 +103,7 @@ def _take_steps(
                     d[j] = distance(form, P, j, origin, 0, relevances, sizes)
                 else:
                     d[j] = _dot(P, j, P, j)
-        fill_coefficients(cost, d, labels[row], coefficient)
+        fill_coefficients(costs[0], costs[1], costs[2], d, labels[row], coefficient)
 
         for g in range(groups):
             relevances, by_relevances, omega = (

@@ -102,7 +102,10 @@ class SpanCore(SpanMatrix):
         return xpx.create_diagonal(floats_like([1.0] * basis.shape[1], basis))
 
     def diagonal(self, A: Array) -> Array:
-        return super().diagonal(self.basis @ A)
+        """Its mean, in every used column. The rest would take a product with all of V."""
+        xp = array_namespace(A)
+        return self.used * (xp.linalg.trace(A) / xp.sum(self.used))
 
     def diagonal_backward(self, by_diagonal: Array) -> Array:
-        return self.basis.T @ super().diagonal_backward(by_diagonal)
+        mean = by_diagonal @ self.used / array_namespace(by_diagonal).sum(self.used)
+        return mean * self._own_basis(self.basis)

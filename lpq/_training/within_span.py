@@ -1,7 +1,8 @@
 """Training a square Ω at p = 2 in the span of the rows, if there are far more columns than rows.
 
-Squared distances ignore rotations, so the cost's gradients never leave that span. Only the part of
-the pull that treats Ω's diagonal apart does, by about rows/columns. That much is dropped.
+Squared distances ignore rotations, so the cost's gradients never leave that span. Only the pull
+does, through the differences among Ω's diagonal entries. They count by about rows/columns at
+most, and are left out.
 """
 
 from collections.abc import Callable

@@ -101,11 +101,14 @@ def _medians(objective: Objective, W: Array) -> Assignment:
     """A median takes a whole column, so strips of columns are gathered one after the other."""
     xp, table = array_namespace(W), in_memory(objective.rows)
     cost, groups = _groups(objective, W)
-    cells, strips = max(len(table) * W.shape[1] // _STRIPS, block_cells(W)), []
-    for strip in row_slices(W.shape[1], len(table), cells, least=1):
-        X = xp.concat(list(table.map(partial(_strip_of, strip))))
+
+    def of_strip(columns: slice) -> list[Array]:
+        X = xp.concat(list(table.map(partial(_strip_of, columns))))
         found = (_medians_of(X, rows, members) for rows, members in groups)
-        strips.append([xp.concat(each) for each in zip(*found, strict=True)])
+        return [xp.concat(each) for each in zip(*found, strict=True)]
+
+    cells = max(len(table) * W.shape[1] // _STRIPS, block_cells(W))
+    strips = map(of_strip, row_slices(W.shape[1], len(table), cells, least=1))
     return Assignment(cost, *(xp.concat(each, axis=1) for each in zip(*strips, strict=True)))
 
 
@@ -127,6 +130,7 @@ def _groups(objective: Objective, W: Array) -> tuple[Array, list[tuple[Array, Ar
         )
         return sum(totals), [(xp.arange(len(table), device=device(W)), members)]
     winner, members = xp.concat(winners)[:, 0], xp.concat(weights)
+    del winners, weights
     each = (xp.nonzero(winner == j)[0] for j in range(W.shape[0]))
     return sum(totals), [(rows, take_rows(members, rows)) for rows in each]
 

@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from lpq._arrays import Array
+from lpq._forks import loading
 from lpq._kernels import whole_range
 from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.simd import (
@@ -93,7 +94,9 @@ def add_gradients(
 
 def run(loop: Callable[..., None], program: Program, *arrays: Array) -> None:
     """One of the two loops, for that term. Numba takes no empty tuple of constants."""
-    _compiled(loop, program.code)((*program.constants, 0.0), *arrays)
+    with loading:  # or two threads would each compile their own
+        compiled = _compiled(loop, program.code)
+    compiled((*program.constants, 0.0), *arrays)
 
 
 @cache

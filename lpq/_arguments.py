@@ -14,8 +14,6 @@ _NAMED = 5  # values in a message
 
 def check_positive(name: str, value: Any, *, zero: bool = False, infinity: bool = False) -> float:
     """Return `value` as a float if it is a positive number, or an allowed 0 or infinity."""
-    if type(value) is float and 0 < value < math.inf:  # the smooth functions ask at each call
-        return value
     if type(value) is float and 0 < value < math.inf:  # a step of training checks α and β
         return value
     wanted = "a number of at least 0" if zero else "a positive number"

@@ -77,7 +77,8 @@ class _Untraced:
         xp = array_namespace(*arrays)
         points = xp.broadcast_arrays(*map(most_precise, arrays))
         if self.method == "term":
-            ends = [neighbours(point, reach_between(*points), self.d.domain) for point in points]
+            reach = reach_between(*points)
+            ends = [neighbours(point, reach, self.d.domain) for point in points]
         else:
             ends = [neighbours(point, nonzero_or_one(xp.abs(point)), "real") for point in points]
 

@@ -23,9 +23,8 @@ FUSED_FROM = 2**22
 
 LARGE_JOB = 2**62
 
-_SLOW_TERM = (
-    32  # steps; a term of fewer is quick in array code, and needs a larger job in proportion
-)
+# A term of fewer steps is quick in array code, and needs a larger job in proportion.
+_SLOW_TERM = 32
 
 
 class Choice(NamedTuple):

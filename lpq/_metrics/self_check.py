@@ -109,7 +109,8 @@ def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | 
             return f"failed ({type(error).__name__}: {error})"
         with np.errstate(all="ignore"):
             expected = _on_host(getattr(plain, operation)(X, W, relevances, *others))
-            D = to_host(plain.pairwise(X, W, relevances))
+            if operation != "backward":
+                D = to_host(plain.pairwise(X, W, relevances))
         if operation in ("nearest", "winners"):  # rounding may swap two that nearly tie
             if not ((found[1] >= 0) & (found[1] < len(W))).all():
                 return "gave wrong results"
@@ -117,8 +118,9 @@ def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | 
         for a, b in ((a, b) for a, b in zip(found, expected, strict=True) if b is not None):
             floor = tolerance * _largest(b) if operation == "backward" else 0.0  # slopes cancel
             if not fused.is_lp_kernel:  # and so may a term's parts, as in 1 − exp(−z²)
-                floor += tolerance * _largest(D) * (operation != "backward") + _NOISE * tolerance**2
-            if not np.allclose(a, b, tolerance, floor, equal_nan=True):
+                scale = 0.0 if operation == "backward" else _largest(D)
+                floor += tolerance * scale + _NOISE * tolerance**2
+            if not np.allclose(a, b, tolerance, floor, equal_nan=not fused.is_lp_kernel):
                 return "gave wrong results"
     return None
 

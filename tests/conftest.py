@@ -12,6 +12,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core alrea
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lpq._registry.names import REGISTRIES
 from tests import transplant
 from tests.backends import PLACES, activate, why_not
 from tests.sampling import sample
@@ -97,6 +98,14 @@ def backend(request, monkeypatch):
 def arrays(backend):
     """The same for code that takes no route, and so without the repeats for kernels."""
     return backend
+
+
+@pytest.fixture(autouse=True)
+def own_registrations(monkeypatch):
+    """What a test or a page of the manual registers is gone afterwards."""
+    for registry in REGISTRIES.values():
+        monkeypatch.setattr(registry, "registered", {})
+        monkeypatch.setattr(registry, "received", {})
 
 
 @pytest.fixture(autouse=True)

@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
 from lpq._arguments import check_count, warn
 from lpq._arrays import to_host
-from lpq._estimators.base import fitted_of
+from lpq._blocks import SAMPLE, sample_positions
+from lpq._estimators.base import fitted_of, table_for
 from lpq._estimators.glvq import GMLVQ
 from lpq._inspection.folds import LabelledTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._metrics.metrics import BlindMatrix
 from lpq._tables import Table, as_objects
+from lpq._training.centroids import group_means
 from lpq._training.directions import principal_directions, with_fixed_signs
 
 _FOLDS = 5
 _STANDARD_ERRORS = 2  # by which a held-out score must beat chance
 _REMNANT = 0.1  # of the first model's lead over chance: less is not worth a direction
+_AS_WELL = 0.9  # a share of the ratio of the variances between and within the classes
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,8 +90,8 @@ def irma(
     >>> import lpq
     >>> from sklearn.datasets import load_wine
     >>> found = lpq.irma(lpq.GMLVQ(), *load_wine(return_X_y=True))
-    >>> found.scores[[0, -1]].round(1).tolist()
-    [1.0, 0.4]
+    >>> bool(found.scores[0] > 0.9), bool(found.scores[-1] < 0.5)
+    (True, True)
     """
     if not isinstance(model, GMLVQ):
         raise TypeError(f"irma takes a GMLVQ such as lpq.GMLVQ(), got {model!r}.")
@@ -101,8 +105,8 @@ def irma(
 
     hidden, found, scores = [model.blind_to] * len(parts), list[NDArray[Any]](), []
     while True:
-        with warnings.catch_warnings():  # that is what a model does once all is hidden
-            warnings.filterwarnings("ignore", "The model gives every training row the class")
+        with warnings.catch_warnings():  # once all is hidden, there is nothing to converge to
+            warnings.simplefilter("ignore", ConvergenceWarning)
             whole, *others = fitted = [
                 data.fitted(clone(model).set_params(blind_to=blind), data.rows(rows), rows)
                 for blind, rows in zip(hidden, parts, strict=True)
@@ -116,7 +120,9 @@ def irma(
         if len(found) == max_directions:
             warn(f"{max_directions} directions do not hold all that tells the classes apart.")
             break
-        scaled = [_with_leading_direction(each) for each in fitted]
+        scaled = [
+            _with_next_direction(m, data, rows) for m, rows in zip(fitted, parts, strict=True)
+        ]
         found.append(scaled[0][-1])
         if any(len(rows) >= _dimensions(m) for rows, m in zip(scaled, fitted, strict=True)):
             scores.append(chance)  # a model that sees nothing can only guess
@@ -127,11 +133,40 @@ def irma(
     return Subspace(directions * to_host(whole.scale_), np.array(scores), relevances)
 
 
-def _with_leading_direction(model: GMLVQ) -> NDArray[Any]:
-    """Among scaled rows: the directions that it is blind to, and last Λ's leading eigenvector."""
-    metric = fitted_of(model).model.space.metric
-    leading = with_fixed_signs(principal_directions(to_host(model.omega_))[:1])
-    return np.r_[to_host(metric.blind), leading] if isinstance(metric, BlindMatrix) else leading
+def _with_next_direction(
+    model: GMLVQ, data: LabelledTable, positions: NDArray[Any]
+) -> NDArray[Any]:
+    """Among scaled rows: the directions that the model is blind to, and last the one to add."""
+    space = fitted_of(model).model.space
+    blind = np.empty((0, space.n_features))
+    if isinstance(space.metric, BlindMatrix):
+        blind = to_host(space.metric.blind)
+    positions = positions[sample_positions(len(positions), SAMPLE)]
+    rows = to_host(space.scaling(table_for(model, data.rows(positions)).values))
+    rows = np.nan_to_num(rows.astype(float))
+    leading = principal_directions(to_host(model.omega_))[0]
+    direction = _toward_class_means(leading, rows - rows @ blind.T @ blind, data.codes[positions])
+    return np.r_[blind, with_fixed_signs(direction[None, :])]
+
+
+def _toward_class_means(
+    direction: NDArray[Any], rows: NDArray[Any], codes: NDArray[Any]
+) -> NDArray[Any]:
+    """A unit vector's part in the span of the class means, if that separates the classes as well.
+
+    The rest of it is then an error of the estimate. Hiding a direction that is slightly off would
+    leave a remnant of the true one, and each remnant would count as one more direction.
+    """
+    members = codes[:, None] == np.unique(codes)
+    rows = rows - rows.mean(axis=0)
+    means = group_means(rows, 1.0 * members)
+    span = principal_directions(means)
+    part = direction @ span.T @ span
+    both = np.c_[part, direction]
+    between = np.var(members @ means @ both, axis=0)
+    within = np.var((rows - members @ means) @ both, axis=0)
+    is_as_good = between[0] * within[1] > _AS_WELL * between[1] * within[0]
+    return part / np.linalg.norm(part) if is_as_good else direction
 
 
 def _dimensions(model: GMLVQ) -> int:

@@ -109,11 +109,12 @@ def test_a_confounder_that_is_the_class_is_refused():
         lpq.GMLVQ(blind_to="site").fit(FRAME, SITE)
 
 
-def test_irma_finds_the_span_of_the_class_means_and_stops():
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_irma_finds_the_span_of_the_class_means_and_stops(seed):
+    random = np.random.default_rng(seed)
     labels, means = np.arange(600) % 3, np.array([[0] * 6, [4, 4, 0, 0, 0, 0], [0, 0, 4, 0, 0, 0]])
     found = lpq.irma(lpq.GMLVQ(), (random.normal(size=(600, 6)) + means[labels]) * UNITS, labels)
-    assert 2 <= len(found.directions) == len(found.scores) - 1 <= 4
+    assert len(found.directions) == len(found.scores) - 1 == 2
     assert found.scores[-1] < 0.4 < 0.95 < found.scores[0]
     assert subspace_angles((found.directions / UNITS).T, means[1:].T).max() < 0.2
     assert "directions separate the classes" in repr(found)

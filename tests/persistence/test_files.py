@@ -17,7 +17,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 import lpq
 from lpq._persistence import archive, layout
-from lpq._registry import names
 from tests.estimators.test_combinations import DISSIMILARITIES, X, y
 from tests.learners import CLASSIFIERS, CLUSTERERS, assert_works
 from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted, table_of
@@ -34,9 +33,7 @@ STATE_PARTS += [layout.MIXTURE, layout.LOCAL_LINEAR, layout.NOVELTY, layout.TRAI
 
 
 @pytest.fixture
-def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(names.DISSIMILARITIES, "registered", {})
-    monkeypatch.setattr(names.DISSIMILARITIES, "received", {})
+def path(tmp_path):
     return tmp_path / "model.lpq"
 
 

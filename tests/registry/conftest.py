@@ -2,14 +2,12 @@ import sys
 
 import pytest
 
-from lpq._registry import names, plugins
+from lpq._registry import plugins
 
 
 @pytest.fixture(autouse=True)
 def fresh_registry(monkeypatch):
     monkeypatch.setattr(plugins, "_installed", None)
-    monkeypatch.setattr(names.DISSIMILARITIES, "registered", {})
-    monkeypatch.setattr(names.DISSIMILARITIES, "received", {})
 
 
 @pytest.fixture

@@ -23,13 +23,6 @@ WITH_A_CONSTANT = np.c_[X[:, :2], np.ones(len(X)), X[:, 2:]]
 BAND = np.abs(np.subtract.outer(range(6), range(6))) < 2
 
 
-@pytest.fixture(autouse=True)
-def fresh_names(monkeypatch):
-    for registry in names.COSTS, names.PENALTIES:
-        monkeypatch.setattr(registry, "registered", {})
-        monkeypatch.setattr(registry, "received", {})
-
-
 @pytest.mark.parametrize("solver", ["lbfgs", "waypoint", "adam"])
 def test_a_cost_of_ones_own_trains_as_the_same_one_of_lpq(solver, backend):
     common = {"p": 1, "solver": solver, "max_iter": 5, "tol": 0, "random_state": 0}

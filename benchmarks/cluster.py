@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from protocols import Report, peak_memory
 
 import lpq
-from lpq._training.distributed import DaskRows
+from lpq._rows.chunks import DaskRows
 
 CHUNKS, ROWS, FEATURES, CLASSES = 50, 100_000, 64, 10  # ROWS in each chunk
 WORKERS, LIMIT, ITERATIONS = 2, 550e6, 6

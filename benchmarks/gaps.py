@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 import lpq
 
 MODELS = [lpq.GMLVQ(), lpq.GMLVQ(p=1), lpq.GRLVQ(), lpq.LGMLVQ(), lpq.GLVQ()]
-MODELS += [lpq.RSLVQ(calibrate=True), lpq.NearestPrototypeClassifier()]
+MODELS += [lpq.RSLVQ(), lpq.NearestPrototypeClassifier()]
 KEPT = [0.9, 0.7, 0.5, 0.2, 0.0]  # of the cells, and always at least one a row
 
 

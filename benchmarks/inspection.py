@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import lpq
 
 TARGETED = [lpq.GLVQ(), lpq.GRLVQ(), lpq.GMLVQ(), lpq.GMLVQ(p=1), lpq.LGMLVQ()]
-TARGETED += [lpq.RSLVQ(calibrate=True), lpq.SupervisedNeuralGas(random_state=0)]
+TARGETED += [lpq.RSLVQ(), lpq.SupervisedNeuralGas(random_state=0)]
 OTHERS = [lpq.RSLVQ(), lpq.LVQ1(random_state=0), lpq.NearestPrototypeClassifier()]
 ROWS, COLUMNS, PLANTED, SHIFT, TABLES = 60, 200, 5, 1.5, 40
 

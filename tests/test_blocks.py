@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from lpq import GMLVQ
-from lpq._blocks import map_blocks, row_slices, stack_blocks
+from lpq._rows.blocks import map_blocks, row_slices, stack_blocks
 
 y = np.arange(12_000) % 3
 X = np.random.default_rng(0).standard_normal((12_000, 64), np.float32) + np.eye(3, 64, dtype="f")[y]

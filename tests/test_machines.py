@@ -13,7 +13,8 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose
 
 import lpq
-from lpq import _blocks, _memory
+from lpq._rows import blocks as _blocks
+from lpq._rows import memory as _memory
 from tests.estimators.test_combinations import X, y
 from tests.learners import ESTIMATORS, outputs, with_metric
 from tests.processes import run

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_public_names_and_signatures_are_the_pinned_ones():
-    """Lines may be added or get arguments with defaults. Any other change breaks programs."""
+    """So that none changes unseen. One that breaks a program needs a step in the changelog."""
     assert surface.text().splitlines() == surface.PINNED.read_text("utf-8").splitlines()
 
 
@@ -125,3 +125,22 @@ for use in "plot", "testing", "to_onnx(model)", "report(model, X, y, 'unwritten.
     assert predicted == "b"
     for extra, error in zip(["plot", "testing", "onnx", "report", "torch"], errors, strict=True):
         assert f"pip install '.[{extra}]'" in error
+
+
+def test_only_the_table_knows_of_one_hot_features():
+    for path in (ROOT / "lpq").rglob("*.py"):
+        assert "_table" in path.parts or not re.search(
+            r"is_one_hot|encoding\._", path.read_text("utf-8")
+        ), path
+
+
+def test_a_windows_console_can_show_every_message_and_printout():
+    """Pictures and the report's page may hold any character, and so may text that is only read."""
+    others = "plot", "_report", "testing", "planes.py", "docstrings.py", "kinds.py", "spelling.py"
+    for path in (ROOT / "lpq").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
+        if set(others).isdisjoint(path.parts):
+            joined = "".join(map(str, texts))
+            assert joined.encode("cp1252", "replace").decode("cp1252") == joined, path

@@ -13,7 +13,7 @@ import pytest
 import lpq
 from lpq._arrays import on_device, to_host
 from lpq._estimators.base import Estimator, is_fitted
-from lpq._inputs import as_table
+from lpq._table.matrices import as_table
 from lpq._training.solvers.stochastic import stochastic
 from tests.learners import CLASSIFIERS, CLUSTERERS
 
@@ -45,7 +45,8 @@ def onto(backend, monkeypatch):
         values = table.values
         return table._replace(values=values if on_device(values) else backend.exactly(values))
 
-    monkeypatch.setattr("lpq._estimators.base.as_table", moved_table)
+    for module in "encoding", "reading":
+        monkeypatch.setattr(f"lpq._table.{module}.as_table", moved_table)
     methods = [(kind, name) for kind in CLASSIFIERS + CLUSTERERS for name in METHODS]
     for kind, name, method in [(k, n, getattr(k, n)) for k, n in methods if hasattr(k, n)]:
         monkeypatch.setattr(kind, name, _elsewhere(method, backend))

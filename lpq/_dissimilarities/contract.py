@@ -211,10 +211,15 @@ class Dissimilarity(ABC, BaseEstimator):
         """What the values would be over `ratio` times as many features of the same kind."""
         return D * ratio
 
-    def _for_table(self, names: list[Any] | None, width: int, pieces: Any = None) -> Self:
+    def _for_table(
+        self,
+        names: list[Any] | None,
+        width: int,
+        features_of: Callable[[list[int]], list[int]] = list,
+    ) -> Self:
         """With any column names and slices in its arguments turned into positions in this table.
 
-        If the table is encoded, `pieces` holds the positions that each column has afterwards.
+        `features_of` goes from the positions of columns to those of their features.
         """
         return self
 

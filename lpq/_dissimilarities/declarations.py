@@ -9,9 +9,9 @@ from array_api_compat import device
 
 from lpq._arguments import check_count, check_option, check_positive, warn
 from lpq._arrays import Array, array_namespace, floats_like, read
-from lpq._blocks import blocks_of
 from lpq._dissimilarities.contract import Dissimilarity
-from lpq._inputs import all_finite, column_label, first_cell, refuse_cells
+from lpq._rows.blocks import blocks_of
+from lpq._table.matrices import all_finite, column_label, first_cell, refuse_cells
 
 DOMAINS = ("real", "non-negative", "positive")
 INVARIANCES = ("translation", "permutation", "scaling", "offset")
@@ -147,13 +147,10 @@ class Requirements:
             refuse_cells(xp.isinf(block), "infinity", *where, mend)
             mend = (
                 f"{self} cannot skip a missing cell in that column, where it is not declared to "
-                "depend on x − w alone. Impute such values, drop their rows, or use 'lp'."
+                "depend on x - w alone. Impute such values, drop their rows, or use 'lp'."
             )
             can_skip = columns_where(self.dissimilarity, skips_gaps, block)
             refuse_cells(missing & ~can_skip, "NaN", *where, mend)
-            if xp.any(is_empty := xp.all(missing, axis=1, keepdims=True)):
-                row = start + first_cell(is_empty)[0]
-                raise ValueError(f"Row {row} of X is NaN in every column. Drop that row.")
         return has_gaps
 
 

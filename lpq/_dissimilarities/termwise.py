@@ -185,9 +185,10 @@ def from_term(
 ) -> Dissimilarity:
     """The dissimilarity Σ term(x_i, w_i), with exact gradients and compiled kernels.
 
-    If the traced term depends on x − w alone, learners centre and scale the data, and skip missing
-    cells, as they do for l_p. Any other term gets the data as it is. To declare more, or to give
-    the term arguments, derive a class from `Termwise`.
+    The term gets the data in its own units, or z-scores with ``standardize=True``. Only a power of
+    x − w, which no unit changes, is scaled unasked. Learners skip missing cells for any term that
+    depends on x − w alone. To declare more, or to give the term arguments, derive a class from
+    `Termwise`.
 
     Parameters
     ----------
@@ -232,13 +233,24 @@ class FromTerm(Termwise):
             formulas = self._traced(8).terms
         self.separable = bool(formulas) and of_sums is None
         if formulas and domain == "real" and all(each.is_of_difference for each in formulas):
-            self.tolerates, self.invariances = Lp.tolerates, Lp.invariances
+            self.invariances = Lp.invariances
+            if _is_homogeneous(self._traced(8)):
+                self.tolerates = Lp.tolerates
 
     def _traced(self, itemsize: int) -> Sums:
         return self._trace(itemsize)  # a function may read variables that have changed
 
     def __repr__(self) -> str:
         return f"from_term({getattr(self.term, '__name__', self.term)})"
+
+
+def _is_homogeneous(sums: Sums) -> bool:
+    """Whether another unit only multiplies it by a constant, as it does a power of |x − w|."""
+    differences = np.random.default_rng(0).normal(size=(16, 3)) * np.logspace(-3, 6, 16)[:, None]
+    with np.errstate(all="ignore"):
+        before, after = (sums.value(unit * differences, np.zeros(3), None) for unit in (1, math.pi))
+        factors = after / before
+    return bool(np.isfinite(factors).all() and np.allclose(factors, factors[0], 1e-9, 0))
 
 
 class OneSum(Termwise):

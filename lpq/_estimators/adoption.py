@@ -13,9 +13,9 @@ from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lvq import LVQClassifier
 from lpq._estimators.nearest_prototype import NearestPrototypeClassifier
-from lpq._labels import as_labels
 from lpq._metrics.metrics import Matrix, Metric, Relevances
-from lpq._model.scaling import Scaling
+from lpq._table.labels import as_labels
+from lpq._table.scaling import Scaling
 from lpq._training.coordinates import coordinates_around
 
 _LEARNERS: dict[type, type[LVQClassifier]] = {Metric: GLVQ, Relevances: GRLVQ, Matrix: GMLVQ}
@@ -40,8 +40,10 @@ def parts_of(estimator: Any) -> Parts:
             f"{type(estimator).__name__}."
         )
     model = labelled_of(convert(estimator, like=to_host(like_of(estimator))))
-    if (space := model.space).encoding is not None:
-        raise ValueError("A layer takes numbers. Encode the text and the dates, and fit on those.")
+    if (space := model.space).encoding.special:
+        raise ValueError(
+            "A layer takes plain numbers. Encode text and dates, drop IDs and codes, and fit again."
+        )
     metric = Matrix(space.omega()) if space.has_matrix else space.metric
     return Parts(space.dissimilarity, space.scaling, metric, model.scaled, model.codes())
 

@@ -58,16 +58,15 @@ class Arguments(dict[str, Any]):
         return [n for n in present if np.ndim(self[n]) > 0 or self[n] != self._defaults[n]]
 
     def structure(self) -> dict[str, str]:
-        """The arguments that settle a model's shape: each as text, a #, and its fingerprint."""
+        """The arguments that settle a model's shape, each `marked`."""
         present = {name: self[name] for name in _STRUCTURE if name in self}
-        return {name: f"{_shown(value)} #{fingerprint(value)}" for name, value in present.items()}
+        return {name: marked(value) for name, value in present.items()}
 
     def check_structure(self, fitted_with: dict[str, str]) -> None:
         for name, text in self.structure().items():
             now, _, mark = text.rpartition(" #")
-            then = fitted_with.get(name, "None")  # an earlier format may lack the argument
-            if not then.endswith(f" #{mark}") and then != now:  # format version 1 has text alone
-                then = re.sub(r" #\w+$", "", then)
+            then, _, old_mark = fitted_with[name].rpartition(" #")
+            if mark != old_mark:
                 raise ValueError(
                     f"The model was fitted with {name}={shorten(then, _SHOWN)}, and cannot go on "
                     f"with {'other values' if now == then else shorten(now, _SHOWN)}. "
@@ -75,8 +74,9 @@ class Arguments(dict[str, Any]):
                 )
 
 
-def _shown(value: Any) -> str:
-    return re.sub(r" at 0x\w+", "", repr(value))
+def marked(value: Any) -> str:
+    """An argument as text, a #, and its fingerprint."""
+    return f"{re.sub(r' at 0x[0-9a-fA-F]+', '', repr(value))} #{fingerprint(value)}"
 
 
 @cache

@@ -18,15 +18,16 @@ from lpq._estimators.docstrings import estimator
 from lpq._estimators.front_door import FrontDoor
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
-from lpq._estimators.plans import is_shorthand
+from lpq._estimators.plans import is_given_by_p
 from lpq._estimators.summary import Summary, summary_of
-from lpq._labels import as_groups, as_labels
 from lpq._model.mixture import Mixture
+from lpq._table.classes import Encoder, encode
+from lpq._table.labels import as_groups, as_labels
+from lpq._table.reading import without_empty_rows
+from lpq._table.weights import cost_prices
 from lpq._training.classification import warn_of_unseen_cells
-from lpq._training.labels import Encoder, encode
 from lpq._training.plan import Plan
 from lpq._training.selection.search import SearchPlan, search
-from lpq._training.weights import cost_prices
 
 _ITERATIONS = 50  # of the GLVQ cost; later ones change few predictions
 
@@ -128,8 +129,9 @@ class Classifier(PrototypeClassifier, FrontDoor):
         """
         plan = _search_plan(Arguments(self))
         encoder = partial(encode, class_weight=self.class_weight)
+        X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
         with self._draft(X) as draft:
-            data = draft._read(plan.space, X, y, sample_weight, encoder)
+            data = draft._read(plan.space, X, y, sample_weight, encoder, groups)
             warn_of_unseen_cells(data)
             if (prices := self.cost_matrix) is not None:
                 prices = cost_prices(prices, data.classes)
@@ -176,7 +178,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
 
 def _search_plan(arguments: Arguments) -> SearchPlan:
     p, dissimilarity = arguments["p"], arguments["dissimilarity"]
-    is_lp = is_shorthand(dissimilarity)
+    is_lp = is_given_by_p(dissimilarity)
     if (n_jobs := arguments["n_jobs"]) is not None and (type(n_jobs) is not int or n_jobs == 0):
         raise ValueError(
             f"n_jobs must be a number of workers, or -1 for all cores, got {n_jobs!r}."

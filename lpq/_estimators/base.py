@@ -15,26 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lpq._arguments import check_flag
 from lpq._arrays import Array, as_dtype_of, on_its_device, to_host
-from lpq._blocks import borrowed_threads
 from lpq._dissimilarities.declarations import skips_gaps
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.plans import is_shorthand
-from lpq._frames import column_names
-from lpq._inputs import (
-    InputTable,
-    as_table,
-    check_columns,
-    check_names_usable,
-    check_same_place,
-    first_mismatch,
-    refuse_dask,
-)
-from lpq._labels import warn_if_misaligned
-from lpq._model.extrapolation import warn_if_far_out
+from lpq._estimators.plans import is_given_by_p
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Neighbors
 from lpq._model.prototypes import Prototypes
+from lpq._model.space import FeatureSpace
 from lpq._registry.names import (
     DISSIMILARITIES,
     REGISTRIES,
@@ -42,11 +30,21 @@ from lpq._registry.names import (
     receive_registrations,
     resolve,
 )
-from lpq._training.columns import fit_encoding
+from lpq._rows.blocks import borrowed_threads
+from lpq._table.classes import Encoder
+from lpq._table.frames import column_names
+from lpq._table.labels import warn_if_misaligned
+from lpq._table.matrices import (
+    InputTable,
+    check_columns,
+    check_same_place,
+    first_mismatch,
+    refuse_dask,
+)
+from lpq._table.reading import without_empty_rows
 from lpq._training.costs import SETTLED
 from lpq._training.data import TrainingData
 from lpq._training.fit import train
-from lpq._training.labels import Encoder
 from lpq._training.plan import Plan, SpacePlan
 from lpq._training.reading import read, read_more
 from lpq._training.state import Fit, TrainingState
@@ -54,6 +52,8 @@ from lpq._training.state import Fit, TrainingState
 Model: TypeAlias = Prototypes | Neighbors | Items
 
 PRECOMPUTED = "precomputed"
+
+_MEASURES = "distances", "kneighbors", "transform"  # these take every cell as it is
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ class Estimator(BaseEstimator):
     """
 
     _expects_far_rows: ClassVar[bool] = False  # whether they are no sign of a slip in units
+    _drops_wild_cells: ClassVar[bool] = True  # whether its answers take those as missing
 
     @property
     def mean_(self) -> Array:
@@ -117,6 +118,7 @@ class Estimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, classes: Any = None, *, is_batch: bool = False
     ) -> Self:
         """`fit` and `partial_fit` of the estimators that have a `_plan`."""
+        X, y, sample_weight = without_empty_rows(X, y, sample_weight)
         arguments = Arguments(self, is_batch=is_batch)
         plan, previous = self._plan(arguments), self._previous_fit(arguments)
         if is_batch:
@@ -171,16 +173,20 @@ class Estimator(BaseEstimator):
         self.__dict__ = draft.__dict__
 
     def _read(
-        self, plan: SpacePlan, X: Any, y: Any, sample_weight: Any, encode: Encoder
+        self,
+        plan: SpacePlan,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        encode: Encoder,
+        groups: Any = None,
     ) -> TrainingData:
         """The opening of every new fit: forget the last one, read the data, record its columns."""
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         self._forget()
-        check_names_usable(column_names(X) or [])
-        encoding = fit_encoding(X)
-        table = as_table(X) if encoding is None else encoding.encode(X, warns=False)
-        validate_data(self, X if table.columns else table.values, skip_check_array=True)
-        return read(plan, table, y, sample_weight, encode, encoding)
+        data = read(plan, X, y, sample_weight, encode, groups)
+        validate_data(self, _for_scikit_learn(X, data.space.encoding.width), skip_check_array=True)
+        return data
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -213,9 +219,9 @@ class Estimator(BaseEstimator):
                 return function(model.table(X, type(self).__name__, method))
         with on_its_device((space := model.space).like):
             table = self._table(X, method)
+            if not self._expects_far_rows:
+                table = space.screened(table, self._drops_wild_cells and method not in _MEASURES)
             result = table.apply(function)
-            if table.chunks is None and not self._expects_far_rows:
-                warn_if_far_out(space, table)
             if method == "transform" and self._gives_frames():
                 return to_host(result)
             return result
@@ -231,12 +237,11 @@ class Estimator(BaseEstimator):
         # scikit-learn reports on names before values, and on values before the width.
         if names := column_names(X):
             self._check_names(X, names, space.names)
-        table = as_table(X) if space.encoding is None else space.encoding.encode(X)
-        if not names and (
-            space.names or space.encoding or table.values.shape[1] != space.n_features
-        ):
-            row = table.values if space.encoding is None else np.empty((1, self.n_features_in_))
-            validate_data(self, row, reset=False, skip_check_array=True)
+        table = space.encoding.encode(X)
+        width = table.values.shape[1]
+        if not names and (space.names or width != space.n_features):
+            width = space.encoding.width if width == space.n_features else width
+            validate_data(self, _for_scikit_learn(X, width), reset=False, skip_check_array=True)
         name = f"The X given to {type(self).__name__}.{method}()"
         mend = "move X, or take the model to it with lpq.convert(model, like=X)"
         check_same_place(table.values, name, space.like, "the model", mend)
@@ -264,7 +269,7 @@ class Estimator(BaseEstimator):
             tags.input_tags.pairwise = tags.input_tags.positive_only = True
             return tags
         with suppress(ValueError, TypeError):  # `fit` reports a bad argument
-            is_lp = is_shorthand(self.dissimilarity)  # which needs no plugin loaded
+            is_lp = is_given_by_p(self.dissimilarity)  # which needs no plugin loaded
             tags.input_tags.allow_nan = is_lp or skips_gaps(resolve(self.dissimilarity))
         if tags.transformer_tags is not None:
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
@@ -286,6 +291,11 @@ class Estimator(BaseEstimator):
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         return twin
+
+
+def _for_scikit_learn(X: Any, width: int) -> Any:
+    """What it is to take the names and the number of the columns from."""
+    return X if column_names(X) else np.empty((1, width))
 
 
 _Estimator = TypeVar("_Estimator", bound=Estimator)
@@ -338,6 +348,18 @@ def other_attributes(estimator: Estimator) -> dict[str, Any]:
 def columns_for(estimator: Estimator, X: Any) -> Any:
     """X, or for an estimator that finds its columns by name, those of them."""
     return estimator._own_columns(X)
+
+
+def screened_table(estimator: Estimator, X: Any) -> InputTable:
+    """`table_for`, with any wild cells dropped as `predict` drops them."""
+    table = table_for(estimator, X)
+    space = fitted_of(estimator).model.space
+    return table._replace(values=without_wild_cells(estimator, space, table.values))
+
+
+def without_wild_cells(estimator: Estimator, space: FeatureSpace, X: Array) -> Array:
+    """The features as the estimator answers on them. `space` is its own, wherever X lies."""
+    return space.without_wild_cells(X) if estimator._drops_wild_cells else X
 
 
 def table_for(estimator: Estimator, X: Any, method: str = "predict") -> InputTable:

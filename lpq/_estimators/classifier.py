@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 
 from lpq._arrays import Array, to_host
-from lpq._estimators.attributes import PROTOTYPES, assignable
+from lpq._estimators.attributes import PROTOTYPES, field_of
 from lpq._estimators.base import Estimator, labelled_of
-from lpq._inputs import InputTable
-from lpq._labels import comparable_labels, warn_if_misaligned
 from lpq._model.prototypes import Distances
-from lpq._tables import as_objects
-from lpq._training.weights import row_weights
+from lpq._table.labels import comparable_labels, warn_if_misaligned
+from lpq._table.matrices import InputTable
+from lpq._table.reading import without_empty_rows
+from lpq._table.weights import row_weights
 
 
 def accuracy(self: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
     """The accuracy of `predict`."""
     # scikit-learn's own `score` fails on labels that lie on a device, or are dates or intervals.
+    X, y, sample_weight = without_empty_rows(X, y, sample_weight)
     warn_if_misaligned(X, y=y, sample_weight=sample_weight)
     predicted = to_host(self.predict(X))
     is_right = predicted == comparable_labels(y, self.classes_, len(predicted))
@@ -36,9 +37,9 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
         The label of each prototype, in the kind of array that y was.
     """
 
-    classes_ = assignable("model", "classes")
+    classes_ = field_of("model", "classes")
     prototypes_ = PROTOTYPES
-    prototype_labels_ = assignable("model", "labels")
+    prototype_labels_ = field_of("model", "labels")
 
     score = accuracy
 
@@ -52,17 +53,18 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
     def decision_function(self, X: Any) -> Array:
         """How clearly each row belongs to each class, from −1 to 1.
 
-        The score of a class is (d⁻ − d⁺)/(d⁻ + d⁺), with d⁺ the distance to its nearest prototype
-        and d⁻ to the nearest of any other. Columns follow `classes_`. For two classes the result
-        is the score of the second, of shape (n_rows,).
+        The score of a class rises with d⁻ − d⁺, where d⁺ is the distance to its nearest prototype
+        and d⁻ to the nearest of any other. It is 0.6 at the training rows' mean lead. Columns
+        follow `classes_`. For two classes it is the second one's score, of shape (n_rows,).
         """
         return self._apply("decision_function", X, labelled_of(self).decision_function)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, from the class scores. The largest is that of `predict`.
 
-        They are calibrated on the training rows. The less of a row is known, the nearer they are
-        to the shares of the classes. Columns follow `classes_`.
+        Where the model could overfit, the first call calibrates them on held-out folds of the
+        training rows. The less of a row is known, the nearer they are to the shares of the classes.
+        Columns follow `classes_`.
         """
         return self._apply("predict_proba", X, probability_method(self))
 
@@ -85,9 +87,7 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
         """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
         names, space = super().get_feature_names_out(input_features), labelled_of(self).space
         parts = space.metric.parts
-        if (encoding := space.encoding) is not None:
-            pairs = zip(names[encoding.owners], encoding.piece_levels, strict=True)
-            names = as_objects(n if level is None else f"{n}={level}" for n, level in pairs)
+        names = space.encoding.feature_names(names)
         if not space.has_matrix and len(parts) == 1:
             return names
         count = len(parts) * (parts[0].components if space.has_matrix else len(names))

@@ -1,9 +1,10 @@
 """What the learners without labels share: scikit-learn's conventions for clusterers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
@@ -11,18 +12,19 @@ from lpq._arguments import check_count
 from lpq._arrays import Array, to_host, weighted_total
 from lpq._estimators import attributes
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.base import Estimator, prototypes_of
-from lpq._estimators.plans import neighborhood, space_plan, start_plan, whole_plan
+from lpq._estimators.base import Estimator, fitted_of, prototypes_of
+from lpq._estimators.plans import is_given_by_p, neighborhood, space_plan, start_plan, whole_plan
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
 from lpq._estimators.space_arguments import SpaceArguments
 from lpq._estimators.training_arguments import TrainingArguments
-from lpq._labels import warn_if_misaligned
+from lpq._table.labels import warn_if_misaligned
+from lpq._table.reading import filled_rows
+from lpq._table.weights import row_weights
 from lpq._training.clustering import Clustering
 from lpq._training.costs.plans import QuantizationPlan
 from lpq._training.initialisation import Initialiser, principal_plane, random_rows, spread_rows
 from lpq._training.metric_plans import MetricPlan
 from lpq._training.plan import Plan
-from lpq._training.weights import row_weights
 
 _ROW_STARTS: dict[str, Initialiser] = {"k-means++": spread_rows, "random": random_rows}
 
@@ -57,7 +59,7 @@ class Clusterer(
     cluster_centers_ : array of shape (n_clusters, n_features)
         `prototypes_` by scikit-learn's name.
     labels_ : array of shape (n_rows,)
-        The nearest centre of each training row.
+        The nearest centre of each training row, or -1 for an empty row of a frame.
     inertia_ : float
         The weighted sum of the training rows' `distances` to their nearest centres.
     cost_history_ : array of shape (n_iter_ + 1,)
@@ -70,14 +72,22 @@ class Clusterer(
     init: Any = "k-means++"
     solver: str = "auto"
 
+    _drops_wild_cells: ClassVar[bool] = False  # a far row has a nearest centre all the same
+
     prototypes_ = cluster_centers_ = attributes.PROTOTYPES
-    labels_ = attributes.assignable("state", "assignments")
-    inertia_ = attributes.assignable("state", "inertia")
+    labels_ = attributes.field_of("state", "assignments")
+    inertia_ = attributes.field_of("state", "inertia")
     cost_history_ = attributes.COSTS
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on a table, as `GLVQ.fit` does. `y` is there for pipelines, and is not used."""
-        return self._train(X, None, sample_weight)
+        kept = filled_rows(X, None)
+        self._train(X, None, sample_weight)
+        if kept is not None:  # an empty row is left out, but keeps its place
+            fitted, labels = fitted_of(self), np.full(X.shape[0], -1)
+            labels[kept] = self.labels_
+            self._keep(replace(fitted, state=replace(fitted.state, assignments=labels)))  # type: ignore[type-var]
+        return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Make one stochastic pass over a batch, as `GLVQ.partial_fit` does. "auto" is "sgd"."""
@@ -93,7 +103,10 @@ class Clusterer(
 
     def transform(self, X: Any) -> Array:
         """The `distances` to the centres. Under `p` they are rooted, as in scikit-learn."""
-        return self._apply("transform", X, prototypes_of(self).transform)
+        model = prototypes_of(self)
+        is_rooted = is_given_by_p(model.space.requirements.name)
+        power = 1 / model.space.dissimilarity.growth if is_rooted else 1.0
+        return self._apply("transform", X, lambda table: model.distances(table) ** power)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The negative of `inertia_` on these rows."""

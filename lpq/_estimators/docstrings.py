@@ -62,7 +62,7 @@ prototypes_ : array of shape (n_prototypes, n_features)
     In the units of X. Assign to it, and the model predicts with yours.
 relevances_ : array of shape (n_features,)
     With a learned metric, how much each feature counts: λ, or the diagonal of Λ. The sum is 1.
-    `describe` gives it without the part that no data supports.
+    Directions in which the training rows do not vary are left out.
 feature_importances_ : array of shape (n_features,)
     `relevances_` by the name that `SelectFromModel` reads; of local metrics, their mean.
 omega_ : array of shape (n_components, n_features)

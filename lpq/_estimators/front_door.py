@@ -5,11 +5,9 @@ from typing import Any
 from array_api_compat import is_dask_array
 
 from lpq._arguments import check_count, warn
-from lpq._arrays import to_host
-from lpq._blocks import sample_positions
 from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.summary import Summary
-from lpq._frames import column_names, select_by_name
+from lpq._table.frames import column_names, select_by_name
 
 _CELLS_IN_MEMORY = 2**25
 
@@ -37,7 +35,7 @@ class FrontDoor(Estimator):
         space, given = fitted_of(self).model.space, column_names(X)
         if not (space.names and given) or given == space.names:
             return X
-        return select_by_name(X, space.names, space.encoding.left_out if space.encoding else [])
+        return select_by_name(X, space.names, space.encoding.unread)
 
 
 def most_prototypes(given: Any, otherwise: int) -> int:
@@ -49,16 +47,9 @@ def rows_in_memory(X: Any, *vectors: Any) -> tuple[Any, ...]:
     """Of a Dask array, the rows that fit in memory, and theirs of the vectors."""
     if not is_dask_array(X):
         return X, *vectors
-    from lpq._training.chunks import with_known_rows
+    from lpq._rows.workers import sampled_rows
 
-    X = with_known_rows(X)
-    rows = sample_positions(X.shape[0], max(_CELLS_IN_MEMORY // X.shape[-1], 1000))
-    if len(rows) < X.shape[0]:
-        warn(f"X has {X.shape[0]:,} rows, and a random {len(rows):,} of them are trained on.")
-
-    def of_rows(vector: Any) -> Any:
-        """One of another length is left for its own error."""
-        is_aligned = vector is not None and (vector := to_host(vector)).shape[:1] == X.shape[:1]
-        return vector[rows] if is_aligned else vector
-
-    return X[rows].compute(), *map(of_rows, vectors)
+    rows, found = sampled_rows(max(_CELLS_IN_MEMORY // X.shape[-1], 1000), X, *vectors)
+    if found[0].shape[0] < rows:
+        warn(f"X has {rows:,} rows, and a random {found[0].shape[0]:,} of them are trained on.")
+    return found

@@ -14,7 +14,7 @@ from lpq._estimators.plans import space_plan, start_plan, whole_plan
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
 from lpq._estimators.space_arguments import SpaceArguments
 from lpq._estimators.training_arguments import TrainingArguments
-from lpq._labels import as_labels
+from lpq._table.labels import as_labels
 from lpq._training.classification import Classification
 from lpq._training.costs.plans import CostPlan
 from lpq._training.initialisation import cluster_centres, random_rows

@@ -54,7 +54,7 @@ class LVQ1(LVQClassifier):
     def _plan(self, arguments: Arguments) -> Plan:
         if isinstance(self.metric, str) and self.metric == "matrix":
             raise ValueError(
-                "metric='matrix' does not go with LVQ1: its rule collapses Ω onto the direction in "
+                "metric='matrix' does not go with LVQ1: its rule turns it to the direction in "
                 "which the rows vary least. Use GMLVQ."
             )
         return lvq_plan(

@@ -12,10 +12,11 @@ from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.plans import space_plan
 from lpq._estimators.space_arguments import SpaceArguments
-from lpq._inputs import refuse_dask
-from lpq._labels import as_labels
+from lpq._table.classes import encode
+from lpq._table.labels import as_labels
+from lpq._table.matrices import refuse_dask
+from lpq._table.reading import without_empty_rows
 from lpq._training.class_centres import untrained_classifier
-from lpq._training.labels import encode
 from lpq._training.reading import unlearned_space
 
 
@@ -53,6 +54,7 @@ class NearestPrototypeClassifier(SpaceArguments, PrototypeClassifier):
         given = _given_labels(arguments)
         refuse_dask(X, f"{arguments.learner}.fit")
         encoder = partial(encode, classes=None if given is None else np.unique(given))
+        X, y, sample_weight = without_empty_rows(X, y, sample_weight)
         with self._draft(X) as draft:
             data = draft._read(plan, X, y, sample_weight, encoder)
             labels = data.classes if given is None else given

@@ -11,23 +11,24 @@ from sklearn.frozen import FrozenEstimator
 from lpq._arguments import check_count, check_option
 from lpq._arrays import Array, as_dtype_of, in_row_order, indices_like
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.attributes import assignable
+from lpq._estimators.attributes import field_of
 from lpq._estimators.automatic import Classifier
 from lpq._estimators.base import PRECOMPUTED, Estimator, Fitted, fitted_of, is_fitted, table_for
 from lpq._estimators.classifier import PrototypeClassifier, accuracy
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.lgmlvq import LGMLVQ
-from lpq._estimators.plans import space_plan
+from lpq._estimators.plans import is_given_by_p, space_plan
 from lpq._estimators.space_arguments import SpaceArguments
-from lpq._inputs import refuse_dask
-from lpq._labels import warn_if_misaligned
 from lpq._model.neighbors import Neighbors, Voters
 from lpq._model.space import FeatureSpace
+from lpq._rows.source import in_memory
+from lpq._table.classes import encode
+from lpq._table.labels import warn_if_misaligned
+from lpq._table.matrices import refuse_dask
+from lpq._table.reading import without_empty_rows
 from lpq._training.data import TrainingData
 from lpq._training.items import read_square
-from lpq._training.labels import encode
 from lpq._training.reading import read_more, unlearned_space
-from lpq._training.rows import in_memory
 
 _SPACE = ["dissimilarity", "p", "smoothing", "alpha", "standardize"]
 
@@ -74,7 +75,7 @@ class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
     weights: str = "uniform"
     metric: Any = None
 
-    classes_ = assignable("model", "classes")
+    classes_ = field_of("model", "classes")
 
     score = accuracy
 
@@ -90,6 +91,7 @@ class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
         refuse_dask(X, f"{arguments.learner}.fit")
         if self._is_precomputed():
             return self._fit_precomputed(arguments, X, y)
+        X, y = without_empty_rows(X, y)
         with self._draft(X) as draft:
             if self.metric is None:
                 why = "it trains nothing. Learn it with GLVQ, and pass that model as metric"
@@ -103,7 +105,7 @@ class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
                 data = read_more(space, table_for(source, X, "fit"), y, None, encode)
                 draft._forget()
                 draft.__dict__ |= {k: v for k, v in vars(source).items() if k.endswith("_in_")}
-            if space.is_shorthand or source is not None:
+            if is_given_by_p(self.dissimilarity):  # so it is beside a metric
                 space = replace(space, dissimilarity=space.dissimilarity._rooted())
             draft.metric_ = source
             draft._keep(Fitted(_stored_rows(space, data)))
@@ -119,7 +121,10 @@ class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
         return (distances, indices) if return_distance else indices
 
     def predict_proba(self, X: Any) -> Array:
-        """Each class's share of the votes. Columns follow `classes_`."""
+        """Each class's share of the votes. Columns follow `classes_`.
+
+        The less of a row is known, the nearer they are to the shares of the classes.
+        """
         vote = partial(self._neighbors().predict_proba, **self._voting())
         return self._apply("predict_proba", X, vote)
 

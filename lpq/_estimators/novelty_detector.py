@@ -17,9 +17,10 @@ from lpq._estimators.docstrings import estimator
 from lpq._estimators.front_door import FrontDoor, most_prototypes, rows_in_memory
 from lpq._estimators.plans import front_door_space
 from lpq._estimators.summary import Summary, novelty_summary
-from lpq._labels import as_groups
 from lpq._model.novelty import Novelty
-from lpq._training.labels import without_labels
+from lpq._table.classes import without_labels
+from lpq._table.labels import as_groups
+from lpq._table.reading import without_empty_rows
 from lpq._training.novelty import MOST_PROTOTYPES, detector
 
 
@@ -69,6 +70,7 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
 
     _expects_far_rows: ClassVar[bool] = True
+    _drops_wild_cells: ClassVar[bool] = False
 
     prototypes_ = property(read_only_prototypes)
 
@@ -92,9 +94,10 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
         plan, rate = front_door_space(Arguments(self)), _rate(self)
         most = most_prototypes(self.max_prototypes, MOST_PROTOTYPES)
         seed = check_random_state(self.random_state).randint(2**31)
+        X, _, groups = without_empty_rows(X, None, groups)
         X, groups = rows_in_memory(X, groups)
         with self._draft(X) as draft:
-            data = draft._read(plan, X, None, None, without_labels)
+            data = draft._read(plan, X, None, None, without_labels, groups)
             groups = None if groups is None else as_groups(groups, X, len(data.rows))
             draft._keep(Fitted(replace(detector(plan, data, groups, most, seed), rate=rate)))
         return self

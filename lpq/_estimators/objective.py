@@ -7,7 +7,6 @@ from sklearn.utils import check_random_state
 
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator
-from lpq._inputs import as_table
 from lpq._training.objective import Objective, Parameters
 from lpq._training.reading import read
 from lpq._training.start import new_start
@@ -19,7 +18,7 @@ def objective_of(
     """The function that `fit` would minimise, and where it would start."""
     plan = estimator._plan(Arguments(estimator))
     encode = partial(plan.task.encode, classes=None)
-    data = read(plan.space, as_table(X), y, sample_weight, encode).sorted()
+    data = read(plan.space, X, y, sample_weight, encode).sorted()
     start = new_start(plan, data, plan.task.counts(data), check_random_state(plan.random_state))
     objective = start.objective(plan, data)
     return objective, objective.start(start.W, objective.metric)

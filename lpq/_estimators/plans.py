@@ -84,11 +84,11 @@ def space_plan(
 def front_door_space(arguments: Arguments, *, clips_wild_cells: bool = False) -> SpacePlan:
     """From `p` and `dissimilarity` alone. It takes z-scores as far as that tolerates them."""
     given = arguments["dissimilarity"]
-    if not is_shorthand(given):
+    if not is_given_by_p(given):
         arguments.refuse(["p"], f"beside dissimilarity={given!r}", "give it to the dissimilarity")
     return SpacePlan(
         learner=arguments.learner,
-        dissimilarity=Lp(arguments["p"]) if is_shorthand(given) else resolve(given),
+        dissimilarity=Lp(arguments["p"]) if is_given_by_p(given) else resolve(given),
         name=given if isinstance(given, str) else None,
         standardize=None,
         prefers_z_scores=True,
@@ -97,14 +97,14 @@ def front_door_space(arguments: Arguments, *, clips_wild_cells: bool = False) ->
     )
 
 
-def is_shorthand(dissimilarity: Any) -> bool:
+def is_given_by_p(dissimilarity: Any) -> bool:
     """Whether that argument leaves it to `p`, `smoothing` and `alpha`."""
     return isinstance(dissimilarity, str) and dissimilarity == "lp"
 
 
 def _dissimilarity(arguments: Arguments) -> Dissimilarity:
     given, p = arguments["dissimilarity"], arguments["p"]
-    if not is_shorthand(given):
+    if not is_given_by_p(given):
         for name in "p", "smoothing", "alpha":
             mend = f"give it to the dissimilarity, as in set_params(dissimilarity__{name}=...)"
             arguments.refuse([name], f"beside dissimilarity={given!r}", mend)

@@ -107,7 +107,7 @@ class SelfOrganizingMap(Clusterer):
     init: Any = "pca"
     max_iter: int = 50
 
-    grid_ = attributes.assignable("model", "grid")
+    grid_ = attributes.field_of("model", "grid")
 
     def _plan(self, arguments: Arguments) -> Plan:
         given = arguments["n_clusters"]

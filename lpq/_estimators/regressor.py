@@ -19,14 +19,15 @@ from lpq._estimators.docstrings import estimator
 from lpq._estimators.front_door import FrontDoor, most_prototypes, rows_in_memory
 from lpq._estimators.plans import front_door_space
 from lpq._estimators.summary import Summary, regression_summary
-from lpq._labels import as_groups, as_targets, warn_if_misaligned
 from lpq._model.local_linear import LocalLinear
+from lpq._rows.source import in_memory
+from lpq._table.classes import without_labels
+from lpq._table.labels import as_groups, as_targets, warn_if_misaligned
+from lpq._table.reading import without_empty_rows
+from lpq._table.weights import row_weights
 from lpq._training.data import TrainingData
-from lpq._training.labels import without_labels
 from lpq._training.reading import unlearned_space
 from lpq._training.regression.search import MOST_PROTOTYPES, search
-from lpq._training.rows import in_memory
-from lpq._training.weights import row_weights
 
 
 @estimator
@@ -128,9 +129,10 @@ class Regressor(RegressorMixin, FrontDoor):
         plan = front_door_space(Arguments(self), clips_wild_cells=True)
         most = most_prototypes(self.max_prototypes, MOST_PROTOTYPES)
         seed = check_random_state(self.random_state).randint(2**31)
+        X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
         X, y, sample_weight, groups = rows_in_memory(X, y, sample_weight, groups)
         with self._draft(X) as draft:
-            data = draft._read(plan, X, y, sample_weight, without_labels)
+            data = draft._read(plan, X, y, sample_weight, without_labels, groups)
             assert data.sample_weight is not None
             rows, has_weight = len(data.sample_weight), data.sample_weight > 0
             data, mean, unit = _with_targets(data, as_targets(y, rows, data.space.like))
@@ -163,6 +165,7 @@ class Regressor(RegressorMixin, FrontDoor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict`."""
+        X, y, sample_weight = without_empty_rows(X, y, sample_weight)
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         predicted = to_host(self.predict(X))
         truth, weights = as_targets(y, len(predicted)), row_weights(sample_weight, len(predicted))

@@ -9,13 +9,13 @@ from sklearn.utils import check_random_state
 
 from lpq._arguments import is_auto
 from lpq._arrays import Array, array_namespace
-from lpq._estimators.attributes import assignable
+from lpq._estimators.attributes import field_of
 from lpq._estimators.base import PRECOMPUTED, Estimator, fitted_of
 from lpq._estimators.classifier import accuracy
 from lpq._estimators.docstrings import estimator
-from lpq._inputs import InputTable
-from lpq._labels import take_labels
 from lpq._model.items import Items
+from lpq._table.labels import take_labels
+from lpq._table.matrices import InputTable
 from lpq._training.classification import prototype_counts
 from lpq._training.items import median_prototypes, read_square
 
@@ -62,7 +62,7 @@ class RelationalLVQ(ClassifierMixin, Estimator):
 
     metric: ClassVar[str] = PRECOMPUTED  # scikit-learn's way to tell distances from a kernel
 
-    classes_ = assignable("model", "classes")
+    classes_ = field_of("model", "classes")
 
     score = accuracy
 
@@ -78,7 +78,7 @@ class RelationalLVQ(ClassifierMixin, Estimator):
         """Choose the prototypes, in host memory, from the square matrix among the items."""
         with self._draft(X) as draft:
             square, counts = read_square(X, y, sample_weight, self.class_weight), None
-            classes, codes, _, kept = square.labels
+            classes, codes, _, kept, _ = square.labels
             if not is_auto(self.prototypes_per_class):
                 sizes = np.bincount(codes[kept])
                 counts = prototype_counts(self.prototypes_per_class, classes, sizes)
@@ -96,12 +96,12 @@ class RelationalLVQ(ClassifierMixin, Estimator):
         return self._apply("predict", X, labels)
 
     def decision_function(self, X: Any) -> Array:
-        """How clearly each item belongs to each class, from −1 to 1. See `GLVQ`."""
+        """How clearly each item belongs to each class, from −1 to 1: (d⁻ − d⁺)/(d⁻ + d⁺)."""
         scores = self._apply("decision_function", X, lambda t: self._items().scores(t.values))
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, calibrated on the training items."""
+        """The probability of each class, calibrated on held-out training items."""
         return self._apply("predict_proba", X, lambda t: self._items().probabilities(t.values))
 
     def _items(self) -> Items:

@@ -27,9 +27,8 @@ class RSLVQ(LVQClassifier):
         σ, for the scaled data. "auto" is the one under which the starting prototypes make the
         training labels most likely.
     calibrate : bool
-        Whether `predict_proba` is calibrated, as that of `GLVQ` is. By default it is the model's
-        own: each class's share of the Gaussians, counting its nearest one only. That is far too
-        sure where classes are nearly separable. Rows with missing cells are always calibrated.
+        Whether `predict_proba` is calibrated, as that of `GLVQ` is. With False, a complete row
+        gets the posterior of the paper: each class's share of the Gaussians, by its nearest one.
 
     Attributes
     ----------
@@ -54,11 +53,11 @@ class RSLVQ(LVQClassifier):
     blind_to: Any = None
     sigma: float | str = "auto"
     metric: str | None = None
-    calibrate: bool = False
+    calibrate: bool = True
 
     relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
     omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
-    sigma_ = attributes.assignable("model", "sigma")
+    sigma_ = attributes.field_of("model", "sigma")
 
     def _plan(self, arguments: Arguments) -> Plan:
         check_flag("calibrate", arguments["calibrate"])

@@ -1,6 +1,5 @@
 """What a fitted front door prints, and shows in a notebook."""
 
-import math
 from collections.abc import Callable
 from html import escape
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from lpq._model.local_linear import LocalLinear
 from lpq._model.mixture import Mixture
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Prototypes
-from lpq._tables import Table, as_objects, as_text, cell_texts
+from lpq._printing import Table, as_objects, as_text, cell_text, cell_texts
 
 _COLUMNS, _PROTOTYPES = 18, 10  # that are printed
 _NAMED, _NOTABLE = 3, 0.1  # a subtype's columns, and the least share of its difference for one
@@ -76,7 +75,7 @@ def regression_summary(model: LocalLinear, choice: dict[str, Any]) -> Summary:
     reach = model.errors.limit(0.1) * (model.noise or 0)
     for j in np.sort(np.argsort(-shares, stable=True)[:_PROTOTYPES]):
         texts = (f"{cells(j, i)} ({slopes[j, i]:+.2g})" for i in shown)
-        table[j] = as_objects([f"{shares[j]:.0%}", _number(float(values[j]), 10 * reach), *texts])
+        table[j] = as_objects([f"{shares[j]:.0%}", cell_text(float(values[j]), 10 * reach), *texts])
     head = [
         f"Regressor with {_counted(len(shares))}{', on warped columns' * choice['warps']}",
         f"Nine in ten held-out errors were within ±{reach:.3g}",
@@ -123,16 +122,19 @@ def _frame(
 def _cells(model: Prototypes) -> Callable[[int, int], str]:
     """From a prototype and a column to text. A level has its share of the prototype's rows."""
     space, W = model.space, to_host(model.prototypes)
-    values, spreads = space.decoded(W), to_host(space.summed_by_column(space.moments.deviation))
+    values, spreads = (
+        space.encoding.decode(W),
+        to_host(space.encoding.by_column(space.moments.deviation)),
+    )
     shares = np.full(values.shape, np.nan)
-    if space.encoding is not None and isinstance(model, Mixture):
+    if isinstance(model, Mixture):
         shares = space.encoding.level_shares(W, to_host(model.row_means))
 
     def text(j: int, i: int) -> str:
         if not np.isnan(shares[j, i]):
             return f"{values[j, i]} ({shares[j, i]:.0%})"
         is_number = isinstance(values[j, i], float | np.floating)
-        return _number(float(values[j, i]), spreads[i]) if is_number else as_text(values[j, i])
+        return cell_text(float(values[j, i]), spreads[i]) if is_number else as_text(values[j, i])
 
     return text
 
@@ -160,7 +162,7 @@ def _differences(model: Mixture, shares: NDArray[Any]) -> NDArray[Any]:
     own = indices_like(np.arange(len(main)), W)
     parts = model.space.parts(W, W, indices_like(main, W))
     parts = parts + model.space.parts(take_rows(W, main), W, own)
-    return np.abs(to_host(model.space.summed_by_column(parts)))
+    return np.abs(to_host(model.space.encoding.by_column(parts)))
 
 
 def _sentence(choice: dict[str, Any]) -> str:
@@ -168,9 +170,3 @@ def _sentence(choice: dict[str, Any]) -> str:
     parts += ["warped columns"] * choice["warps"]
     parts += [] if choice["penalty"] is None else [f"penalty {choice['penalty']:.2g}"]
     return f"Chosen on held-out rows: {', '.join(part for part in parts if part != 'none')}"
-
-
-def _number(value: float, spread: float) -> str:
-    """To about a hundredth of its column's standard deviation."""
-    places = 2 - math.floor(math.log10(spread or abs(value) or 1))
-    return f"{round(value, places) + 0.0:.{max(places, 0)}f}" if -9 < places < 9 else f"{value:.4g}"

@@ -20,7 +20,9 @@ _TIES = 2  # rows whose labels may differ, since they could lie on a boundary
 def check_agreement(graph: Any, estimator: Estimator) -> None:
     """Half of the digits must agree. A steep calibration may cost some of the others."""
     model, options = FittedPipeline.of(estimator).model, SessionOptions()
-    rows, options.log_severity_level = _probes(model), 4
+    options.log_severity_level = 4
+    cells = _probes(model)
+    rows = model.space.encoding.features(cells)
     with np.errstate(all="ignore"):
         block = model.space.scaling(rows)
         D = model.distance_function(len(rows), bool(np.isnan(rows).any()))(block)
@@ -28,7 +30,7 @@ def check_agreement(graph: Any, estimator: Estimator) -> None:
     session = InferenceSession(graph.SerializeToString(), options)
     tolerance, is_defined = np.finfo(rows.dtype).eps ** 0.5, np.isfinite(D.values).all(axis=1)
     for name, found in zip(
-        expected, session.run([*expected], feeds(model.space, rows)), strict=True
+        expected, session.run([*expected], feeds(model.space.encoding, cells)), strict=True
     ):
         own, found = expected[name][is_defined], found[is_defined]
         if name == "label":
@@ -40,18 +42,21 @@ def check_agreement(graph: Any, estimator: Estimator) -> None:
 
 
 def _probes(model: Prototypes) -> NDArray[Any]:
-    """Encoded rows between the prototypes and the ends of the ranges."""
+    """The cells of rows between the prototypes and the ends of the ranges."""
     space, W, random = model.space, model.prototypes, np.random.default_rng(0)
     first, second = W[random.integers(len(W), size=(2, _ROWS))]
     rows = first + random.random((_ROWS, 1)) * (second - first)
-    if (low := space.moments.low) is not None:
-        ends = np.where(random.random(rows.shape) < 0.5, low, space.moments.high)
-        rows += np.minimum(random.exponential(0.2, rows.shape), 1) * (ends - rows)
-    if space.encoding is not None:
-        rows = space.encoding.encode(space.decoded(rows)).values
-    is_hidden = random.random((_ROWS, space.owners[-1] + 1))[:, space.owners] < _HIDDEN
-    is_hidden &= columns_where(space.dissimilarity, skips_gaps, W)
-    is_hidden &= (np.arange(_ROWS) >= _ROWS // 2)[:, None]
-    is_read = np.ones(len(W.T), bool) if space.encoding is None else space.encoding.is_read
-    is_hidden &= is_read & ~is_hidden[:, is_read].all(axis=1, keepdims=True)
-    return np.where(is_hidden, np.nan, rows).astype(W.dtype)
+    ends = np.where(random.random(rows.shape) < 0.5, space.moments.low, space.moments.high)
+    rows += np.minimum(random.exponential(0.2, rows.shape), 1) * (ends - rows)
+    encoding = space.encoding
+    cells = (
+        encoding.nearest_cells(rows)
+        if encoding.is_numeric
+        else encoding.cells(encoding.decode(rows))
+    )
+    may_lack = encoding.by_column(1.0 * columns_where(space.dissimilarity, skips_gaps, W)) > 0
+    may_lack &= [encoding.column(j).blank is None for j in range(encoding.width)]
+    is_hidden = (random.random(cells.shape) < _HIDDEN) & may_lack
+    is_hidden[: _ROWS // 2] = False
+    is_hidden &= ~(is_hidden | np.isnan(cells)).all(axis=1, keepdims=True)
+    return np.where(is_hidden, np.nan, cells).astype(W.dtype)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, array_namespace, floats_like, take_rows
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.declarations import columns_where, skips_gaps
-from lpq._estimators.base import Estimator
+from lpq._estimators.base import Estimator, without_wild_cells
 from lpq._estimators.classifier import PrototypeClassifier, probability_rule
 from lpq._estimators.conversion import moved
 from lpq._export.inputs import inputs_of
@@ -27,12 +27,16 @@ from lpq._version import __version__
 
 def graph_of(estimator: Estimator) -> Any:
     on_host = FittedPipeline.of(estimator).model
-    arguments, X = inputs_of(on_host.space)
+    arguments, cells = inputs_of(on_host.space)
+    X = on_host.space.encoding.features(cells)
     model = moved(on_host, ndx.asarray(on_host.space.like))
     may_lack = columns_where(on_host.space.dissimilarity, skips_gaps, on_host.space.like)
     measure = model.distance_function(1, bool(may_lack.any()), partial(_forward, model))
-    D = measure(block := model.space.scaling(X))
+    block = model.space.scaling(without_wild_cells(estimator, model.space, X))
+    D = measure(block)
     is_valid = _is_valid(on_host.space, X, may_lack) & ndx.all(ndx.isfinite(D.values), axis=1)
+    if not on_host.space.encoding.has_blanks:
+        is_valid &= ~ndx.all(ndx.isnan(cells), axis=1)
     outputs = {
         name: _masked(values, is_valid)
         for name, values in outputs_of(estimator, model, block, D).items()
@@ -82,7 +86,7 @@ def _is_valid(space: FeatureSpace, X: Array, may_lack: NDArray[Any]) -> Array:
     may_equal = ~columns_where(d, lambda part: part.domain == "positive", like)
     is_inside = (floats_like(lowest, X) < X) | ((X == 0) & may_equal)
     is_fine = (is_inside & ndx.isfinite(X)) | (ndx.isnan(X) & may_lack)
-    return ndx.all(is_fine, axis=1) & ~ndx.all(ndx.isnan(X), axis=1)
+    return ndx.all(is_fine, axis=1)
 
 
 def _masked(values: Array, is_valid: Array) -> Array:

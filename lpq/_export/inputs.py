@@ -1,5 +1,6 @@
-"""The inputs of a graph, and the way from them to encoded rows and back."""
+"""The inputs of a graph, and the way from them to a table's cells and back."""
 
+import unicodedata
 from typing import Any, NamedTuple
 
 import ndonnx as ndx
@@ -7,68 +8,80 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array
-from lpq._encoding import Column, Encoding
 from lpq._model.space import FeatureSpace
+from lpq._table.column import Column
+from lpq._table.encoding import Encoding
+from lpq._table.spelling import text_of, tidy
 
 _SECOND = 1e9  # nanoseconds
 
 
 class Inputs(NamedTuple):
-    """By name, and the encoded rows that they make."""
+    """By name, and the cells that they make."""
 
     arguments: dict[str, Array]
-    rows: Array
+    cells: Array
 
 
 def inputs_of(space: FeatureSpace) -> Inputs:
-    if (encoding := space.encoding) is None:
-        dtype = ndx.from_numpy_dtype(space.like.dtype)
-        X = ndx.argument(shape=("rows", space.n_features), dtype=dtype)
+    encoding = space.encoding
+    if encoding.is_numeric:
+        X = ndx.argument(
+            shape=("rows", encoding.width), dtype=ndx.from_numpy_dtype(space.like.dtype)
+        )
         return Inputs({"X": X}, X)
-    arguments, pieces = {}, {}
+    arguments, numbers = {}, {}
     for position, name in _read(encoding).items():
-        column = encoding.columns[position]
+        column = encoding.column(position)
         dtype = ndx.utf8 if _takes_text(column) else ndx.float64
-        arguments[name] = cells = ndx.argument(shape=("rows",), dtype=dtype)
-        pieces[position] = _pieces(column, cells)
-    is_empty = ndx.all(ndx.isnan(ndx.concat(list(pieces.values()), axis=1)), axis=1, keepdims=True)
-    constant = ndx.where(is_empty, np.nan, ndx.asarray(1.0))  # for a column that is left out
-    every = [pieces.get(position, constant) for position in range(len(encoding.columns))]
+        arguments[name] = ndx.argument(shape=("rows",), dtype=dtype)
+        numbers[position] = _numbers(column, arguments[name])[:, None]
+    missing = np.nan * next(iter(numbers.values()))
+    every = [numbers.get(position, missing) for position in range(encoding.width)]
     return Inputs(arguments, ndx.concat(every, axis=1))
 
 
-def feeds(space: FeatureSpace, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
-    """The inputs that give these encoded rows."""
-    if (encoding := space.encoding) is None:
-        return {"X": rows}
-    found, cells = {}, encoding.decode(np.nan_to_num(rows))
+def feeds(encoding: Encoding, cells: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """The inputs that give these cells."""
+    if encoding.is_numeric:
+        return {"X": cells}
+    found = {}
     for position, name in _read(encoding).items():
-        column, first = encoding.columns[position], rows[:, encoding.pieces[position][0]]
+        column, numbers = encoding.column(position), cells[:, position]
         if _takes_text(column):
-            found[name] = np.where(np.isnan(first), "", cells[:, position].astype(str))
+            found[name] = np.array([text_of(column.cell(rank)) for rank in numbers])
         elif column.levels:
-            found[name] = np.where(np.isnan(first), np.nan, cells[:, position].astype(float))
+            found[name] = np.array([column.cell(rank) for rank in numbers], float)
         else:
-            found[name] = first / _SECOND if column.tick else first
+            found[name] = numbers / _SECOND if column.tick else numbers
     return found
 
 
 def _read(encoding: Encoding) -> dict[int, str]:
     """The names of the inputs, by the position of their columns."""
-    pairs = enumerate(zip(encoding.names, encoding.columns, strict=True))
-    return {position: str(name) for position, (name, column) in pairs if column.kind != "left out"}
+    read = (j for j in range(encoding.width) if encoding.column(j).kind != "left out")
+    return {j: str(encoding.name(j)) for j in read}
 
 
 def _takes_text(column: Column) -> bool:
     return any(isinstance(level, str) for level in column.levels)
 
 
-def _pieces(column: Column, cells: Array) -> Array:
+def _numbers(column: Column, cells: Array) -> Array:
     if not column.levels:
-        return (cells * _SECOND if column.tick else cells)[:, None]
+        return cells * _SECOND if column.tick else cells
     if _takes_text(column):
-        return column.pieces(ndx.extensions.static_map(cells, column.ranks, np.nan))
+        by_text = {text: float(column.rank(text, None)) for text in _usual_spellings(column)}
+        return ndx.extensions.static_map(cells, by_text, np.nan)
     # onnxruntime's table of floats is not exact in float64.
     is_level = cells[:, None] == ndx.asarray(np.array(column.levels, float))
     ranks = ndx.astype(ndx.argmax(ndx.astype(is_level, ndx.int32), axis=1), ndx.float64)
-    return column.pieces(ndx.where(ndx.any(is_level, axis=1), ranks, np.nan))
+    return ndx.where(ndx.any(is_level, axis=1), ranks, np.nan)
+
+
+def _usual_spellings(column: Column) -> list[str]:
+    """A graph can only look text up. So it lists each level in the ways that people type it."""
+    texts = {"", *map(text_of, column.levels)}
+    texts |= {case(tidy(text)) for text in texts for case in (str, str.lower, str.upper, str.title)}
+    texts |= {unicodedata.normalize("NFD", text) for text in texts}
+    return sorted({form.format(text) for text in texts for form in ("{}", " {}", "{} ")})

@@ -5,15 +5,17 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, on_its_device, to_host
-from lpq._cells import cells_in
-from lpq._frames import is_missing, row_ids
-from lpq._inputs import InputTable
+from lpq._estimators.base import table_for
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.spectra import is_spectrum
-from lpq._tables import Table, as_objects, as_text, short_text
+from lpq._printing import Table, as_objects, as_text, side_by_side
+from lpq._table.cells import cells_in
+from lpq._table.frames import row_ids
+from lpq._table.matrices import InputTable
 
 
 class Case(Table):
@@ -26,8 +28,9 @@ class Case(Table):
 
     def __repr__(self) -> str:
         shown = Table(self)
-        for title in list(self)[2:]:  # each cell has a unit of its own
-            shown[title] = as_objects(map(short_text, self[title]))
+        titles = [title for title in list(self)[2:] if title != "missing"]
+        cells = np.array([self[title] for title in titles], object)
+        shown |= zip(titles, side_by_side(cells), strict=True)
         shown["value"][self["missing"]] = "missing"
         del shown["missing"]
         return f"{self._heading}\n{shown!r}"
@@ -79,11 +82,12 @@ def cases_of(pipeline: FittedPipeline, X: Any, table: InputTable) -> dict[str, A
 def values_and_gaps(pipeline: FittedPipeline, X: Any, table: InputTable) -> tuple[Array, Array]:
     """The cells in the units of the prototypes, and which of them are not known."""
     space = pipeline.model.space
-    if not pipeline.steps and space.encoding is None:
-        return table.values, array_namespace(table.values).isnan(table.values)
+    is_unknown = array_namespace(table.values).isnan(table.values)
+    if not pipeline.steps and space.encoding.is_numeric:
+        return table_for(pipeline.final, X).values, is_unknown
     cells = cells_in(*pipeline.origin(X))
-    is_unknown = space.summed_by_column(1.0 * np.isnan(to_host(table.values))) > 0
-    return cells, is_unknown | is_missing(cells)
+    is_unknown = space.encoding.by_column(1.0 * to_host(is_unknown)) > 0
+    return cells, is_unknown | (pd.isna(cells) & bool(pipeline.steps))  # a step may fill gaps
 
 
 def position_of(row: Any, ids: NDArray[Any]) -> int:

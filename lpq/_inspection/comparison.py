@@ -12,7 +12,7 @@ from lpq._inspection.folds import Fold, LabelledTable, in_parallel, is_regressio
 from lpq._inspection.runs import run
 from lpq._inspection.scoring import Scoring
 from lpq._inspection.validation import validation_of
-from lpq._tables import Table, as_objects
+from lpq._printing import Table, as_objects
 
 
 class Difference(NamedTuple):

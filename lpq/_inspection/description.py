@@ -1,6 +1,6 @@
 """`describe`: a model's prototypes and relevances, as far as the data can speak for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,29 +9,28 @@ from numpy.typing import NDArray
 from lpq._arguments import check_positive
 from lpq._arrays import (
     Array,
-    array_namespace,
     floats_like,
     indices_like,
-    most_precise,
     nonzero_or_one,
     on_its_device,
     to_host,
 )
-from lpq._blocks import blocks_of
-from lpq._encoding import Encoding
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._memory import check_memory
-from lpq._metrics.metrics import Matrix
-from lpq._metrics.span import SpanMatrix
-from lpq._model.mixture import Mixture
 from lpq._model.novelty import Novelty
-from lpq._model.space import FeatureSpace
-from lpq._tables import Table, as_objects
-from lpq._training.directions import principal_directions, with_fixed_signs
-from lpq._training.rows import ArrayRows, Block
-from lpq._training.scaling import column_moments
-
-TOLERANCE = 1e-8
+from lpq._model.prototypes import Prototypes
+from lpq._model.space import FeatureSpace, as_one_row
+from lpq._printing import Table, as_objects, side_by_side
+from lpq._rows.memory import check_memory
+from lpq._rows.source import ArrayRows, Block
+from lpq._table.moments import column_moments
+from lpq._training.spectrum import (
+    TOLERANCE,
+    own_span,
+    relevances_within,
+    reported_importances,
+    span_of,
+    spectrum,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,15 +79,18 @@ class Description:
         if self.eigenvectors is None:
             return None
         size = 8 * self.eigenvectors.shape[1] ** 2
-        check_memory(size, self.eigenvectors, "Λ", "Read the relevances or the eigenvectors.")
+        check_memory(
+            size, self.eigenvectors, "The matrix", "Read the relevances or the eigenvectors."
+        )
         return self.eigenvectors.T * self.eigenvalues @ self.eigenvectors
 
     def __repr__(self) -> str:
         table = Table(feature=as_objects(self.feature_names))
         if self.relevances is not None:
             table["relevance"] = self.relevances
+        texts = side_by_side(self.prototypes[:8])
         for j, label in enumerate(self.prototype_labels[:8].tolist()):
-            table[f"{j}: {label}"] = self.prototypes[j]
+            table[f"{j}: {label}"] = texts[j]
         if self.relevances is not None:
             table = table.rows(np.argsort(-self.relevances, stable=True))
         return repr(table)
@@ -105,8 +107,8 @@ def describe(model: Any, X: Any = None, *, tolerance: float = TOLERANCE) -> Desc
     model : fitted estimator
         An lpq model with prototypes, or a Pipeline or a search that ends in one.
     X : array or data frame of shape (n_rows, n_features), optional
-        The training rows. Without them, the null space is known only for a square Ω on a table
-        with more columns than rows.
+        The training rows. Without them, the eigenvectors leave the null space out only for a square
+        Ω on a table with more columns than rows.
     tolerance : float, default=1e-8
         A direction counts as null if the scaled rows' variance along it is below this share of
         the largest.
@@ -145,19 +147,23 @@ def described(
         moments = column_moments(unweighted(rows), space.fences)
     W, mean, deviation = (to_host(each).astype(float) for each in (model.prototypes, *moments[:2]))
     relevances = eigenvalues = eigenvectors = None
+    importances = reported_importances(space)
     if space.has_matrix and not isinstance(model, Novelty):  # a whitening says nothing of use
-        eigenvalues, eigenvectors = spectrum(space, rows, tolerance)
-    if eigenvalues is not None and eigenvectors is not None and not isinstance(model, Mixture):
-        relevances = _learned_part(space.metric.parts[0], eigenvalues) @ eigenvectors**2
-        relevances = space.relevances_by_column(relevances)
-    elif (importances := model.relevances()) is not None:
+        basis = own_span(space)
+        if rows is not None:
+            basis = span_of_rows(space, rows, tolerance)
+            importances = as_one_row(relevances_within(space, basis))
+        eigenvalues, eigenvectors = spectrum(space, space.metric.parts, basis)
+    if type(model).relevances is not Prototypes.relevances:
+        importances = model.relevances()
+    elif importances is not None:
+        importances = space.relevances_by_column(importances)
+    if importances is not None:
         relevances = to_host(importances).astype(float)
     z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
-    if (encoding := space.encoding) is not None:
-        of_levels = np.column_stack([own[W[:, own].argmax(axis=1)] for own in encoding.pieces])
-        z_scores = np.take_along_axis(z_scores, of_levels, axis=1)
-        if eigenvalues is not None and eigenvectors is not None:
-            eigenvectors = _by_leading_contrasts(eigenvalues, eigenvectors, encoding)
+    z_scores = space.encoding.at_own_levels(z_scores, W)
+    if eigenvalues is not None and eigenvectors is not None:
+        eigenvectors = space.encoding.leading_contrasts(eigenvectors, eigenvalues)
     prototypes, units_after = pipeline.prototypes()
     return Description(
         feature_names=names,
@@ -171,70 +177,13 @@ def described(
     )
 
 
+def span_of_rows(space: FeatureSpace, X: Array, tolerance: float) -> Array:
+    """`span_of` for rows as the last step gets them."""
+    scaled = replace(unweighted(X), scale=lambda X: space.scaling(space.as_trained_on(X)))
+    return span_of(space, scaled, tolerance)
+
+
 def unweighted(X: Array, codes: NDArray[Any] | None = None) -> ArrayRows:
     """The rows with equal weights, as a table's own statistics take them."""
     labels = indices_like(np.zeros(X.shape[0], int) if codes is None else codes, X)
     return ArrayRows(Block(X, labels, floats_like(np.ones(X.shape[0]), X)), has_gaps=True)
-
-
-def _by_leading_contrasts(
-    eigenvalues: NDArray[Any], eigenvectors: NDArray[Any], encoding: Encoding
-) -> NDArray[Any]:
-    """The eigenvectors with one entry a column. Levels count by the contrast that Λ weighs most."""
-
-    def entries(block: NDArray[Any]) -> NDArray[Any]:
-        if block.shape[1] == 1:
-            return block[:, 0]
-        contrasts = np.linalg.eigh(block.T * eigenvalues @ block)[1].T
-        return block @ with_fixed_signs(contrasts[-1:])[0]
-
-    return np.column_stack([entries(eigenvectors[:, pieces]) for pieces in encoding.pieces])
-
-
-def _learned_part(metric: Matrix, eigenvalues: NDArray[Any]) -> NDArray[Any]:
-    """The eigenvalues that relevances are made of. They sum to 1.
-
-    A wide square Ω stays at its start in most directions of the span too. Together those would
-    mark the features that vary on their own, whatever the labels. So only what rises above them
-    counts.
-    """
-    above = np.maximum(eigenvalues - np.median(eigenvalues), 0)
-    is_trained = above.sum() > 1e-6
-    return above / above.sum() if isinstance(metric, SpanMatrix) and is_trained else eigenvalues
-
-
-def spectrum(
-    space: FeatureSpace, rows: Array | None, tolerance: float
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The eigenvalues and eigenvectors of Λ on the span of the rows. A wide Ω is never built."""
-    parts, xp = space.metric.parts, array_namespace(space.like)
-    if rows is not None:
-        basis = _span(space, rows, tolerance)
-    elif isinstance(parts[0], SpanMatrix):
-        basis = parts[0].basis.T
-    else:
-        basis = principal_directions(xp.concat([part.omega() for part in parts]), faintest=-1.0)
-    images = (to_host(part.project(basis)).astype(float) for part in parts)
-    within = sum(image @ image.T / nonzero_or_one(np.sum(image**2)) for image in images)
-    values, vectors = np.linalg.eigh(within)
-    values = np.maximum(values[::-1], 0)
-    vectors = vectors[:, ::-1].T @ to_host(basis) * to_host(space.scaling.used)
-    vectors /= nonzero_or_one(np.linalg.norm(vectors, axis=1, keepdims=True))
-    return values / nonzero_or_one(values.sum()), with_fixed_signs(vectors)
-
-
-def _span(space: FeatureSpace, X: Array, tolerance: float) -> Array:
-    """Orthonormal rows for the directions in which the scaled rows vary about the model's mean."""
-    xp, centre = array_namespace(X), space.scaling(space.moments.mean)
-
-    def centred(block: slice) -> Array:
-        Z = most_precise(space.scaling(space.as_trained_on(X[block, :])) - centre)
-        return xp.where(xp.isnan(Z), 0.0, Z)
-
-    if X.shape[0] <= X.shape[1]:
-        basis = principal_directions(centred(slice(0, X.shape[0])), tolerance**0.5)
-    else:
-        scatter: Array = sum(Z.T @ Z for Z in map(centred, blocks_of(X)))
-        rounding = 10 * float(xp.finfo(scatter.dtype).eps)  # it counts on a device without float64
-        basis = principal_directions(scatter, max(tolerance, rounding))
-    return floats_like(basis, centre)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, on_its_device, to_host
 from lpq._estimators.classifier import probability_method
-from lpq._inputs import InputTable
 from lpq._inspection.cases import (
     Case,
     Cases,
@@ -24,7 +23,8 @@ from lpq._model.labelled import LabelledPrototypes
 from lpq._model.local_linear import LocalLinear
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
-from lpq._tables import Table, as_text
+from lpq._printing import Table, as_text
+from lpq._table.matrices import InputTable
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -122,7 +122,7 @@ def explain(model: Any, X: Any) -> Any:
     >>> X, y = [[0, 0], [0, 2], [4, 0], [4, 2]], ["left", "left", "right", "right"]
     >>> lpq.explain(lpq.NearestPrototypeClassifier().fit(X, y), [[1, 1]])
     row  label  rival  probability  margin  largest shares
-      0  left   right        0.729   0.800  x0 +0.80, x1 +0.00
+      0  left   right        0.721   0.800  x0 +0.80, x1 +0.00
     """
     pipeline = FittedPipeline.with_prototypes(model, "explain")
     pipeline.columns(X)  # so that columns in another order are named before any step gets them
@@ -183,6 +183,6 @@ def margins(
         index = two_winners(model.ranking(distances), Classes(of_rows, of_prototypes))[1]
         margin, shares = model.margins(block, distances, index)
         D = xp.take_along_axis(model.reported(distances), index, axis=1)
-        return index, D, margin, model.space.summed_by_column(shares)
+        return index, D, margin, model.space.encoding.by_column(shares)
 
     return model.map_rows(table, of_block)

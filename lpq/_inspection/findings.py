@@ -21,7 +21,7 @@ from lpq._inspection.stability import (
     padded,
     typical_prototypes,
 )
-from lpq._tables import Table, as_objects
+from lpq._printing import Table, as_objects
 
 TOP, LEVEL = 5, 0.05
 
@@ -166,7 +166,7 @@ class Findings:
                 parts.append(f"Used against their direction in the data: {which}.")
         if self.p_values is not None:
             found = np.count_nonzero(self.p_values <= LEVEL)
-            parts.append(f"{found} of {len(self.p_values)} features have p ≤ {LEVEL}.")
+            parts.append(f"{found} of {len(self.p_values)} features have p <= {LEVEL}.")
         return parts
 
 

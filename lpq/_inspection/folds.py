@@ -10,7 +10,7 @@ from sklearn import config_context, get_config
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, check_random_state, get_tags, indexable
+from sklearn.utils import check_random_state, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
@@ -18,11 +18,12 @@ from tqdm import tqdm
 from lpq._arguments import check_count, warn
 from lpq._arrays import on_device, on_its_device, take_rows, to_host, unmasked
 from lpq._estimators.front_door import FrontDoor
-from lpq._frames import column_names, row_ids, select_columns
-from lpq._inputs import refuse_dask
-from lpq._labels import as_groups, as_targets, on_device_of, warn_if_misaligned
-from lpq._training.labels import encode, without_labels
-from lpq._training.weights import row_weights
+from lpq._table.classes import encode, without_labels
+from lpq._table.frames import column_names, row_ids, select_columns, select_rows
+from lpq._table.labels import as_groups, as_targets, on_device_of, warn_if_misaligned
+from lpq._table.matrices import refuse_dask
+from lpq._table.reading import without_empty_rows
+from lpq._table.weights import row_weights
 
 _FOLDS, _REPEATS = 5, 3
 
@@ -48,11 +49,11 @@ class LabelledTable:
         cls, X: Any, y: Any, groups: Any, sample_weight: Any = None, is_regression: bool = False
     ) -> Self:
         refuse_dask(X, "Cross-validation")
+        X, y, groups, sample_weight = without_empty_rows(X, y, groups, sample_weight)
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-        column_names(X)  # refuses a lazy frame
         X = X if on_device(X) else indexable(unmasked(X))[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        classes, codes, _, _ = (without_labels if is_regression else encode)(y, rows, None)
+        classes, codes, *_ = (without_labels if is_regression else encode)(y, rows, None)
         targets = as_targets(y, rows) if is_regression else None
         labels = classes[codes] if targets is None else targets
         groups = None if groups is None else as_groups(groups, X, rows)
@@ -80,7 +81,7 @@ class LabelledTable:
             splitters = self._default_splitters(check_random_state(random_state))
         elif np.isscalar(cv):
             self._smallest_class(count := check_count("cv, unless a splitter,", cv, least=2))
-            splitters = [count if self.groups is None else StratifiedGroupKFold(count)]
+            splitters = [self._splitter(count, check_random_state(random_state))]
         else:
             is_stratified = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
             self._smallest_class(cv.n_splits if is_stratified else 0, or_warn=True)
@@ -96,9 +97,7 @@ class LabelledTable:
         return [self._checked(fold) for fold in folds]
 
     def rows(self, positions: NDArray[Any]) -> Any:
-        return (
-            take_rows(self.X, positions) if on_device(self.X) else _safe_indexing(self.X, positions)
-        )
+        return select_rows(self.X, positions)
 
     def given_to(self, model: Any, positions: NDArray[Any], train: NDArray[Any]) -> Any:
         """Those rows. A model of given dissimilarities gets the training items' columns alone."""
@@ -129,8 +128,12 @@ class LabelledTable:
     def _default_splitters(self, random: np.random.RandomState) -> list[Any]:
         self._smallest_class(2)
         count = min(self._smallest_class(_FOLDS, or_warn=True), _FOLDS)
+        return [self._splitter(count, random)] * _REPEATS
+
+    def _splitter(self, count: int, random: np.random.RandomState) -> Any:
+        """It shuffles, since a table is often sorted by its outcome."""
         kind = StratifiedKFold if self.groups is None else StratifiedGroupKFold
-        return [kind(count, shuffle=True, random_state=random)] * _REPEATS
+        return kind(count, shuffle=True, random_state=random)
 
     def _smallest_class(self, folds: int, *, or_warn: bool = False) -> int:
         """How many rows the smallest class has, or how many groups. It should have one a fold."""

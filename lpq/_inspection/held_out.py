@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 from lpq._inspection.folds import LabelledTable
 from lpq._inspection.intervals import Cases, share_interval
 from lpq._inspection.runs import Run
-from lpq._tables import Table, table_of
+from lpq._printing import Table, table_of
 
 _BINS, _CASES_A_BIN = 10, 10  # of a calibration curve
 _RESAMPLES, _BAND_POINTS = 200, 201

@@ -11,7 +11,7 @@ from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.spectra import band_table, bands_of, by_band
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances
-from lpq._tables import SHOWN, Table, as_objects, as_text
+from lpq._printing import SHOWN, Table, as_objects, as_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +69,7 @@ class NoveltyExplanation(Cases):
 
 def explain_novelty(pipeline: FittedPipeline, model: Novelty, X: Any) -> NoveltyExplanation:
     def of_block(block: Array, D: Distances, _: int) -> tuple[Array, ...]:
-        scores, parts = model.scores(D), model.space.summed_by_column(model.parts(block, D))
+        scores, parts = model.scores(D), model.space.encoding.by_column(model.parts(block, D))
         shares = parts / nonzero_or_one(scores)[:, None]
         return model.is_genuine(D) < 0, scores / (model.limit or 1.0), D.nearest, shares
 

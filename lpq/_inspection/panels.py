@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from lpq._arguments import check_count
 from lpq._arrays import on_device, to_host
-from lpq._cells import cells_in, with_cells
-from lpq._frames import column_names, is_missing, select_columns
 from lpq._inspection.comparison import mean_with_interval, ratio_of_rows
 from lpq._inspection.explanation import margins
 from lpq._inspection.folds import Fold, LabelledTable, in_parallel, is_regression, last_step
@@ -18,7 +17,9 @@ from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.runs import Run, run_findings, tested
 from lpq._inspection.scoring import Scoring
 from lpq._metrics.column_groups import take_columns
-from lpq._tables import Table, as_objects
+from lpq._printing import Table, as_objects
+from lpq._table.cells import cells_in, with_constant
+from lpq._table.frames import column_names, select_columns
 
 _SIZES = 1, 2, 3, 5, 10, 20, 50, 200
 
@@ -156,9 +157,9 @@ def _panel(X: Any, kept: list[int], dropped: list[int]) -> Any:
     if not dropped:
         return X
     select = take_columns if on_device(X) else select_columns
-    if not is_missing(cells_in(X, kept)).all(axis=1).any():
+    if not pd.isna(cells_in(X, kept)).all(axis=1).any():
         return select(X, kept)
-    return with_cells(select(X, kept + dropped[:1]), {len(kept): 0.0})
+    return with_constant(select(X, kept + dropped[:1]), len(kept))
 
 
 def _ranked(model: Any, data: LabelledTable, rows: Any, train: NDArray[Any], size: int) -> Any:
@@ -172,7 +173,7 @@ def _ranked(model: Any, data: LabelledTable, rows: Any, train: NDArray[Any], siz
             "new ones. Leave that step out, or apply it to X first if it learns nothing from y."
         )
     differences, supports = np.zeros((2, len(names)))
-    columns = kept[[column for column, _ in found.pieces]]
+    columns = kept[[column for column, _ in found.keys]]
     np.maximum.at(differences, columns, np.nan_to_num(np.abs(found.directions)).max(axis=0))
     codes = np.searchsorted(pipeline.final.classes_, data.classes[data.codes[train]])
     supports[kept] = to_host(margins(pipeline.model, pipeline.table(rows), codes)[-1]).mean(axis=0)

@@ -20,15 +20,21 @@ from sklearn.preprocessing import (
 from sklearn.utils.validation import check_is_fitted
 
 from lpq._arrays import to_host
-from lpq._estimators.base import Estimator, columns_for, fitted_of, prototypes_of, table_for
+from lpq._estimators.base import (
+    Estimator,
+    columns_for,
+    fitted_of,
+    prototypes_of,
+    screened_table,
+)
 from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.conversion import convert
 from lpq._estimators.front_door import FrontDoor
 from lpq._estimators.novelty_detector import NoveltyDetector, novelty_of
-from lpq._frames import column_names
-from lpq._inputs import InputTable, check_columns
 from lpq._model.prototypes import Prototypes
+from lpq._table.frames import column_names
+from lpq._table.matrices import InputTable, check_columns
 
 _SCALERS = (
     MaxAbsScaler,
@@ -107,8 +113,8 @@ class FittedPipeline:
         )
 
     def table(self, X: Any) -> InputTable:
-        """The rows as that model gets them."""
-        return table_for(self.final, self.transform(X))
+        """The rows as that model answers on them."""
+        return screened_table(self.final, self.transform(X))
 
     def transform(self, X: Any) -> Any:
         """The rows as the final estimator gets them."""
@@ -158,7 +164,7 @@ class FittedPipeline:
         return X if self.steps else columns_for(self.final, X), positions.tolist()
 
     def _host_prototypes(self) -> NDArray[Any]:
-        return self.model.space.decoded(to_host(self.model.prototypes).astype(float))
+        return self.model.space.encoding.decode(to_host(self.model.prototypes).astype(float))
 
     def _undone(self, rows: NDArray[Any]) -> tuple[NDArray[Any], int]:
         """With the number of steps that remain."""

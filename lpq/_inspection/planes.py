@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
-from lpq._inspection.description import TOLERANCE, spectrum
+from lpq._inspection.description import span_of_rows
 from lpq._metrics.metrics import LearnedMetric, Matrix
 from lpq._metrics.span import SpanMatrix
 from lpq._model.prototypes import Prototypes
-from lpq._model.scaling import Scaling
+from lpq._table.scaling import Scaling
+from lpq._training.spectrum import TOLERANCE, spectrum
 
 _FAINT = 1e-3  # the rows' weight beside the prototypes: they only fill in a missing direction
 
@@ -55,7 +56,7 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane:
     W, space, metric = model.scaled, model.space, model.space.metric
     origin, axes, stretch = W.mean(axis=0), None, np.ones(W.shape[1])
     if isinstance(metric, Matrix):
-        values, axes = spectrum(space, rows, TOLERANCE)
+        values, axes = spectrum(space, [metric], span_of_rows(space, rows, TOLERANCE))
         stretch = np.sqrt(np.maximum(values, _FAINT**2))
         stand_out = np.count_nonzero(values > _FAINT**2) > 1 and values[:2].sum() > 0.5
         if stand_out and not isinstance(metric, SpanMatrix):

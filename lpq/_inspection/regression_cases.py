@@ -11,7 +11,7 @@ from lpq._inspection.cases import Case, Cases, cases_of, largest_of, row_of
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.local_linear import LocalLinear
 from lpq._model.prototypes import Distances
-from lpq._tables import Table, as_objects, short_text
+from lpq._printing import Table, as_objects, short_text
 
 _NAMED, _NOTABLE = 3, 0.05  # prototypes in a line, and the least weight of one
 
@@ -64,7 +64,10 @@ def explain_regression(
     pipeline: FittedPipeline, model: LocalLinear, X: Any
 ) -> RegressionExplanation:
     def of_block(block: Array, D: Distances, _: int) -> tuple[Array, ...]:
-        weights, additions = model.gates(D), model.space.summed_by_column(model.additions(block, D))
+        weights, additions = (
+            model.gates(D),
+            model.space.encoding.by_column(model.additions(block, D)),
+        )
         return model.predictions(block, D), weights, weights @ model.values, additions
 
     table = pipeline.table(X)

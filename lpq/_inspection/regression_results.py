@@ -11,7 +11,7 @@ from lpq._inspection.held_out import HeldOut
 from lpq._inspection.runs import Run
 from lpq._inspection.scoring import regression_scores, score_lines, score_summary
 from lpq._inspection.stability import mean_and_spread
-from lpq._tables import Table, as_frames, table_of
+from lpq._printing import Table, as_frames, table_of
 
 
 class RegressionValidation(Findings):

@@ -1,6 +1,5 @@
 """The reject option: leaving a row unlabelled rather than guessing."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,19 +8,18 @@ from numpy.typing import NDArray
 
 from lpq._arguments import check_share
 from lpq._arrays import Array, array_namespace, on_its_device, to_host
-from lpq._blocks import blocks_of
+from lpq._estimators.base import table_for
 from lpq._estimators.classifier import probability_method
-from lpq._frames import row_ids
-from lpq._inputs import InputTable
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._labels import comparable_labels, warn_if_misaligned
 from lpq._model.calibration import LEVELS
-from lpq._model.extrapolation import far_out, well_beyond_range, within_range
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
-from lpq._tables import Table
-
-_TURNED_BACK = 0.02  # of probability
+from lpq._printing import Table
+from lpq._rows.blocks import blocks_of
+from lpq._table.extrapolation import are_wild, far_out, well_beyond_range
+from lpq._table.frames import row_ids
+from lpq._table.labels import comparable_labels, warn_if_misaligned
+from lpq._table.matrices import InputTable
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -75,7 +73,7 @@ def reject(
     coverage : float or None, default=0.99
         A row is far if it is odder than this share of held-out training rows, in any column,
         whatever the learned metric ignores. It is far too if a cell lies far outside the training
-        range, or so far that the probability has begun to fall again. None rejects none.
+        range. None rejects none.
 
     Returns
     -------
@@ -100,8 +98,9 @@ def reject(
         table, predict_proba = pipeline.table(X), probability_method(pipeline.final)
         P = to_host(predict_proba(table))
         codes = model.codes()[to_host(model.from_distances(table, model.winners))]
-        measured, limit = _scores_and_limit(model, table, share)
-        is_extreme = _is_extreme(model.space, table.values, P, predict_proba)
+        as_given = table_for(pipeline.final, pipeline.transform(X))
+        measured, limit = _scores_and_limit(model, as_given, share)
+        is_extreme = _is_extreme(model.space, as_given.values)
     with np.errstate(divide="ignore", invalid="ignore"):
         remoteness = np.where(measured > 0, measured / limit, 0.0)
     far = ((remoteness > 1 + 1e-6) | is_extreme) & (coverage is not None)
@@ -122,24 +121,14 @@ def _scores_and_limit(
     return to_host(model.from_distances(table, model.remoteness)), float(limit)
 
 
-def _is_extreme(
-    space: FeatureSpace, X: Array, P: NDArray[Any], predict_proba: Callable[[InputTable], Array]
-) -> NDArray[Any]:
-    """Whether a row has a cell far outside the training range, or its probability has turned back.
-
-    A score is a ratio of distances, which tends to 0 far from all prototypes. So a more extreme
-    row can be less sure of its label than it would be at the edge of the training range.
-    """
+def _is_extreme(space: FeatureSpace, X: Array) -> NDArray[Any]:
+    """Whether a row has a cell far outside the training range."""
     xp, found = array_namespace(X), []
     for part in blocks_of(X):
-        block, own = X[part, :], P[part]
-        at_the_edge = to_host(predict_proba(InputTable(within_range(space, block), None)))
-        rows, labels = np.arange(len(own)), own.argmax(axis=1)
-        has_turned = at_the_edge[rows, labels] > own[rows, labels] + _TURNED_BACK
-        is_far = far_out(space, block)
+        is_far = far_out(space.moments, X[part, :]) | are_wild(space.seen, X[part, :])
         if space.scaling.warp is not None:  # no distance shows how far beyond the range a cell lies
-            is_far = is_far | well_beyond_range(space, block)
-        found.append(has_turned | to_host(xp.any(is_far, axis=1)))
+            is_far = is_far | well_beyond_range(space.moments, X[part, :])
+        found.append(to_host(xp.any(is_far, axis=1)))
     return np.concatenate(found)
 
 

@@ -16,7 +16,7 @@ from lpq._inspection.rejection import curve_of
 from lpq._inspection.runs import Run
 from lpq._inspection.scoring import own_scores, score_lines, score_summary
 from lpq._inspection.stability import mean_and_spread, padded
-from lpq._tables import Table, as_frames, stacked, table_of
+from lpq._printing import Table, as_frames, stacked, table_of
 
 
 class Validation(Findings):

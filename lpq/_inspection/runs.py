@@ -17,19 +17,20 @@ from lpq._arrays import (
     nonzero_or_one,
     to_host,
 )
-from lpq._blocks import sample_positions
 from lpq._estimators.base import fitted_of, labelled_of, table_for
 from lpq._estimators.lvq import LVQClassifier
 from lpq._estimators.regressor import Regressor
-from lpq._inspection.description import TOLERANCE, Description, described, unweighted
+from lpq._inspection.description import Description, described, unweighted
 from lpq._inspection.folds import Fold, LabelledTable, last_step
 from lpq._inspection.pipelines import Columns, FittedPipeline
 from lpq._inspection.uses import class_uses, regression_uses
 from lpq._model.local_linear import LocalLinear
-from lpq._model.scaling import Fences
-from lpq._training.centroids import group_sums
-from lpq._training.rows import Block
-from lpq._training.scaling import column_moments
+from lpq._rows.blocks import sample_positions
+from lpq._rows.centroids import group_sums
+from lpq._rows.source import Block
+from lpq._table.moments import column_moments
+from lpq._table.scaling import Fences
+from lpq._training.spectrum import TOLERANCE
 
 _CURVE_ROWS = 1024  # the most rows on either side of a learning curve
 
@@ -41,7 +42,7 @@ class RunFindings(NamedTuple):
     description: Description  # without the eigenvectors, which are large
     directions: NDArray[Any]  # each class's mean, in z-scores, for each encoded column
     uses: NDArray[Any]  # in the same shape, from `class_uses`
-    pieces: list[tuple[int, Any]]  # of those: the position among the kept columns, and the level
+    keys: list[tuple[int, Any]]  # of those: the position among the kept columns, and the level
 
 
 class Run(NamedTuple):
@@ -136,9 +137,8 @@ def run_findings(
         labelled, uses = labelled_of(pipeline.final), np.full(directions.shape, np.nan)
         known = np.searchsorted(data.classes, labelled.classes)
         uses[known] = class_uses(labelled, matrix, np.bincount(data.codes[train])[known])
-    levels = [None] * space.n_features if space.encoding is None else space.encoding.piece_levels
-    pieces = list(zip(space.owners.tolist(), levels, strict=True))
-    return RunFindings(columns, replace(description, eigenvectors=None), directions, uses, pieces)
+    description = replace(description, eigenvectors=None)
+    return RunFindings(columns, description, directions, uses, space.encoding.feature_keys)
 
 
 def _directions(

@@ -13,7 +13,7 @@ from lpq._inspection.held_out import HeldOut
 from lpq._inspection.intervals import area_of
 from lpq._inspection.runs import Run
 from lpq._inspection.stability import mean_and_spread
-from lpq._tables import Table
+from lpq._printing import Table
 
 # These need no scorer, and so work on any device and with labels of any type.
 _OWN = "accuracy", "balanced_accuracy", "auc"

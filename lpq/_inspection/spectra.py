@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._tables import Table, as_objects
+from lpq._printing import Table, as_objects
 
 FEW = 30
 """So many features can each be named, and are no spectrum."""

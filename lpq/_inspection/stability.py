@@ -67,17 +67,17 @@ def directions_and_uses(
     of_runs = []
     for found in findings:
         places = features.places(found.columns).tolist()
-        of_runs.append([(places[column], level) for column, level in found.pieces])
+        of_runs.append([(places[column], level) for column, level in found.keys])
     keys = {key: i for i, key in enumerate(dict.fromkeys(chain(*of_runs)))}
     both = np.full((2, len(findings), len(findings[0].directions), len(keys) + 1), np.nan)
     for i, (found, own) in enumerate(zip(findings, of_runs, strict=True)):
         both[:, i][..., [keys[key] for key in own]] = found.directions, found.uses
-    directions, pieces = mean_and_spread(both[0])[0], list(keys)
-    # A feature that no run kept gets the last piece, which is empty.
+    directions, every_key = mean_and_spread(both[0])[0], list(keys)
+    # A feature that no run kept gets the last key, which is empty.
     chosen, levels = np.full(len(features.names), -1), np.full(len(features.names), None)
     differences = np.ptp(np.nan_to_num(np.r_[directions, 0 * directions[:1]]), axis=0)[:-1]
     for i in np.argsort(differences, stable=True):  # the largest comes last
-        place, level = pieces[i]
+        place, level = every_key[i]
         chosen[place], levels[place] = i, level
     return directions[:, chosen], np.nan_to_num(both[1][..., chosen]), levels
 

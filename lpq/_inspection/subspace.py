@@ -12,20 +12,20 @@ from sklearn.metrics import recall_score
 
 from lpq._arguments import check_count, warn
 from lpq._arrays import to_host
-from lpq._blocks import SAMPLE, sample_positions
 from lpq._estimators.base import fitted_of, table_for
 from lpq._estimators.glvq import GMLVQ
 from lpq._inspection.folds import LabelledTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._metrics.metrics import BlindMatrix
-from lpq._tables import Table, as_objects
-from lpq._training.centroids import group_means
+from lpq._printing import Table, as_objects
+from lpq._rows.blocks import SAMPLE, sample_positions
+from lpq._rows.centroids import group_means
 from lpq._training.directions import principal_directions, with_fixed_signs
 
 _FOLDS = 5
 _STANDARD_ERRORS = 2  # by which a held-out score must beat chance
 _REMNANT = 0.1  # of the first model's lead over chance: less is not worth a direction
-_AS_WELL = 0.9  # a share of the ratio of the variances between and within the classes
+_NEARLY = 1.3  # the most times that Fisher's ratio of variances may be that of another direction
 
 
 @dataclass(frozen=True, repr=False)
@@ -152,21 +152,23 @@ def _with_next_direction(
 def _toward_class_means(
     direction: NDArray[Any], rows: NDArray[Any], codes: NDArray[Any]
 ) -> NDArray[Any]:
-    """A unit vector's part in the span of the class means, if that separates the classes as well.
+    """A unit vector's part in the span of the class means, unless features correct each other.
 
-    The rest of it is then an error of the estimate. Hiding a direction that is slightly off would
-    leave a remnant of the true one, and each remnant would count as one more direction.
+    If they do not, that part separates nearly as well as Fisher's discriminant, and the rest is an
+    error of the estimate. Hiding a direction that is slightly off would leave a remnant of the true
+    one, and each remnant would count as one more direction.
     """
-    members = codes[:, None] == np.unique(codes)
+    members = 1.0 * (codes[:, None] == np.unique(codes))
     rows = rows - rows.mean(axis=0)
-    means = group_means(rows, 1.0 * members)
+    means = group_means(rows, members)
     span = principal_directions(means)
     part = direction @ span.T @ span
-    both = np.c_[part, direction]
-    between = np.var(members @ means @ both, axis=0)
-    within = np.var((rows - members @ means) @ both, axis=0)
-    is_as_good = between[0] * within[1] > _AS_WELL * between[1] * within[0]
-    return part / np.linalg.norm(part) if is_as_good else direction
+    if len(rows) <= rows.shape[1] or not part.any():
+        return direction
+    part /= np.linalg.norm(part)
+    within = np.cov(rows - members @ means, rowvar=False).reshape(len(part), -1)
+    loss = (part @ within @ part) * (part @ np.linalg.pinv(within, hermitian=True) @ part)
+    return part if loss < _NEARLY else direction
 
 
 def _dimensions(model: GMLVQ) -> int:

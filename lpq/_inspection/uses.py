@@ -35,18 +35,20 @@ def class_uses(model: LabelledPrototypes, X: Array, shares: NDArray[Any]) -> NDA
     def gains(code: int) -> NDArray[Any]:
         nearest = xp.argmin(xp.where(codes == code, ranking, np.inf), axis=1)
         slopes = np.nan_to_num(to_host(space.slopes(points, W, nearest)))
-        return space.summed_by_column(-slopes * steps)
+        return space.encoding.by_column(-slopes * steps)
 
     by_class = np.array([gains(code) for code in range(len(shares))])
     by_class -= np.average(by_class, axis=0, weights=shares)
-    return np.array([_standardised(changes, steps, space.owners) for changes in by_class])
+    return np.array([_standardised(changes, steps, space) for changes in by_class])
 
 
 def regression_uses(model: LocalLinear, X: Array) -> NDArray[Any]:
     """The same for the prediction, as one row."""
     points, steps = _between_rows(model.space, X, 1)
-    changes = model.space.summed_by_column(np.nan_to_num(to_host(model.gradients(points))) * steps)
-    return _standardised(changes, steps, model.space.owners)[None, :]
+    changes = model.space.encoding.by_column(
+        np.nan_to_num(to_host(model.gradients(points))) * steps
+    )
+    return _standardised(changes, steps, model.space)[None, :]
 
 
 def _between_rows(space: FeatureSpace, X: Array, copies: int) -> tuple[Array, NDArray[Any]]:
@@ -61,7 +63,7 @@ def _between_rows(space: FeatureSpace, X: Array, copies: int) -> tuple[Array, ND
     return points, to_host(end - start).astype(float)
 
 
-def _standardised(changes: NDArray[Any], steps: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
-    """The slope of each user's column's changes on the steps of its pieces, in z-scores."""
+def _standardised(changes: NDArray[Any], steps: NDArray[Any], space: FeatureSpace) -> NDArray[Any]:
+    """The slope of each user's column's changes on the steps of its features, in z-scores."""
     sizes = np.linalg.norm(steps, axis=0) * np.linalg.norm(changes.sum(axis=1))
-    return np.sum(changes[:, owners] * steps, axis=0) / nonzero_or_one(sizes)
+    return np.sum(space.encoding.by_feature(changes) * steps, axis=0) / nonzero_or_one(sizes)

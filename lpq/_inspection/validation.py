@@ -35,8 +35,8 @@ def validate(
     X : array or data frame of shape (n_rows, n_features)
     y : array of shape (n_rows,)
     cv : int, splitter or list of (train, test), optional
-        As in scikit-learn. By default five stratified folds, shuffled three times; fewer folds if a
-        class has fewer rows.
+        A number of shuffled, stratified folds, or a splitter of scikit-learn. By default five
+        folds, drawn three times; fewer if a class has fewer rows.
     groups : array of shape (n_rows,), optional
         Rows of one group, such as the repeats of a specimen, stay on one side of each fold.
     sample_weight : array of shape (n_rows,), optional
@@ -47,7 +47,7 @@ def validate(
     n_jobs : int, optional
         How many fits run at once; -1 for all cores.
     random_state : int or RandomState, default=0
-        Seeds the default folds and the shuffles. The model has its own.
+        Seeds the folds and the shuffles. The model has its own.
     verbose : bool, default=True
         Show a progress bar.
 

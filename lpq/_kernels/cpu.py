@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._blocks import BLOCK_CELLS, row_slices
 from lpq._kernels import pairs, quasi, selection, smooth_tiles, tiles
 from lpq._kernels.lp_spec import EXACT, QUASI, LpSpec
 from lpq._kernels.tiled_route import (
@@ -19,6 +18,7 @@ from lpq._kernels.tiled_route import (
     read_only,
     weights_of,
 )
+from lpq._rows.blocks import BLOCK_CELLS, row_slices
 
 # The tiled quasi l_1 is a difference of two sums. Below this mean of α·term too much of them
 # cancels, and the pair is computed again.

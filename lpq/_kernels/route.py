@@ -21,8 +21,8 @@ from math import inf
 from typing import NamedTuple
 
 from lpq._arrays import Array, array_namespace
-from lpq._blocks import row_slices
 from lpq._kernels.lp_spec import LpSpec
+from lpq._rows.blocks import row_slices
 
 _CANDIDATES = 4096  # rows that a search looks at in one step
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._blocks import row_slices
 from lpq._kernels import terms, tiles
 from lpq._kernels.term_spec import TermSpec
 from lpq._kernels.tiled_route import (
@@ -16,6 +15,7 @@ from lpq._kernels.tiled_route import (
     read_only,
     weights_of,
 )
+from lpq._rows.blocks import row_slices
 from lpq._terms.sums import Sums
 
 _GROUP = 256  # prototypes, whose sums for a tile stay in the first cache

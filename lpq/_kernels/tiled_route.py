@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lpq._arrays import Array
-from lpq._blocks import BLOCK_CELLS, row_slices
 from lpq._kernels import selection, tiles
 from lpq._kernels.route import Classes, Route
 from lpq._kernels.simd import BYTES
+from lpq._rows.blocks import BLOCK_CELLS, row_slices
 
 _MOST_KEPT = 64  # the kernels insert in O(k)
 _MOST_NUMBERED = 2**24  # float32 holds these numbers exactly

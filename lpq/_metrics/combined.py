@@ -1,6 +1,6 @@
 """A weighted sum of dissimilarities, each over its own group of columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -203,10 +203,13 @@ class Combined(Dissimilarity):
             found |= {f"parts__{k}__{name}": factors[k] * by for name, by in by_parameters.items()}
         return {name: found[name] for name in self.learned}
 
-    def _for_table(self, names: list[Any] | None, width: int, pieces: Any = None) -> Self:
-        groups = positions(self.parts, names, width)
-        if pieces is not None:
-            groups = [[int(piece) for i in group for piece in pieces[i]] for group in groups]
+    def _for_table(
+        self,
+        names: list[Any] | None,
+        width: int,
+        features_of: Callable[[list[int]], list[int]] = list,
+    ) -> Self:
+        groups = [features_of(group) for group in positions(self.parts, names, width)]
         for k, (d, columns) in enumerate(zip(self._each, groups, strict=True)):
             if d.n_features not in (None, len(columns)):
                 raise ValueError(

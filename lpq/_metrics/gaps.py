@@ -3,9 +3,9 @@
 import math
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one
-from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._metrics.metrics import Metric
+from lpq._rows.blocks import block_cells, row_slices
 
 
 def between_incomplete_rows(d: Dissimilarity, metric: Metric, X: Array, Y: Array) -> Array:
@@ -15,6 +15,7 @@ def between_incomplete_rows(d: Dissimilarity, metric: Metric, X: Array, Y: Array
     cells that the row of X has.
     """
     xp, relevances = array_namespace(X), metric.relevances()
+    X, Y = metric.before_skipping(X), metric.before_skipping(Y)
 
     def strip(x: Array) -> Array:
         y = Y[None, :, :]

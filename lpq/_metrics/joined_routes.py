@@ -9,7 +9,7 @@ import numpy as np
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Route
 from lpq._metrics.combined import Combined
-from lpq._metrics.passes import add
+from lpq._rows.source import add
 from lpq._terms.sums import CellFunction
 
 

@@ -42,10 +42,14 @@ class Metric:
         """The weights that the dissimilarity gets with them."""
         return None
 
+    def before_skipping(self, X: Array) -> Array:
+        """Rows with gaps, as they must be for those gaps to drop out."""
+        return X
+
     def forward(self, route: Route, X: Array, W: Array, has_gaps: bool = False) -> Pass:
         """The distances from each row to each prototype, and the way back to the gradients."""
         if has_gaps:
-            return skipping_gaps(partial(self._forward, route), X, W)
+            return skipping_gaps(partial(self._forward, route), self.before_skipping(X), W)
         return self._forward(route, X, W, None)
 
     def winners(
@@ -193,3 +197,22 @@ class BlindMatrix(Matrix):
 
     def allowed(self, change: Array) -> Array:
         return change - (change @ self.blind.T) @ self.blind
+
+    def before_skipping(self, X: Array) -> Array:
+        """Without their part along the directions, as far as each row's known cells show it.
+
+        A direction that lacks one of its cells is another direction, which Ω does not map to 0.
+        """
+        xp = array_namespace(X)
+        is_known = xp.astype(~xp.isnan(X), X.dtype)
+        rest = xp.where(xp.isnan(X), 0.0, X)
+        tiny = float(xp.finfo(X.dtype).eps)
+        units: list[Array] = []  # for each row, by Gram and Schmidt
+        for k in range(self.blind.shape[0]):
+            own = is_known * self.blind[k, :]
+            for unit in units:
+                own = own - unit * xp.sum(own * unit, axis=-1, keepdims=True)
+            square = xp.sum(own * own, axis=-1, keepdims=True)
+            units.append(own / xp.sqrt(xp.where(square > tiny, square, math.inf)))
+            rest = rest - units[-1] * xp.sum(rest * units[-1], axis=-1, keepdims=True)
+        return xp.where(xp.isnan(X), X, rest)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lpq._arrays import Array, array_namespace
 from lpq._metrics.routes import for_every_prototype
+from lpq._rows.source import add
 
 PARTS_A_BLOCK = 8
 """Local metrics and gaps copy the rows for each prototype. Beyond this many, blocks shrink."""
@@ -19,10 +20,6 @@ class Pass(NamedTuple):
 
     distances: Array
     backward: Callable[[Array | None, Array], tuple[Array, ...]]
-
-
-def add(a: tuple[Array, ...], b: tuple[Array, ...]) -> tuple[Array, ...]:
-    return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
 def side_by_side(parts: Sequence[Pass], *, own_thetas: bool) -> Pass:

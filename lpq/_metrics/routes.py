@@ -7,9 +7,9 @@ import array_api_extra as xpx
 from array_api_compat import device
 
 from lpq._arrays import Array, array_namespace
-from lpq._blocks import block_cells, row_slices
 from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.route import Route
+from lpq._rows.blocks import block_cells, row_slices
 
 _CHECK_IT = "lpq.testing.check_dissimilarity finds such faults."
 _MANY = 32
@@ -113,7 +113,7 @@ class ArrayRoute(Route):
         is_sequence = isinstance(gradients, tuple | list)
         if not is_sequence or [getattr(by, "shape", None) for by in gradients] != [wanted] * 2:
             raise TypeError(
-                f"gradient(x, w) of {d!r} must return a pair, ∂d/∂x and ∂d/∂w, each in the shape "
+                f"gradient(x, w) of {d!r} must return a pair, by x and by w, each in the shape "
                 f"that x and w broadcast to. {_CHECK_IT}"
             )
         if missing := [name for name in d.learned if name not in d.parameter_gradient(x, w)]:

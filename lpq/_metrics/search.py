@@ -18,7 +18,14 @@ from lpq._arrays import (
     read,
     take_rows,
 )
-from lpq._blocks import (
+from lpq._dissimilarities.adapter import adapted, ranking
+from lpq._dissimilarities.contract import overrides
+from lpq._dissimilarities.declarations import Requirements, warn_if_relevances_cancel
+from lpq._kernels.route import Route
+from lpq._metrics.dispatch import choose_route
+from lpq._metrics.routes import ArrayRoute
+from lpq._registry.names import resolve
+from lpq._rows.blocks import (
     SAMPLE,
     block_cells,
     blocks_of,
@@ -28,11 +35,9 @@ from lpq._blocks import (
     sample_positions,
     stack_blocks,
 )
-from lpq._dissimilarities.adapter import adapted, ranking
-from lpq._dissimilarities.contract import overrides
-from lpq._dissimilarities.declarations import Requirements, warn_if_relevances_cancel
-from lpq._frames import column_names
-from lpq._inputs import (
+from lpq._rows.memory import check_memory
+from lpq._table.frames import column_names
+from lpq._table.matrices import (
     all_finite,
     as_matrix,
     as_parameter,
@@ -43,11 +48,6 @@ from lpq._inputs import (
     first_cell,
     refuse_dask,
 )
-from lpq._kernels.route import Route
-from lpq._memory import check_memory
-from lpq._metrics.dispatch import choose_route
-from lpq._metrics.routes import ArrayRoute
-from lpq._registry.names import resolve
 
 # Up to this many rows of Y a job is short, so X is checked block by block. In a longer job a bad
 # cell at the end of X would show late, so X is checked first.

@@ -8,11 +8,11 @@ from lpq._arguments import check_count
 from lpq._arrays import Array, is_on_accelerator, on_its_device
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import overrides
-from lpq._inputs import as_table, refuse_dask
 from lpq._metrics.dispatch import LARGE_JOB, choose
 from lpq._metrics.routes import ArrayRoute
 from lpq._metrics.search import sample_of
 from lpq._registry.names import resolve
+from lpq._table.matrices import as_table, refuse_dask
 
 
 class RouteChoice(NamedTuple):
@@ -63,7 +63,7 @@ def which_route(dissimilarity: Any, X: Any = None, *, terms: int | None = None) 
     like: Array = np.ones((1, 1))
     with on_its_device(X):
         if X is not None:
-            like, columns, _ = as_table(X)
+            like, columns, *_ = as_table(X)
             d = adapted(d._for_table(columns, like.shape[1]), sample_of(like))
         elif overrides(d, "_groups"):
             raise ValueError("The route of a Combined depends on its columns. Pass X too.")

@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 
 from lpq import smooth
 from lpq._arrays import Array, array_namespace, floats_like, read
+from lpq._model.deferred import Deferred
 
 LEVELS = np.linspace(0, 1, 201)
 """The shares of the training rows for which a distance is kept."""
@@ -30,6 +31,10 @@ class ScoredRows(NamedTuple):
     weights: NDArray[Any]
     distances: NDArray[Any]  # to the nearest prototype
 
+    @staticmethod
+    def joined(parts: "list[ScoredRows]") -> "ScoredRows":
+        return ScoredRows(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 class CalibrationFit(NamedTuple):
     """What is learned from `ScoredRows`."""
@@ -39,20 +44,8 @@ class CalibrationFit(NamedTuple):
     quantiles: NDArray[Any]  # of the distances, at the LEVELS
 
 
-class Calibration:
-    """A `CalibrationFit` that is made at its first use. Most models in a search never need it."""
-
-    def __init__(self, known: ScoredRows | CalibrationFit) -> None:
-        self._known = known
-
-    @property
-    def fit(self) -> CalibrationFit:
-        if isinstance(known := self._known, ScoredRows):
-            self._known = known = _fitted(known)
-        return known
-
-    def __reduce__(self) -> tuple[type, tuple[CalibrationFit]]:
-        return Calibration, (self.fit,)
+class Calibration(Deferred[CalibrationFit]):
+    """It is fitted at its first use. Most models in a search never need it."""
 
     def logits(self, scores: Array) -> Array:
         """The scores at their sharpness, corrected class by class."""
@@ -106,7 +99,8 @@ def soft_labels(classes: int, labels: Array, weights: Array) -> Array:
     return members * (1 - doubt) + (1 - members) * doubt / (classes - 1)
 
 
-def _fitted(sample: ScoredRows) -> CalibrationFit:
+def fit_calibration(sample: ScoredRows, own: ScoredRows | None = None) -> CalibrationFit:
+    """`own` are the training rows under the model itself, if the sample has been held out."""
     scores, labels, weights, _ = sample
     behind, weights = np.minimum(scores.astype(float), 0), weights.astype(float)
     sharpness = fit_sharpness(behind, labels, weights)
@@ -115,7 +109,7 @@ def _fitted(sample: ScoredRows) -> CalibrationFit:
         correction = _correction(
             behind, sharpness, soft_labels(behind.shape[1], labels, weights), weights
         )
-    return CalibrationFit(sharpness, correction, distance_quantiles(sample))
+    return CalibrationFit(sharpness, correction, distance_quantiles(own or sample))
 
 
 def distance_quantiles(sample: ScoredRows) -> NDArray[Any]:

@@ -22,4 +22,4 @@ class Deferred(Generic[_Part]):
         return source
 
     def __reduce__(self) -> tuple[type, tuple[_Part]]:
-        return Deferred, (self.fit,)
+        return type(self), (self.fit,)

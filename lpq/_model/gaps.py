@@ -1,8 +1,7 @@
 """How far to trust the class scores of a row, given how much of it is known.
 
-Scores are ratios of distances, so they are as large on one cell as on all. The probabilities of an
-incomplete row are therefore P^t · shares^(1 − t), normalised. P holds those of the scores, the
-shares are those of the classes, and the trust t rises from 0 to 1 with the known part of the row.
+The probabilities of an incomplete row are P^t · shares^(1 − t), normalised. P holds those of the
+scores, the shares are those of the classes, and the trust t rises from 0 to 1 with the known part.
 """
 
 from typing import Any, NamedTuple

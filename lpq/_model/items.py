@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import ON_HOST, Array, array_namespace, indices_like, to_host
-from lpq._frames import column_names, select_by_name
-from lpq._inputs import InputTable, as_table, check_same_place, finite_rows, refuse_cells
 from lpq._model.calibration import Calibration
 from lpq._model.neighbors import Voters
 from lpq._model.scores import relative_scores
+from lpq._table.frames import column_names, select_by_name
+from lpq._table.matrices import InputTable, as_table, check_same_place, finite_rows, refuse_cells
 
 _ROUNDING = 1e-6  # of the largest entry: so little below 0 counts as 0
 
@@ -90,7 +90,7 @@ def as_dissimilarities(D: Array, columns: list[Any] | None) -> Array:
         return D
     mend = (
         "Negative values in data are no dissimilarities. Add a constant, or turn similarities s "
-        "into s(i, i) + s(j, j) − 2 s(i, j)."
+        "into s(i, i) + s(j, j) - 2 s(i, j)."
     )
     refuse_cells(-_ROUNDING * xp.max(D) > D, "a negative number", "X", columns, 0, mend)
     return xp.maximum(D, 0.0)

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
 from lpq._dissimilarities.adapter import ranking
-from lpq._inputs import InputTable
-from lpq._labels import take_labels
 from lpq._model.calibration import Calibration, probabilities
 from lpq._model.deferred import Deferred
 from lpq._model.gaps import GapFit
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
-from lpq._model.scores import relative_scores, rival_distances
+from lpq._model.scores import lead_scores, relative_scores, rival_distances
+from lpq._table.labels import take_labels
+from lpq._table.matrices import InputTable
 
 _TIED = 100  # roundings: a best score below that many is no lead
 
@@ -31,10 +31,11 @@ class LabelledPrototypes(Prototypes):
     counts: list[int]  # of each class's prototypes
     order: list[int] | None = None  # what sorts the prototypes by class, unless they are sorted
     calibration: Calibration | None = None  # None only while it is being trained
-    gap_calibration: Deferred[GapFit] | None = None  # None also in a file of format version 1
-    # What `reject` calls far. None after batches, and in a file of an earlier format than 3.
+    gap_calibration: Deferred[GapFit] | None = None  # the same
+    # What `reject` calls far. Without it, that goes by the model's own distances.
     novelty: Deferred[Novelty | None] | None = None
     sigma: float | None = None  # the width of RSLVQ's Gaussians
+    lead_unit: float | None = None  # a usual d⁻ − d⁺; see `scores`
 
     @property
     def class_counts(self) -> list[int]:
@@ -57,6 +58,7 @@ class LabelledPrototypes(Prototypes):
         return Prototypes.distances(replace(self, gap_calibration=None), table)
 
     def completed(self, block: Array) -> Array:
+        block = self.space.metric.parts[0].before_skipping(block)
         if not self.gap_fit.fills:
             return block
         xp, mean = array_namespace(block), self.space.scaling(self.space.moments.mean[None, :])
@@ -64,9 +66,9 @@ class LabelledPrototypes(Prototypes):
 
     def decision_function(self, table: InputTable) -> Array:
         def of_block(D: Distances) -> Array:
-            if D.known is None:
-                return self.scores(D)
-            return array_namespace(D.values).clip(self._tempered_scores(D), -1.0, 1.0)
+            xp = array_namespace(D.values)
+            scores = self.scores(D) if D.known is None else self._tempered_scores(D)
+            return xp.clip(scores, -1.0, 1.0) if self.lead_unit is None else xp.tanh(scores)
 
         return self._as_decisions(self.from_distances(table, of_block))
 
@@ -99,11 +101,14 @@ class LabelledPrototypes(Prototypes):
         return self.map_rows(table, filled)[0]
 
     def scores(self, D: Distances) -> Array:
-        """(d⁻ − d⁺)/(d⁻ + d⁺) for each class.
+        """For each class, `lead_scores`. They keep rising as a row moves away from the boundary.
 
-        Where a saturated dissimilarity ties, the surrogate's scores stand in. They are made tiny,
-        so that they order the classes and claim no certainty.
+        Without a `lead_unit` they are (d⁻ − d⁺)/(d⁻ + d⁺). Where a saturated dissimilarity then
+        ties, the surrogate's stand in, made tiny: they order the classes and claim no certainty.
         """
+        if self.lead_unit is not None:
+            by_class = self.by_class(D.for_ranking)
+            return lead_scores(rival_distances(by_class) - by_class, self.lead_unit)
         xp, scores = array_namespace(D.values), relative_scores(self.by_class(D.values))
         if D.for_ranking is D.values:
             return scores

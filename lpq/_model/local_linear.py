@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from lpq._arrays import ON_HOST, Array, array_namespace, indices_like
-from lpq._inputs import InputTable
 from lpq._metrics.whitening import Whitening
 from lpq._model.calibration import probabilities
 from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._table.matrices import InputTable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,7 +35,7 @@ class LocalLinear(Prototypes):
     effects: Array = None  # how much each encoded column moves the predictions; the sum is 1 or 0
 
     def relevances(self) -> Array:
-        return self.space.summed_by_column(self.effects)
+        return self.space.encoding.by_column(self.effects)
 
     def gap_weights(self) -> Array:
         return self.space.column_weights()
@@ -54,15 +54,10 @@ class LocalLinear(Prototypes):
         """For a standard deviation of each of the user's columns, around each prototype."""
         space, half = self.space, self.space.moments.deviation / 2
         steps = space.scaling(self.prototypes + half) - space.scaling(self.prototypes - half)
-        if (encoding := space.encoding) is None:
+        if space.encoding.is_numeric:
             return self.slopes * steps
         of_levels = self.slopes * space.scaling.kept / space.scaling.scale
-        return np.column_stack(
-            [
-                np.ptp(of_levels[:, own], axis=1) if len(own) > 1 else (self.slopes * steps)[:, own]
-                for own in encoding.pieces
-            ]
-        )
+        return space.encoding.ranges(of_levels, otherwise=self.slopes * steps)
 
     def gates(self, D: Distances) -> Array:
         """Each prototype's weight in each row's prediction."""

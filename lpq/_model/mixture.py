@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from lpq import smooth
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
-from lpq._inputs import InputTable
 from lpq._model.calibration import probabilities
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.prototypes import Distances, Forward
 from lpq._model.scores import rival_distances
+from lpq._table.matrices import InputTable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,7 +36,7 @@ class Mixture(LabelledPrototypes):
     effects: Array = None  # how much each encoded column moves the decisions; the sum is 1 or 0
 
     def relevances(self) -> Array:
-        return self.space.summed_by_column(self.effects)
+        return self.space.encoding.by_column(self.effects)
 
     def gap_weights(self) -> Array:
         xp = array_namespace(self.space.like)

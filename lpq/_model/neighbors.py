@@ -7,16 +7,25 @@ from functools import partial
 from typing import Any
 
 import array_api_extra as xpx
+import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
+from lpq._arrays import (
+    ON_HOST,
+    Array,
+    array_namespace,
+    as_dtype_of,
+    floats_like,
+    nonzero_or_one,
+    to_host,
+)
 from lpq._dissimilarities.adapter import ranking
-from lpq._inputs import InputTable, first_cell
-from lpq._labels import take_labels
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.gaps import between_incomplete_rows
 from lpq._metrics.search import WIDEST_BLOCK, check_search_fits
 from lpq._model.space import FeatureSpace
+from lpq._table.labels import take_labels
+from lpq._table.matrices import InputTable, all_finite, first_cell
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,6 +74,16 @@ class Neighbors(Voters):
     rows: Array  # scaled
     projected: Array  # the same, through the metric
     has_gaps: bool
+
+    def predict_proba(self, table: InputTable, k: int, by_distance: bool) -> Array:
+        """The votes count by the known part of a row, and the classes' shares for the rest."""
+        X, votes = table.values, super().predict_proba(table, k, by_distance)
+        if all_finite(X):
+            return votes
+        xp = array_namespace(X)
+        missing = xp.astype(xp.isnan(X), X.dtype) @ as_dtype_of(self.space.column_weights(), X)
+        shares = np.bincount(to_host(self.codes), minlength=len(self.classes)) / self.codes.shape[0]
+        return votes + missing[:, None] * (floats_like(shares, votes) - votes)
 
     def nearest(self, table: InputTable, k: int) -> tuple[Array, Array]:
         X, has_gaps = table.values, self.space.check(table)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
 from lpq._dissimilarities.adapter import ranking
-from lpq._inputs import InputTable
 from lpq._metrics.attribution import parts_by_feature
 from lpq._metrics.metrics import Metric
 from lpq._metrics.whitening import Whitening
 from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._table.matrices import InputTable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace
 from lpq._dissimilarities.adapter import ranking
-from lpq._inputs import InputTable, first_cell
 from lpq._metrics.dispatch import choose_route
 from lpq._model.scores import relative_difference
 from lpq._model.space import FeatureSpace
+from lpq._table.matrices import InputTable, first_cell
 
 Forward: TypeAlias = Callable[[Array, Array], Array]
 """From scaled rows and prototypes to `Distances.for_ranking`, in place of a route."""
@@ -103,11 +103,6 @@ class Prototypes:
 
     def least_distances(self, table: InputTable) -> Array:
         return self.from_distances(table, lambda D: D.least)
-
-    def transform(self, table: InputTable) -> Array:
-        """The `distances`. Those of an l_p given by `p` are rooted, as in scikit-learn."""
-        power = 1 / self.space.dissimilarity.growth if self.space.is_shorthand else 1.0
-        return self.from_distances(table, lambda D: D.values**power)
 
     def from_distances(self, table: InputTable, function: Callable[[Distances], Array]) -> Array:
         """The function's result for all rows, from the distances of each block."""

@@ -27,3 +27,9 @@ def rival_distances(by_class: Array) -> Array:
 def relative_scores(by_class: Array) -> Array:
     """−μ if the row belonged to each class: positive for the winner, and from −1 to 1."""
     return relative_difference(rival_distances(by_class), by_class)[0]
+
+
+def lead_scores(leads: Array, unit: float) -> Array:
+    """From d⁻ − d⁺. Beyond the usual lead they rise slowly, so no far row is taken for sure."""
+    xp = array_namespace(leads)
+    return xp.sign(leads) * xp.log1p(xp.abs(leads) / unit)

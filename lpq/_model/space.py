@@ -1,5 +1,6 @@
 """The space that a model works in: how columns are scaled, and how rows are compared."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,17 +17,18 @@ from lpq._arrays import (
     take_rows,
     to_host,
 )
-from lpq._blocks import blocks_of, stack_blocks
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
-from lpq._dissimilarities.declarations import Requirements, columns_where
-from lpq._encoding import Encoding
-from lpq._inputs import InputTable
-from lpq._memory import check_memory
+from lpq._dissimilarities.declarations import Requirements, columns_where, skips_gaps
 from lpq._metrics.attribution import parts_by_feature, slopes_by_feature
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
-from lpq._model.scaling import Fences, Moments, Scaling
+from lpq._rows.blocks import blocks_of, stack_blocks
+from lpq._rows.memory import check_memory
+from lpq._table.encoding import Encoding
+from lpq._table.extrapolation import are_wild, mostly_far_cells, warn_of_far_cells, wild_cells
+from lpq._table.matrices import InputTable
+from lpq._table.scaling import Fences, Moments, Scaling
 
 _COPIES = 3  # of Ω or Λ that are held while one is built
 
@@ -35,16 +37,16 @@ _COPIES = 3  # of Ω or Λ that are held while one is built
 class FeatureSpace:
     """A row is encoded, checked, scaled, put through the metric, and given to the dissimilarity."""
 
-    # If X had names, that of each encoded column. The pieces of a user's column share its name.
-    columns: list[Any] | None = field(metadata=ON_HOST)
-    encoding: Encoding | None = field(default=None, metadata=ON_HOST)  # unless X held only numbers
+    encoding: Encoding = field(metadata=ON_HOST)
     moments: Moments  # of the training rows
-    resolutions: Array | None = None  # the step in which each column's values lie, or 0
+    resolutions: Array  # the step in which each column's values lie, or 0
     scaling: Scaling
     fences: Fences | None = None  # if training drew wild cells in; predictions do not
+    seen: Fences  # the range by which a new cell is judged to be wild
     requirements: Requirements
     dissimilarity: Dissimilarity  # with what it adapted and learned
     metric: Metric
+    relevances_in_span: Array | None = None  # of the training rows, if those leave directions out
 
     @property
     def like(self) -> Array:
@@ -58,38 +60,40 @@ class FeatureSpace:
     @property
     def names(self) -> list[Any] | None:
         """Those of the user's columns."""
-        return self.columns if self.encoding is None else self.encoding.names
+        return self.encoding.names
 
     @property
-    def owners(self) -> NDArray[Any]:
-        """For each encoded column, the position of the user's column that it comes from."""
-        return np.arange(self.n_features) if self.encoding is None else self.encoding.owners
-
-    def decoded(self, rows: Array) -> Array:
-        """Rows in the user's columns, levels and dates."""
-        return rows if self.encoding is None else self.encoding.decode(rows)
-
-    def summed_by_column(self, values: Array) -> Array:
-        """From a number for each encoded column, along the last axis, to one for each user's."""
-        if self.encoding is None:
-            return values
-        return floats_like(self.encoding.sums(to_host(values)), values)
+    def columns(self) -> list[Any] | None:
+        """For each feature, the name of its column."""
+        return self.encoding.feature_columns
 
     def scaled_variances(self) -> NDArray[Any]:
-        """Those of the encoded columns in training, before any warp."""
+        """Those of the features in training, before any warp."""
         return to_host(self.moments.deviation / self.scaling.scale) ** 2
 
     def relevances_by_column(self, relevances: Array) -> Array:
         """Those of the user's columns, at sum 1. Many levels must not add up to a large one."""
-        if self.encoding is None:
+        if self.encoding.width == self.n_features:
             return relevances
         means = self.encoding.means(to_host(relevances), self.scaled_variances())
         return floats_like(means / nonzero_or_one(means.sum(axis=-1, keepdims=True)), relevances)
 
-    @property
-    def is_shorthand(self) -> bool:
-        """Whether the dissimilarity was given by `p`, `smoothing` and `alpha`."""
-        return self.requirements.name == "lp"
+    def without_wild_cells(self, X: Array) -> Array:
+        """With a gap in place of each wild cell, where the dissimilarity can skip one."""
+        if not skips_gaps(self.dissimilarity):
+            return X
+        return array_namespace(X).where(are_wild(self.seen, X), math.nan, X)
+
+    def screened(self, table: InputTable, drops_wild_cells: bool) -> InputTable:
+        """New rows, after a warning of any cells that lie far outside the training range."""
+        if table.chunks is not None:
+            return table.mapped(self.without_wild_cells) if drops_wild_cells else table
+        wild = wild_cells(self.seen, table.values)
+        is_dropped = bool(wild) and drops_wild_cells and skips_gaps(self.dissimilarity)
+        if cells := wild or mostly_far_cells(self.moments, table.values):
+            outcome = "They count as missing." if is_dropped else "The answers are guesses."
+            warn_of_far_cells(cells, table, self.encoding, self.moments, outcome)
+        return table.mapped(self.without_wild_cells) if is_dropped else table
 
     def check(self, table: InputTable) -> bool:
         """Refuse cells that the dissimilarity cannot take. Return whether any are missing."""
@@ -189,10 +193,7 @@ class FeatureSpace:
 
     def importances(self) -> Array | None:
         """`relevances` as one row: of local metrics, their mean."""
-        relevances = self.relevances()
-        if relevances is None or relevances.ndim == 1:
-            return relevances
-        return array_namespace(relevances).mean(relevances, axis=0)
+        return as_one_row(self.relevances())
 
     def omega(self) -> Array | None:
         """Ω in full, stacked if the matrices are local."""
@@ -210,7 +211,7 @@ class FeatureSpace:
         if not self.has_matrix:
             return None
         cells = len(self.metric.parts) * self.n_features**2
-        self.check_memory(_COPIES * cells, "lambda_", "Its diagonal is relevances_.")
+        self.check_memory(_COPIES * cells, "lambda_", "Read relevances_.")
         omega: Array = self.omega()
         trace = array_namespace(omega).sum(omega**2, axis=(-2, -1), keepdims=True)
         return omega.mT @ omega / nonzero_or_one(trace)
@@ -219,3 +220,9 @@ class FeatureSpace:
         """Refuse to go on if that many floats would not fit the model's device."""
         size = cells * array_namespace(self.like).finfo(self.like.dtype).bits / 8
         check_memory(size, self.like, f"For {self.n_features} columns, {what}", mend)
+
+
+def as_one_row(relevances: Array | None) -> Array | None:
+    if relevances is None or relevances.ndim == 1:
+        return relevances
+    return array_namespace(relevances).mean(relevances, axis=0)

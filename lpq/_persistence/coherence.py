@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from lpq._dissimilarities.declarations import Requirements
 from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.relational import RelationalLVQ
-from lpq._inputs import InputTable
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
@@ -17,7 +16,7 @@ from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors, Voters
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances
-from lpq._model.scaling import Moments
+from lpq._table.matrices import InputTable
 
 _PROBED_ROWS = 4  # of a neighbour classifier
 
@@ -41,10 +40,12 @@ def check_coherent(estimator: Estimator) -> None:
         _check_items(model, estimator)
         return
     space = model.space
-    if (encoding := space.encoding) is not None:
-        _require("the encoding", len(encoding.names) == len(encoding.columns) == width)
-        _require("the encoding", all(column.is_valid for column in encoding.columns))
-        width = len(encoding.owners)
+    encoding = space.encoding
+    _require("the encoding", len(encoding.names or range(width)) == encoding.width == width)
+    _require(
+        "the encoding", all(0 <= j < width and c.is_valid for j, c in encoding.special.items())
+    )
+    width = encoding.n_features
     for name, part in space.scaling.vectors().items():
         _check_floats(f"the scaling's {name}", part, width)
     if (warp := space.scaling.warp) is not None:
@@ -52,14 +53,13 @@ def check_coherent(estimator: Estimator) -> None:
             _check_floats("the warp", part, max(len(warp.knots), 2), width)
             _require("the warp", (np.diff(part, axis=0) >= 0).all())
     for name, part in space.moments._asdict().items():
-        if part is not None or name not in Moments._field_defaults:
-            _check_floats(f"the columns' {name}", part, width)
-    if space.resolutions is not None:
-        _check_floats("the columns' resolutions", space.resolutions, width)
+        _check_floats(f"the columns' {name}", part, width)
+    _check_floats("the columns' resolutions", space.resolutions, width)
     _require("the columns' kurtosis", (space.moments.kurtosis >= 0).all())
-    _require("the fences", all(end.shape == (width,) for end in space.fences or ()))
+    _require(
+        "the fences", all(end.shape == (width,) for end in (*space.seen, *(space.fences or ())))
+    )
     _require("the scale", (space.scaling.scale > 0).all())
-    _require("the columns", space.columns is None or len(space.columns) == width)
     _require("the metric", D.dtype.kind == "f")
     _require("the dissimilarity", isinstance(space.requirements, Requirements))
     if isinstance(model, Neighbors):

@@ -27,9 +27,9 @@ from lpq._persistence.layout import (
     TRAINING,
     model_part,
 )
+from lpq._printing import Table
 from lpq._registry.names import REGISTRIES
 from lpq._registry.registry import BY_HAND
-from lpq._tables import Table
 
 
 def decoded(value: Any, arrays: Arrays) -> Any:
@@ -118,7 +118,7 @@ def _check_names(values: dict[str, Any], known: Iterable[str]) -> None:
 
 def _named(kind: str, fields: dict[str, Any]) -> Any:
     name, distribution = fields["name"], fields["distribution"]
-    example = REGISTRIES[kind].example_of(name, distribution)
+    example = REGISTRIES[kind].example_of(name, distribution, fields["class"])
     if type(example).__name__ != fields["class"]:
         mend = f"Install {distribution}"
         if distribution == BY_HAND:

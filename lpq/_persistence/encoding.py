@@ -13,9 +13,7 @@ from lpq._dissimilarities.adapter import Adapter, is_dissimilarity
 from lpq._dissimilarities.contract import arguments_of
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, fitted_of, is_fitted, other_attributes
-from lpq._frames import has_index
 from lpq._metrics.combined import Combined
-from lpq._model.calibration import Calibration
 from lpq._model.deferred import Deferred
 from lpq._model.items import Items
 from lpq._persistence.layout import (
@@ -29,9 +27,10 @@ from lpq._persistence.layout import (
     TRAINING,
     model_part,
 )
+from lpq._printing import Table
 from lpq._registry.contracts import Cost, Penalty
 from lpq._registry.names import registry_for
-from lpq._tables import Table
+from lpq._table.frames import has_index
 
 _PART_NAMES = {part.kind: name for name, part in PARTS.items()}
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "set"}
@@ -46,7 +45,7 @@ class Encoder:
         self._members: dict[int, str] = {}
 
     def __call__(self, value: Any, name: str) -> Any:
-        value = value.fit if isinstance(value, Calibration | Deferred) else value
+        value = value.fit if isinstance(value, Deferred) else value
         value = value.item() if isinstance(value, np.generic) else value
         if value is None or type(value) in (bool, int, str):
             return value

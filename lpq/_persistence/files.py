@@ -120,6 +120,6 @@ def _read(file: IO[bytes], max_bytes: float) -> Any:
                 f"{VERSION}. Upgrade lpq."
             )
         for older in range(version, VERSION):
-            document = MIGRATIONS[older](document)
+            document = MIGRATIONS[older](document, arrays)
         check_coherent(model := decoded(document["model"], arrays))
         return model

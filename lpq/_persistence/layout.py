@@ -7,7 +7,6 @@ sides here. To change the format, raise VERSION and add to `migrations.py`.
 from typing import Any, NamedTuple
 
 from lpq._dissimilarities.declarations import Requirements
-from lpq._encoding import Column, Encoding
 from lpq._estimators.automatic import Classifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
@@ -35,14 +34,16 @@ from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Prototypes
-from lpq._model.scaling import Fences, Moments, Scaling
 from lpq._model.space import FeatureSpace
-from lpq._model.warp import Warp
+from lpq._table.column import Column
+from lpq._table.encoding import Encoding
+from lpq._table.scaling import Fences, Moments, Scaling
+from lpq._table.warp import Warp
 from lpq._training.coordinates import Mixed, Positive, Real
 from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
 from lpq._training.state import TrainingState
 
-FORMAT, VERSION = "lpq", 3
+FORMAT, VERSION = "lpq", 4
 
 ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
@@ -76,8 +77,8 @@ def _part(kind: type, *same: str, **renamed: str) -> Part:
 
 
 PARTS = {
-    "encoding": _part(Encoding, "names", "columns"),
-    "column": _part(Column, "kind", "levels"),
+    "encoding": _part(Encoding, "names", "width", "special"),
+    "column": _part(Column, "kind", "levels", "blank", "codes", "has_zone", "is_day_first"),
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
     "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread", "warp"),
     "warp": _part(Warp, "knots", "values"),
@@ -112,14 +113,15 @@ PARTS = {
 
 SPACE = _part(
     FeatureSpace,
-    "columns",
     "encoding",
     "moments",
     "resolutions",
     "scaling",
     "fences",
+    "seen",
     "dissimilarity",
     "metric",
+    "relevances_in_span",
     demands="requirements",
 )
 PARTS["space"] = SPACE  # of a "novelty"
@@ -134,6 +136,7 @@ LABELLED_PROTOTYPES = _part(
     LabelledPrototypes,
     *("prototypes", "grid", "classes", "counts", "calibration", "gap_calibration", "sigma"),
     "novelty",
+    "lead_unit",
     prototype_labels="labels",
     grouping="order",
 )

@@ -1,13 +1,32 @@
-"""From a document of one format version to one of the next."""
+"""From a document of one format version to one of the next. No other code knows of old files.
 
+A migration may put NumPy arrays into the document itself.
+"""
+
+import ast
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 
-def _from_version_1(document: Any) -> Any:
+from lpq._estimators.arguments import marked
+from lpq._model.gaps import GapFit
+from lpq._persistence.archive import Arrays
+from lpq._persistence.decoding import decoded
+from lpq._table.extrapolation import seen_range
+
+_DEVIATIONS = 3  # from a column's mean to either end of a range that has to be estimated
+
+
+def _from_version_1(document: Any, arrays: Arrays) -> Any:
     """Version 2 leaves out what follows from the rest, or is never read again."""
-    for estimator in _estimators(document):
+    for estimator in _nodes(document, "estimator"):
         state = estimator["state"]
+        if estimator["class"] == "RSLVQ":  # it had only its own probabilities
+            estimator["arguments"].setdefault("calibrate", False)
+        if "scaling" not in state:  # it is not fitted
+            continue
         unused = ["n_iter", "n_rows", "roots_distances", "starting_dissimilarity"]
         unused += [] if "classes" in state else ["counts"]
         unused += [] if "costs" in state else ["coordinates", "gain"]
@@ -18,14 +37,92 @@ def _from_version_1(document: Any) -> Any:
     return document
 
 
-def _estimators(node: Any) -> Iterator[dict[str, Any]]:
-    """All in a document, since an argument or an attribute of one may be another."""
+def _estimated_range(state: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    """It stays on one side of 0 if the dissimilarity got the columns uncentred and positive."""
+    names = "mean", "deviation", "kurtosis"
+    mean, deviation, kurtosis = (decoded(state["moments"][name], arrays) for name in names)
+    reach = deviation * np.maximum(np.sqrt(kurtosis), _DEVIATIONS)
+    is_positive = (decoded(state["scaling"]["mean"], arrays) == 0) & (mean > 0)
+    low = np.where(is_positive, np.maximum(mean - reach, mean / 1000), mean - reach)
+    return {"low": low, "high": mean + reach}
+
+
+def _with_fingerprint(text: str, argument: Any) -> str:
+    """From the text of an argument that has been changed since training, or of one beside it."""
+    if re.search(r" #\w+$", text):
+        return text
+    if marked(argument).startswith(f"{text} #"):
+        return marked(argument)
+    try:
+        return marked(ast.literal_eval(text))
+    except (ValueError, SyntaxError):
+        return f"{text} #"
+
+
+def _from_version_3(document: Any, arrays: Arrays) -> Any:
+    """Version 4 has an encoding for every table, and no part that a model may lack.
+
+    Version 3 still saved an older model without the parts that it had come without.
+    """
+    for estimator in _nodes(document, "estimator"):
+        if "scaling" in estimator["state"]:
+            _complete(estimator, arrays)
+    for space in _nodes(document, "space"):
+        _rewrite_space(space, arrays)
+    return document
+
+
+def _complete(estimator: dict[str, Any], arrays: Arrays) -> None:
+    state = estimator["state"]
+    _rewrite_space(state, arrays)
+    if "prototype_labels" in state and state.get("gap_calibration") is None:
+        default = GapFit.default(len(decoded(state["classes"], arrays)))
+        state["gap_calibration"] = {"type": "gap_calibration", **default._asdict()}
+    if state.get("fitted_with"):
+        texts = {"blind_to": "None"} | dict(state["fitted_with"]["items"])
+        state["fitted_with"]["items"] = [
+            [name, _with_fingerprint(text, decoded(estimator["arguments"].get(name), arrays))]
+            for name, text in texts.items()
+        ]
+
+
+def _rewrite_space(space: dict[str, Any], arrays: Arrays) -> None:
+    if space["moments"].get("low") is None:
+        space["moments"] |= _estimated_range(space, arrays)
+    moments = decoded(space["moments"], arrays)
+    if space.get("resolutions") is None:
+        space["resolutions"] = 0 * moments.mean
+    space["seen"] = {"type": "fences", **seen_range(moments)._asdict()}
+    names = space.pop("columns")
+    columns = [{"kind": "number" if weight else "empty"} for weight in moments.weight]
+    if (old := space.get("encoding")) is not None:
+        names, columns = old["names"], old["columns"]
+    special = [[j, _column(each)] for j, each in enumerate(columns) if each["kind"] != "number"]
+    space["encoding"] = {
+        "type": "encoding",
+        "names": names,
+        "width": len(columns),
+        "special": {"type": "dict", "items": special},
+    }
+
+
+def _column(old: dict[str, Any]) -> dict[str, Any]:
+    """Whether its times had a zone is not known, so it takes both."""
+    return {"type": "column", "kind": old["kind"], "levels": old.get("levels", ())}
+
+
+def _nodes(node: Any, kind: str) -> Iterator[dict[str, Any]]:
+    """All of that type in a document, the inner ones first: an estimator may hold another."""
     if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _estimators(child)
-    if isinstance(node, dict) and node.get("type") == "estimator":
+        for child in list(node.values() if isinstance(node, dict) else node):
+            yield from _nodes(child, kind)
+    if isinstance(node, dict) and node.get("type") == kind:
         yield node
 
 
-MIGRATIONS: dict[int, Callable[[Any], Any]] = {1: _from_version_1, 2: lambda document: document}
-"""By the version that each one starts from. Version 3 only adds to version 2."""
+MIGRATIONS: dict[int, Callable[[Any, Arrays], Any]] = {
+    1: _from_version_1,
+    2: lambda document, arrays: document,  # version 3 only adds to it
+    3: _from_version_3,
+}
+"""By the version that each one starts from."""

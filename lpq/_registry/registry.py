@@ -15,8 +15,6 @@ from lpq._registry.plugins import Entry, installed
 
 BY_HAND = "lpq.register"
 
-_GIVES_WAY = "lpq-terms"  # programs may have given its names to their own before it existed
-
 
 @dataclass
 class Registry:
@@ -32,8 +30,7 @@ class Registry:
 
     def register(self, name: str, source: Any) -> None:
         for entry in self._installed():
-            gives_way = entry.distribution == _GIVES_WAY
-            if name == _qualified(entry) or (name == entry.name and not gives_way):
+            if name in (entry.name, _qualified(entry)):
                 raise ValueError(f"{name!r} is taken by {entry.distribution}. Choose another name.")
         made = self._made(Entry(self.kind, name, BY_HAND, source))
         self.registered[name] = made if self.is_one(source) else source
@@ -68,13 +65,20 @@ class Registry:
                     return entry, made
         return None
 
-    def example_of(self, name: str, distribution: str) -> Any:
-        """What that name makes, from that distribution if it is installed. None if unknown."""
+    def example_of(self, name: str, distribution: str, kind: str) -> Any:
+        """An object of the class called `kind`, or else whatever that name makes, or None.
+
+        A part that was registered by hand may have another name now, if a plugin has its own.
+        """
         entries = [entry for entry in self._installed() if entry.name == name]
-        if name in self._by_hand():
-            entries.append(self._entry(name))
+        entries += [self._entry(each) for each in self._by_hand() if each == name]
         entries.sort(key=lambda entry: entry.distribution != distribution)
-        return self._made(entries[0]) if entries else None
+        made = [self._made(entry) for entry in entries[:1]]
+        if distribution == BY_HAND and name not in self._by_hand():
+            renamed = [self._made(self._entry(each)) for each in self._by_hand()]
+            renamed = [each for each in renamed if type(each).__name__ == kind]
+            made = renamed if made and len(renamed) == 1 else made
+        return made[0] if made else None
 
     def packed(self) -> dict[str, bytes]:
         """What `register` was given, for another process. What cannot be pickled stays behind."""
@@ -93,8 +97,7 @@ class Registry:
 
     def _offered(self, name: str) -> list[Entry]:
         """The installed ones that it may mean."""
-        entries = [entry for entry in self._installed() if name in (entry.name, _qualified(entry))]
-        return [entry for entry in entries if entry.distribution != _GIVES_WAY] or entries
+        return [entry for entry in self._installed() if name in (entry.name, _qualified(entry))]
 
     def _entry(self, name: str) -> Entry:
         if name in self.registered:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import matplotlib
 from matplotlib.figure import Figure
 
-from lpq._tables import Table, cell_texts
+from lpq._printing import Table, cell_texts
 
 WIDTH = 5.4
 """Inches of a picture, at which its text can still be read on a phone."""

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from lpq import plot
 from lpq._inspection.findings import NOTABLE
+from lpq._printing import Table, as_objects
 from lpq._report.blocks import Block, Grid, Picture
 from lpq._report.study import WORST, Study
-from lpq._tables import Table, as_objects
 
 _RATES = {"sensitivity": "sensitivity", "specificity": "specificity", "ppv": "PPV", "npv": "NPV"}
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from lpq import plot
 from lpq._inspection.findings import NOTABLE
+from lpq._printing import Table, as_objects, short_text
 from lpq._report.blocks import Block, Grid, Picture
 from lpq._report.study import WORST, Study
-from lpq._tables import Table, as_objects, short_text
 
 CAUTIONS = [
     "An interval holds for nine rows in ten overall. Some kinds of row may be missed more often: "

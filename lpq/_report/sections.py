@@ -15,10 +15,10 @@ from lpq._inspection.findings import STEADY
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.scoring import score_summary
 from lpq._inspection.spectra import FEW
+from lpq._printing import Table, as_objects, as_text, short_text, side_by_side
 from lpq._report import classes, quantities
 from lpq._report.blocks import WIDTH, Block, Grid, Picture, Points
 from lpq._report.study import Study
-from lpq._tables import Table, as_objects, as_text, short_text
 from lpq._version import __version__
 
 _PROTOTYPES, _LEVELS, _WARNINGS = 12, 4, 10  # that are listed
@@ -99,7 +99,11 @@ def _columns(study: Study) -> list[Block]:
 
 def _range(cells: list[Any]) -> str:
     if not any(isinstance(cell, str) for cell in cells):
-        return f"{short_text(min(cells))} to {short_text(max(cells))}" if cells else ""
+        return (
+            " to ".join(side_by_side(as_objects([min(cells), max(cells)])[:, None])[:, 0])
+            if cells
+            else ""
+        )
     levels = Counter(cells).most_common()
     text = ", ".join(f"{level} ({count})" for level, count in levels[:_LEVELS])
     return text + f" and {len(levels) - _LEVELS} more" * (len(levels) > _LEVELS)
@@ -135,7 +139,7 @@ def _prototypes(study: Study) -> list[Block]:
         labels = to_host(FittedPipeline.of(study.model).final.prototype_values_)
         text += " Beside the number of each stands its outcome."
     for k, label in enumerate(labels.tolist()[:_PROTOTYPES]):
-        table[f"{k}: {short_text(label)}"] = as_objects(map(short_text, found.prototypes[k, shown]))
+        table[f"{k}: {short_text(label)}"] = side_by_side(found.prototypes[:, shown])[k]
     text += f" The table has the first {_PROTOTYPES}." * (len(found.prototypes) > _PROTOTYPES)
 
     def draw(ax: Any) -> None:

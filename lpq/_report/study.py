@@ -14,7 +14,7 @@ from lpq._inspection.findings import held_out_of
 from lpq._inspection.folds import LabelledTable
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.spectra import is_spectrum
-from lpq._tables import Table, as_objects, as_text, short_text
+from lpq._printing import Table, as_objects, as_text, side_by_side
 
 _SHOWN, WORST = 20, 10  # the most columns, and the most mistakes
 
@@ -70,7 +70,11 @@ class Study:
         return Table(
             (
                 f"{as_text(self.names(j))} ",  # the space keeps it apart from lpq's own titles
-                np.where(gaps[rows, j], "missing", as_objects(map(short_text, values[rows, j]))),
+                np.where(
+                    gaps[rows, j],
+                    "missing",
+                    as_objects(side_by_side(values[rows, j : j + 1])[:, 0]),
+                ),
             )
             for j in self.shown[: 0 if self.is_spectrum else 3]
         )

@@ -100,7 +100,9 @@ class Formula:
 
     def with_slopes(self, slopes: Sequence["Formula"]) -> "Formula":
         if len(slopes) != self.inputs:
-            raise TypeError(f"term_gradient must return ∂/∂x and ∂/∂w, not {len(slopes)} results.")
+            raise TypeError(
+                f"term_gradient must return the slopes by x and by w, not {len(slopes)} results."
+            )
         stated = tuple(finite_or_zero(each.expression) for each in slopes)
         return formula_of(self.expression, self.inputs, self.parameters, stated)
 

@@ -9,8 +9,8 @@ from scipy.linalg import orth
 
 from lpq._arguments import listed
 from lpq._arrays import Array, floats_like, to_host
-from lpq._inputs import as_parameter
 from lpq._model.space import FeatureSpace
+from lpq._table.matrices import as_parameter
 from lpq._training.data import TrainingData
 
 _MOST_LEVELS = 10  # a confounder with no more distinct numbers has a shift for each
@@ -21,7 +21,8 @@ def blind_directions(given: Any, data: TrainingData) -> Array:
     """Orthonormal rows."""
     space = data.space
     used = to_host(space.scaling.used) > 0
-    is_confounder = np.isin(space.owners, columns := _columns(given, space))
+    columns = _columns(given, space)
+    is_confounder = np.isin(range(space.n_features), space.encoding.features_of(columns))
     if columns:
         shifts = _shifts(data, is_confounder)
     else:
@@ -46,7 +47,7 @@ def _columns(given: Any, space: FeatureSpace) -> list[int]:
     """The positions of those that it names. There are none if it holds directions."""
     if np.ndim(given) > 1:
         return []
-    names, width = space.names or [], int(space.owners[-1]) + 1
+    names, width = space.names or [], space.encoding.width
     wanted = np.atleast_1d(np.asarray(given, dtype=object)).tolist()
     places = {i: i for i in range(width)} | {name: i for i, name in enumerate(names)}
     are_names = all(isinstance(each, str | Integral) and each in places for each in wanted)
@@ -74,11 +75,13 @@ def _shifts(data: TrainingData, is_confounder: NDArray[Any]) -> NDArray[Any]:
             "told from theirs. The training rows must hold one class from several sites."
         )
     shifts = np.zeros((causes.shape[1], X.shape[1]))
-    patterns, owners = np.unique(~np.isnan(X), axis=1, return_inverse=True)
+    patterns, pattern_of = np.unique(~np.isnan(X), axis=1, return_inverse=True)
     weighted = X * roots
     for index, rows in enumerate(patterns.T):
-        cells = weighted[np.ix_(rows, owners.ravel() == index)]
-        shifts[:, owners.ravel() == index] = np.linalg.lstsq(design[rows], cells)[0][: len(shifts)]
+        cells = weighted[np.ix_(rows, pattern_of.ravel() == index)]
+        shifts[:, pattern_of.ravel() == index] = np.linalg.lstsq(design[rows], cells)[0][
+            : len(shifts)
+        ]
     return shifts
 
 

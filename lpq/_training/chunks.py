@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, nonzero_or_one, to_host
-from lpq._dask import on_workers
 from lpq._dissimilarities.declarations import Requirements
-from lpq._inputs import as_matrix
-from lpq._labels import as_labels
-from lpq._training.distributed import ChunkLabels, DaskRows
-from lpq._training.labels import EncodedLabels, Encoder, as_repeating, check_classes
-from lpq._training.weights import checked_weights
+from lpq._rows.chunks import ChunkLabels, DaskRows
+from lpq._rows.workers import on_workers, with_known_rows
+from lpq._table.classes import EncodedLabels, Encoder, as_repeating, check_classes
+from lpq._table.encoding import Encoding
+from lpq._table.labels import as_labels
+from lpq._table.matrices import as_matrix
+from lpq._table.weights import checked_weights
 
 
 class _Survey(NamedTuple):
@@ -32,6 +33,7 @@ def read_chunks(
     y: Any,
     sample_weight: Any,
     requirements: Requirements,
+    encoding: Encoding,
     like: Array,
     encode: Encoder,
 ) -> tuple[DaskRows, EncodedLabels, float]:
@@ -45,7 +47,9 @@ def read_chunks(
         for *chunk, start, end in zip(*columns, starts, starts[1:], strict=False)
         if end > start
     ]
-    surveys = dask.compute(*on_workers(partial(_survey, requirements), *zip(*chunks, strict=True)))
+    surveys = dask.compute(
+        *on_workers(partial(_survey, requirements, encoding), *zip(*chunks, strict=True))
+    )
     present = np.unique(np.concatenate([survey.labels for survey in surveys]))
     sizes, totals = np.zeros((len(chunks), len(present)), int), np.zeros(len(present))
     for row, survey in zip(sizes, surveys, strict=True):
@@ -66,12 +70,8 @@ def read_chunks(
     )
     has_gaps = any(survey.has_gaps for survey in surveys)
     pairs = list(zip(parts, chunk_labels, strict=True))
-    return DaskRows(pairs, sizes[sizes.any(axis=1)], like, has_gaps), labels, unit
-
-
-def with_known_rows(array: Any) -> Any:
-    """A copy with its chunk sizes computed, if it came from a frame or a mask and lacks them."""
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+    features = encoding.features if encoding.special else None
+    return DaskRows(pairs, sizes[sizes.any(axis=1)], like, has_gaps, features), labels, unit
 
 
 def _in_chunks_of(X: Any, values: Any, name: str) -> list[Any]:
@@ -99,9 +99,17 @@ def _labels_and_weights(
 
 
 def _survey(
-    requirements: Requirements, chunk: Any, y: Any, weights: Any, first: int, rows: int
+    requirements: Requirements,
+    encoding: Encoding,
+    chunk: Any,
+    y: Any,
+    weights: Any,
+    first: int,
+    rows: int,
 ) -> _Survey:
-    has_gaps = requirements.check_table(as_matrix(chunk, "X"), None, first)
+    cells = as_matrix(chunk, "X")
+    has_gaps = requirements.check_table(encoding.features(cells), None, first)
+    encoding.check_rows(cells, first)
     labels, weights = _labels_and_weights(y, weights, first, rows)
     present, codes = np.unique(labels, return_inverse=True)
     check_classes(as_repeating(present))  # before all of them are sent

@@ -11,7 +11,8 @@ from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.dispatch import choose_route
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
-from lpq._training.classification import calibrated, check_usable, scored_rows, warn_of_unseen_cells
+from lpq._training.calibrating import calibrated, with_lead_unit
+from lpq._training.classification import check_usable, scored_sample, warn_of_unseen_cells
 from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres, step_scale
 from lpq._training.data import TrainingData
@@ -30,13 +31,31 @@ def untrained_classifier(
     space: FeatureSpace, data: TrainingData, prototypes: Any, labels: NDArray[Any]
 ) -> LabelledPrototypes:
     """The calibrated model with these labels. Without prototypes, it takes the class centres."""
+    refit = None
     if prototypes is None:
         warn_of_unseen_cells(data)
-        W = space.scaling.undo(_centres(space, data))
+        refit = partial(_of_centres, space, labels)
+        model = refit(data)
     else:
         name = "prototypes, with one row for each label,"
         W = 1 * given_prototypes(space, prototypes, name, len(labels))  # a copy
-    model = LabelledPrototypes(
+        model = _labelled(space, W, labels, data)
+    D = data.sample_distances(model)
+    check_usable(model, D)
+    model = with_lead_unit(model, D, data.sample.whole().weights)
+    return calibrated(model, data, scored_sample(model, data, D), refit)
+
+
+def _of_centres(
+    space: FeatureSpace, labels: NDArray[Any], data: TrainingData
+) -> LabelledPrototypes:
+    return _labelled(space, space.scaling.undo(_centres(space, data)), labels, data)
+
+
+def _labelled(
+    space: FeatureSpace, W: Array, labels: NDArray[Any], data: TrainingData
+) -> LabelledPrototypes:
+    return LabelledPrototypes(
         space=space,
         prototypes=W,
         classes=data.classes,
@@ -44,9 +63,6 @@ def untrained_classifier(
         counts=np.unique(labels, return_counts=True)[1].tolist(),
         order=np.argsort(labels, stable=True).tolist(),
     )
-    D = data.sample_distances(model)
-    check_usable(model, D)
-    return calibrated(model, data, scored_rows(model, data, D))
 
 
 def _centres(space: FeatureSpace, data: TrainingData) -> Array:

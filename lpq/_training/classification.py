@@ -8,19 +8,20 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
 from lpq._arguments import check_count, is_auto, warn
-from lpq._arrays import Array, array_namespace, read, to_host
-from lpq._blocks import SAMPLE
-from lpq._inputs import column_label
-from lpq._model.calibration import Calibration, ScoredRows
+from lpq._arrays import Array, array_namespace, read
+from lpq._model.calibration import ScoredRows
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.prototypes import Distances
 from lpq._model.space import FeatureSpace
+from lpq._rows.blocks import SAMPLE
+from lpq._table.classes import EncodedLabels, encode
+from lpq._table.matrices import column_label
+from lpq._table.weights import cost_prices
+from lpq._training.calibrating import calibrated, scored_rows, with_lead_unit
 from lpq._training.data import TrainingData
-from lpq._training.hidden_cells import with_deferred_parts
-from lpq._training.labels import EncodedLabels, encode
+from lpq._training.spectrum import with_relevances_in_span
 from lpq._training.state import Fit
 from lpq._training.task import SCALE_IT, Stage, Task, check_finite
-from lpq._training.weights import cost_prices
 
 # After `fit`, batches renew the calibration only once they add up to this many rows.
 _ROWS_TO_RECALIBRATE = 256
@@ -67,12 +68,15 @@ class Classification(Task):
             space=space, prototypes=prototypes, classes=data.classes, labels=labels, counts=counts
         )
 
-    def finish(self, fit: Fit, data: TrainingData, stage: Stage) -> Fit:
+    def finish(self, fit: Fit, data: TrainingData, stage: Stage, refit: Any = None) -> Fit:
         model, state = fit.model, fit.state
         assert isinstance(model, LabelledPrototypes)
         D = data.sample_distances(model)
-        scored = scored_rows(model, data, D)
-        if stage == "batch" and len(state.costs) > 2:  # a later batch, which may be a single row
+        is_later_batch = stage == "batch" and len(state.costs) > 2  # it may be a single row
+        if not is_later_batch:
+            model = with_lead_unit(model, D, data.sample.whole().weights)
+        scored = scored_sample(model, data, D)
+        if is_later_batch:
             earlier = state.recent_rows or [part[:0] for part in scored]
             pairs = zip(earlier, scored, strict=True)
             scored = ScoredRows(*(np.concatenate(pair)[-SAMPLE:] for pair in pairs))
@@ -80,32 +84,21 @@ class Classification(Task):
             check_usable(model, D)
         if stage == "trained":
             _warn_of_collapse(model, scored.scores)
+            model = replace(model, space=with_relevances_in_span(model.space, data.rows))
         fit = fit.with_state(recent_rows=scored if stage == "batch" else None)
         is_small_addition = not state.is_streamed and len(scored.labels) < _ROWS_TO_RECALIBRATE
         if stage == "batch" and is_small_addition:
             return fit
         prices = None if self.cost_matrix is None else cost_prices(self.cost_matrix, model.classes)
-        model = calibrated(model, data, scored, prices)
+        model = calibrated(model, data, scored, refit, prices)
         # One batch does not show where all rows lie.
         return replace(fit, model=replace(model, novelty=None) if stage == "batch" else model)
 
 
-def calibrated(
-    model: LabelledPrototypes,
-    data: TrainingData,
-    scored: ScoredRows,
-    prices: NDArray[Any] | None = None,
-) -> LabelledPrototypes:
-    """With probabilities for complete and for incomplete rows."""
-    model = replace(model, calibration=Calibration(scored), gap_calibration=None, novelty=None)
-    return with_deferred_parts(model, data.sample, scored, prices)
-
-
-def scored_rows(model: LabelledPrototypes, data: TrainingData, D: Distances) -> ScoredRows:
+def scored_sample(model: LabelledPrototypes, data: TrainingData, D: Distances) -> ScoredRows:
     """What calibration needs, from the result of `data.sample_distances`."""
-    _, labels, weights = data.sample.whole()
-    parts = model.scores(D), labels, weights * data.mean_weight, model.remoteness(D)
-    return ScoredRows(*(np.array(to_host(part)) for part in parts))
+    scored = scored_rows(model, data.sample.whole(), D)
+    return scored._replace(weights=scored.weights * data.mean_weight)
 
 
 def check_usable(model: LabelledPrototypes, D: Distances) -> None:

@@ -11,9 +11,9 @@ from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, indices_like, most_precise, read, weighted_total
 from lpq._model.prototypes import Prototypes
 from lpq._model.space import FeatureSpace
+from lpq._rows.source import Block
+from lpq._table.classes import EncodedLabels, without_labels
 from lpq._training.data import TrainingData
-from lpq._training.labels import EncodedLabels, without_labels
-from lpq._training.rows import Block
 from lpq._training.state import Fit
 from lpq._training.task import Stage, Task, check_finite
 
@@ -48,7 +48,7 @@ class Clustering(Task):
         grid = None if self.grid is None else indices_like(self.grid, space.like)
         return Prototypes(space=space, prototypes=prototypes, grid=grid)
 
-    def finish(self, fit: Fit, data: TrainingData, stage: Stage) -> Fit:
+    def finish(self, fit: Fit, data: TrainingData, stage: Stage, refit: Any = None) -> Fit:
         assignments, inertia, occupied = _assign(fit.model, data)
         if self.warns_of_idle and stage == "trained" and occupied < self.count:
             warn(

@@ -17,8 +17,8 @@ from lpq._arrays import (
     to_host,
 )
 from lpq._metrics.whitening import Whitening
-from lpq._training.centroids import group_means
-from lpq._training.rows import Block
+from lpq._rows.centroids import group_means
+from lpq._rows.source import Block
 
 _SHRINKAGES = np.geomspace(1e-6, 3, 14)  # shares of the mean variance that are added to each
 

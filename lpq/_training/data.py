@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, take_rows, to_host
-from lpq._blocks import SAMPLE
 from lpq._forks import cached_property
-from lpq._inputs import InputTable
-from lpq._labels import on_device_of
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.space import FeatureSpace
-from lpq._training.rows import ArrayRows, Block, RowSource, in_memory
+from lpq._rows.blocks import SAMPLE
+from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
+from lpq._table.copies import as_cases
+from lpq._table.labels import on_device_of
+from lpq._table.matrices import InputTable
 
 _LEAST_A_CLASS = 16  # rows in a sample
 
@@ -27,6 +28,7 @@ class TrainingData:
     space: FeatureSpace  # that scaled them; for a new model it has no metric yet
     classes: NDArray[Any]
     weight_unit: float  # the `sample_weight` that is 1 in `rows`
+    row_units: NDArray[Any] | None  # as in `EncodedLabels`
     labels_are_on_device: bool
     table: InputTable  # X as it was given
     sample_weight: NDArray[Any] | None  # of each row of X, unless those are chunks
@@ -67,6 +69,31 @@ class TrainingData:
         factors = (expected / np.maximum(counts, 1)).tolist()
         blocks = zip(self.rows.class_samples(counts.tolist()), factors, strict=True)
         return Block.joined([block._replace(weights=block.weights * f) for block, f in blocks])
+
+    def cases(self, rows: Block, groups: NDArray[Any] | None) -> tuple[Block, NDArray[Any]]:
+        """Some or all of its rows `as_cases`, with weights of mean 1, and their groups.
+
+        Without groups each case is its own.
+        """
+        counts = np.ones(rows.X.shape[0])
+        if self.row_units is not None and len(counts) == len(self.rows):
+            codes = to_host(rows.labels).astype(int) if len(self.classes) > 1 else 0
+            counts = to_host(rows.weights) * self.weight_unit / self.row_units[codes]
+        given = np.zeros(len(counts), int) if groups is None else groups
+        rows, given = as_cases(rows, self.space.encoding, given, counts.round().clip(1))
+        rows = rows._replace(weights=rows.weights / array_namespace(rows.X).mean(rows.weights))
+        return rows, np.arange(len(given)) if groups is None else given
+
+    def with_rows(self, rows: Block) -> Self:
+        """Only these, with weights of mean 1. It holds on to nothing of the user's table."""
+        return replace(
+            self,
+            rows=ArrayRows(rows, has_gaps=self.rows.has_gaps),
+            weight_unit=1.0,
+            row_units=None,
+            table=InputTable(rows.X[:1, :], self.table.columns),
+            sample_weight=None,
+        )
 
     def like_y(self, labels: NDArray[Any]) -> Array:
         """The labels in the kind of array that y was. On a device they follow X."""

@@ -17,8 +17,8 @@ from lpq._arrays import (
 )
 from lpq._metrics.metrics import Matrix
 from lpq._metrics.span import SpanMatrix
-from lpq._training.centroids import group_means
-from lpq._training.rows import Block, RowSource
+from lpq._rows.centroids import group_means
+from lpq._rows.source import Block, RowSource
 
 _OVERALL = 0.1  # the weight of the rows beside the class means, whose directions should come first
 

@@ -58,7 +58,22 @@ def train(
         other = another_start(plan, data, start, random)
         fit = _descend(plan, data, other, random, held_out, callback)
         best = fit if _is_better(fit, best) else best
-    return plan.task.finish(best, data, "trained" if plan.stopping.max_iter else "untrained")
+    is_as_given = previous is not None and not plan.stopping.max_iter
+    refit = None if is_as_given else partial(_refit, _as_it_went(plan, best), counts)
+    return plan.task.finish(best, data, "trained" if plan.stopping.max_iter else "untrained", refit)
+
+
+def _as_it_went(plan: Plan, fit: Fit) -> Plan:
+    """With as many iterations as early stopping kept."""
+    if not (costs := fit.state.held_out_costs):
+        return plan
+    return replace(plan, stopping=replace(plan.stopping, max_iter=costs.index(min(costs))))
+
+
+def _refit(plan: Plan, counts: list[int], data: TrainingData) -> Prototypes:
+    if plan.start.method is not None:
+        counts = list(map(min, counts, data.rows.class_sizes(len(counts)).tolist()))
+    return quiet_model(plan, data, counts, RandomState(0))
 
 
 def quiet_model(
@@ -142,7 +157,8 @@ def _train_on_batch(
 
 def _moved_to(start: Fit, objective: Objective, parameters: Parameters, costs: list[float]) -> Fit:
     """The model that a solver's parameters stand for."""
-    space = replace(start.model.space, metric=objective.metric_at(parameters))
+    metric = objective.metric_at(parameters)
+    space = replace(start.model.space, metric=metric, relevances_in_span=None)
     if objective.learned_parameters is not None:
         space = replace(space, dissimilarity=objective.learned_parameters.at(parameters[-1])[0])
     prototypes = space.scaling.undo(objective.coordinates.prototypes(parameters[0]))

@@ -8,9 +8,9 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, to_host
-from lpq._blocks import SAMPLE, sample_positions
+from lpq._rows.blocks import SAMPLE, sample_positions
+from lpq._rows.source import in_memory
 from lpq._training.data import TrainingData
-from lpq._training.rows import in_memory
 
 Trial: TypeAlias = Callable[[list[int], TrainingData, TrainingData], Array]
 """From counts, rows to train on and held-out rows to the held-out class scores."""

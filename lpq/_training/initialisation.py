@@ -18,15 +18,15 @@ from lpq._arrays import (
     take_rows,
     to_host,
 )
-from lpq._blocks import SAMPLE
-from lpq._inputs import as_parameter, check_columns
 from lpq._kernels.route import Route
 from lpq._model.space import FeatureSpace
-from lpq._training.centroids import group_means, group_sums, quotients, trimmed_means
+from lpq._rows.blocks import SAMPLE
+from lpq._rows.centroids import group_means, group_sums, quotients, trimmed_means
+from lpq._rows.source import Block, RowSource
+from lpq._table.matrices import as_parameter, check_columns
 from lpq._training.coordinates import Real, without_zeros
 from lpq._training.directions import principal_directions, with_fixed_signs
 from lpq._training.remote_rows import seeds_for_all_rows
-from lpq._training.rows import Block, RowSource
 from lpq._training.solvers.lloyd import Assignment, alternate
 
 Initialiser: TypeAlias = Callable[[Block, int, Route, float, np.random.RandomState], Array]
@@ -39,7 +39,7 @@ _NUDGE = 0.03  # of a column's spread
 def given_prototypes(space: FeatureSpace, given: Any, name: str, count: int) -> Array:
     """Those of an argument, checked, and still in the units of X."""
     shape = count, space.n_features
-    if space.encoding is not None:
+    if space.encoding.special:
         check_columns(given, name, space.names, "X")
         given = space.encoding.encode(given, name).values
     W = detached(as_parameter(given, name, shape, space.like, space.columns))

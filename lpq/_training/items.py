@@ -5,6 +5,7 @@ to item. So no embedding is assumed, and the matrix may be non-Euclidean or asym
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,19 +14,24 @@ from numpy.typing import NDArray
 
 from lpq import smooth
 from lpq._arrays import array_namespace, indices_like, on_device, to_host
-from lpq._frames import has_index
-from lpq._inputs import as_table, check_names_usable, refuse_dask
-from lpq._labels import on_device_of, warn_if_misaligned
-from lpq._model.calibration import Calibration, ScoredRows
+from lpq._model.calibration import Calibration, CalibrationFit, ScoredRows, fit_calibration
 from lpq._model.items import Items, as_dissimilarities, item_names
 from lpq._model.scores import relative_difference
-from lpq._training.labels import EncodedLabels, encode
+from lpq._rows.blocks import sample_positions
+from lpq._rows.folds import held_out_rows
+from lpq._table.classes import EncodedLabels, encode
+from lpq._table.frames import has_index
+from lpq._table.labels import on_device_of, warn_if_misaligned
+from lpq._table.matrices import as_table, check_names_usable, refuse_dask
 
 _ITEMS_A_PROTOTYPE = 10  # at least, for "auto"
 _CANDIDATES = 128  # items that are tried in one move
 _SWEEPS = 10  # over all prototypes, at most
 _STEEPNESS = 2.0  # β times the mean |μ|
 _NEGLIGIBLE = 0.1  # of an item: a smaller gain is not worth another prototype
+_CHECKED = _CALIBRATED = 1000  # items
+_FOLDS, _LEAST_SHARE = 3, 0.25  # of the items: folds of fewer tell little of the model
+_STANDARD_ERRORS, _CLEAR = 4, 0.2  # by which the furthest items must beat the nearest
 
 
 class Square(NamedTuple):
@@ -44,6 +50,7 @@ def read_square(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = N
     D, count = to_host(given), given.shape[0]
     labels = encode(y, count, sample_weight, class_weight)
     _check_square(X, D, names)
+    _check_no_similarities(D, labels.codes)
     items = Items(
         like=array_namespace(given).zeros_like(given[0, :1]),
         positions=np.arange(count),
@@ -68,32 +75,87 @@ def _check_square(X: Any, D: NDArray[Any], names: list[Any] | None) -> None:
     if np.trace(D) / count > D.mean() * (1 + 1 / count):
         raise ValueError(
             "The items of X are further from themselves than from others, so it seems to hold "
-            "similarities s. Turn them into s(i, i) + s(j, j) − 2 s(i, j)."
+            "similarities s. Turn them into s(i, i) + s(j, j) - 2 s(i, j)."
         )
     if count > 2 and np.triu(D, 1).any() != np.tril(D, -1).any():
         raise ValueError("X is 0 on one side of its diagonal. Fill that in, as X + X.T does.")
 
 
+def _check_no_similarities(D: NDArray[Any], codes: NDArray[Any]) -> None:
+    """With a diagonal of zeros, only the labels show them: classmates are the furthest items."""
+    rows = sample_positions(len(D), _CHECKED)
+    others = np.ma.masked_array(D[rows], rows[:, None] == np.arange(len(D)))
+    sizes = np.bincount(codes[rows])
+    weights = 1 / sizes[codes[rows]] / np.count_nonzero(sizes)  # all classes count alike
+    by_nearest = weights @ (codes[others.argmin(axis=1)] == codes[rows])
+    by_furthest = weights @ (codes[others.argmax(axis=1)] == codes[rows])
+    error = np.sqrt(weights @ weights / 2)  # the most that their difference has by chance
+    is_below_chance = by_nearest <= 1 / np.count_nonzero(sizes)
+    if is_below_chance and by_furthest - by_nearest > max(_STANDARD_ERRORS * error, _CLEAR):
+        raise ValueError(
+            f"An item's furthest one has its label in {by_furthest:.0%} of the cases, and its "
+            f"nearest in {by_nearest:.0%}, so X seems to hold similarities s. Give s.max() - s, "
+            "with zeros on the diagonal."
+        )
+
+
 def median_prototypes(square: Square, counts: list[int] | None, random: RandomState) -> Items:
     """With so many for each class, or else as many as pay."""
-    items, D, (_, codes, weights, kept) = square
+    items, D, (_, codes, weights, kept, _) = square
     codes, weights = codes[kept], weights[kept]
-    search = _Search(
-        _left_out(D[np.ix_(kept, kept)], codes), codes, weights / weights.mean(), random
-    )
-    search.start()
-    search.grow(counts)
-    search.improve()
-    chosen = np.sort(search.chosen)
+    D, weights = D[np.ix_(kept, kept)], weights * max(1 / weights.mean(), 1.0)
+    chosen = _chosen(D, codes, weights, counts, random)
     positions = kept[chosen]
     names = items.names and [items.names[position] for position in positions]
     model = replace(items, positions=positions, names=names, codes=codes[chosen])
-    distances = search.D[:, chosen]
-    scale = max(weights.mean(), 1.0) / weights.mean()
-    scored = ScoredRows(model.scores(distances), codes, weights * scale, distances.min(axis=1))
-    return replace(
-        model, codes=indices_like(model.codes, items.like), calibration=Calibration(scored)
-    )
+    rows = sample_positions(len(codes), _CALIBRATED)
+    sample = D[np.ix_(rows, rows)], codes[rows], weights[rows]
+    own = _scored(model, _left_out(D, codes)[:, chosen], codes, weights)
+    if len(rows) < _LEAST_SHARE * len(codes):
+        calibration = Calibration(fit_calibration(own))
+    else:
+        calibration = Calibration(partial(_held_out_calibration, model, own, counts, *sample))
+    return replace(model, codes=indices_like(model.codes, items.like), calibration=calibration)
+
+
+def _chosen(
+    D: NDArray[Any],
+    codes: NDArray[Any],
+    weights: NDArray[Any],
+    counts: list[int] | None,
+    random: RandomState,
+) -> NDArray[Any]:
+    search = _Search(_left_out(D, codes), codes, weights / weights.mean(), random)
+    search.start()
+    search.grow(counts and np.minimum(counts, np.bincount(codes)).tolist())
+    search.improve()
+    return np.sort(search.chosen)
+
+
+def _scored(
+    model: Items, D: NDArray[Any], codes: NDArray[Any], weights: NDArray[Any]
+) -> ScoredRows:
+    return ScoredRows(model.scores(D), codes, weights, D.min(axis=1))
+
+
+def _held_out_calibration(
+    model: Items,
+    own: ScoredRows,
+    counts: list[int] | None,
+    D: NDArray[Any],
+    codes: NDArray[Any],
+    weights: NDArray[Any],
+) -> CalibrationFit:
+    """Prototypes that were picked for some items suit those better than new ones."""
+    parts = []
+    for held in held_out_rows(codes, np.arange(len(codes)), _FOLDS, 0):
+        rest = np.delete(np.arange(len(codes)), held)
+        if len(np.unique(codes[rest])) == len(model.classes):
+            among = D[np.ix_(rest, rest)], codes[rest], weights[rest]
+            chosen = rest[_chosen(*among, counts, RandomState(0))]
+            fitted = replace(model, codes=codes[chosen])
+            parts.append(_scored(fitted, D[np.ix_(held, chosen)], codes[held], weights[held]))
+    return fit_calibration(ScoredRows.joined(parts or [own]))
 
 
 def _left_out(D: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, indices_like, to_host
 from lpq._model.mixture import Mixture
+from lpq._rows.source import ArrayRows, Block
 from lpq._training.data import distances_of
-from lpq._training.rows import ArrayRows, Block
 
 
 def winners_in_class(S: NDArray[Any], codes: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:

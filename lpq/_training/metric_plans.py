@@ -9,9 +9,7 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, detached, floats_like, read, take_rows, to_host
-from lpq._blocks import SAMPLE
-from lpq._inputs import as_parameter, as_relevances
+from lpq._arrays import Array, array_namespace, detached, floats_like, read, to_host
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import (
     BlindMatrix,
@@ -24,6 +22,8 @@ from lpq._metrics.metrics import (
 from lpq._metrics.span import SpanMatrix
 from lpq._model.space import FeatureSpace
 from lpq._registry import contracts
+from lpq._rows.blocks import SAMPLE
+from lpq._table.matrices import as_parameter, as_relevances
 from lpq._training.blindness import blind_directions
 from lpq._training.data import TrainingData
 from lpq._training.directions import identity_matrix, leading_directions, masked_directions
@@ -86,7 +86,9 @@ class MetricPlan:
             penalties.append(Sparsity(self.sparsity, features))
         if self.penalty is not None:
             if isinstance(initial, SpanMatrix):
-                raise ValueError("This Ω was learned in a compact form. For a penalty, fit anew.")
+                raise ValueError(
+                    "This matrix was learned in a compact form. For a penalty, fit anew."
+                )
             penalties.append(OwnPenalty(self.penalty, initial.parts[0]))
         return tuple(penalties)
 
@@ -114,10 +116,9 @@ class RelevancePlan(MetricPlan):
         used = space.scaling.used
         if self.init is None:
             return Relevances(used)
-        like = space.summed_by_column(used)
-        given = take_rows(
-            as_relevances(self.init, "relevances_init", like, space.names), space.owners
-        )
+        like = space.encoding.by_column(used)
+        given = as_relevances(self.init, "relevances_init", like, space.names)
+        given = space.encoding.by_feature(given)
         return Relevances(_normalised(given**0.5, used, "relevances_init"))
 
 
@@ -142,7 +143,9 @@ class MatrixPlan(MetricPlan):
         blind = blind_directions(self.blind_to, data)
         theta = self._seeing(data, random, copies, is_batch).theta
         start = BlindMatrix(theta, blind).at(theta)
-        return start.at(_normalised(start.theta, data.space.scaling.used, "Ω, beside blind_to,"))
+        return start.at(
+            _normalised(start.theta, data.space.scaling.used, "The matrix, beside blind_to,")
+        )
 
     def _seeing(
         self, data: TrainingData, random: RandomState, copies: int, is_batch: bool
@@ -170,7 +173,7 @@ class MatrixPlan(MetricPlan):
             may_span, is_identity = False, components == n or len(rows) >= n
             components = components if is_identity else len(rows) - 1
         cells = n * (min(n, len(rows)) if may_span else components or n)
-        space.check_memory(copies * cells, "training this Ω", "Set n_components, to 20 say.")
+        space.check_memory(copies * cells, "training this matrix", "Set n_components, to 20 say.")
         if mask is not None:
             return _masked_start(data, mask, given, random)
         if given is not None:
@@ -181,18 +184,18 @@ class MatrixPlan(MetricPlan):
         start = identity_matrix(rows, used, may_span=may_span)
         if isinstance(start, SpanMatrix) and self.sparsity:
             warn(
-                "With more columns than rows, sparsity can hardly act on a square Ω. "
+                "With more columns than rows, sparsity can hardly act on a square matrix. "
                 "Set n_components, or use GRLVQ."
             )
         return start
 
 
 def _given_mask(given: Any, components: int | None, space: FeatureSpace) -> NDArray[Any]:
-    """What is given for a column holds for all its pieces. A square mask stays square."""
-    owners, width = space.owners, int(space.owners[-1]) + 1
+    """What is given for a column holds for all its features. A square mask stays square."""
+    by_feature, width = space.encoding.by_feature, space.encoding.width
     mask = to_host(as_parameter(given, "omega_mask", (components, width), space.like, space.names))
     is_square = components is None and len(mask) == width
-    return (mask[owners] if is_square else mask)[:, owners]
+    return by_feature(by_feature(mask.T).T if is_square else mask)
 
 
 def _masked_start(

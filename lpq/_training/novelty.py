@@ -9,25 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, nonzero_or_one, read, to_host
+from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, read, to_host
 from lpq._dissimilarities.declarations import Requirements, allowed
 from lpq._dissimilarities.lp import Lp
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
 from lpq._model.limits import HeldOutScores
 from lpq._model.novelty import Novelty
-from lpq._model.scaling import Scaling
 from lpq._model.space import FeatureSpace
-from lpq._training.centroids import group_means
+from lpq._rows.centroids import group_means
+from lpq._rows.folds import held_out_rows
+from lpq._rows.source import ArrayRows, Block
+from lpq._table.copies import as_cases
+from lpq._table.moments import pooled
+from lpq._table.scaling import Scaling
 from lpq._training.coordinates import without_zeros
 from lpq._training.covariance import Covariance, deviations, likeliest_shrinkage
 from lpq._training.data import TrainingData, distances_of
 from lpq._training.initialisation import cluster_centres
 from lpq._training.plan import SpacePlan
 from lpq._training.reading import unlearned_space
-from lpq._training.rows import ArrayRows, Block
-from lpq._training.scaling import pooled
-from lpq._training.selection.sample import Size, merged_copies, plain_folds, plain_sample, sides_of
+from lpq._training.selection.sample import Size, plain_sample, sides_of
 from lpq._training.task import check_finite
 
 MOST_PROTOTYPES, _ROWS_A_PROTOTYPE = 32, 3
@@ -68,7 +70,8 @@ def outskirts(space: FeatureSpace, rows: Block) -> Novelty | None:
     """
     plain = Scaling.of(pooled(space.moments, space.encoding), _Z_SCORES, True, "real")
     X, squared = plain(space.scaling.undo(rows.X)), Requirements(Lp(2), "lp")
-    rows, cases = merged_copies(rows._replace(X=X), np.zeros(X.shape[0], int))
+    ones = np.ones(X.shape[0], int)
+    rows, cases = as_cases(rows._replace(X=X), space.encoding, 0 * ones, ones)
     if len(cases) < _FEW_CASES:
         return None
     rows = rows._replace(weights=rows.weights / array_namespace(X).mean(rows.weights))
@@ -76,7 +79,7 @@ def outskirts(space: FeatureSpace, rows: Block) -> Novelty | None:
         space, scaling=plain, requirements=squared, dissimilarity=Lp(2), metric=Metric()
     )
     maker = _Maker(_with_constants(space, len(cases)), _by_classes, _REJECT_RANK, deviations(rows))
-    return maker.with_limit(rows, plain_folds(np.arange(len(cases)), _REJECT_FOLDS, 0))
+    return maker.with_limit(rows, held_out_rows(cases, np.arange(len(cases)), _REJECT_FOLDS, 0))
 
 
 def _by_clusters(most: int, seed: int) -> Grouping:
@@ -141,10 +144,10 @@ class _Maker:
 
     def covariance(self, rows: Block) -> Covariance:
         """Of z-scores. Levels keep their common scale, or a rare one would be blown up."""
-        xp, encoding = array_namespace(rows.X), self.space.encoding
+        xp = array_namespace(rows.X)
         own = xp.maximum(deviations(rows), _LEAST_DEVIATION * self.deviations)
         is_rescaled = self.deviations > float(xp.finfo(own.dtype).eps) ** 0.5
-        is_rescaled = is_rescaled if encoding is None else is_rescaled & ~encoding.is_split
+        is_rescaled &= floats_like(1.0 * self.space.encoding.has_kind("unordered"), own) == 0
         return Covariance.of(rows, 1 / xp.where(is_rescaled, own, 1.0), self.rank)
 
     def model(self, rows: Block, fit: Covariance, shrinkage: float) -> Novelty:

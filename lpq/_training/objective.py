@@ -9,10 +9,10 @@ from lpq._arrays import Array, array_namespace
 from lpq._forks import cached_property
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import LearnedMetric, Metric
+from lpq._rows.source import Block, RowSource, in_memory
 from lpq._training.coordinates import Coordinates, LearnedParameters
 from lpq._training.costs import Cost
 from lpq._training.penalties import Penalty
-from lpq._training.rows import Block, RowSource, in_memory
 
 Parameters: TypeAlias = tuple[Array, ...]
 """What a solver moves. Gradients have the same form.

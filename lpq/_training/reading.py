@@ -7,53 +7,53 @@ from lpq._arguments import warn
 from lpq._arrays import floats_like, indices_like, on_device, to_host
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
-from lpq._dissimilarities.declarations import Requirements, allowed
-from lpq._encoding import Encoding
-from lpq._inputs import InputTable, column_label
+from lpq._dissimilarities.declarations import Requirements, allowed, skips_gaps
 from lpq._metrics.metrics import Metric
 from lpq._model.space import FeatureSpace
-from lpq._training import resolution
+from lpq._rows.source import ArrayRows, Block, RowSource
+from lpq._table import resolution
+from lpq._table.classes import EncodedLabels, Encoder, without_labels
+from lpq._table.encoding import Encoding
+from lpq._table.matrices import InputTable, column_label
+from lpq._table.reading import Clues, fit_encoding
+from lpq._table.wild_cells import survey_columns, warn_of_wild_cells
 from lpq._training.data import TrainingData
-from lpq._training.labels import EncodedLabels, Encoder
 from lpq._training.plan import SpacePlan
-from lpq._training.rows import ArrayRows, Block, RowSource
-from lpq._training.scaling import column_moments, fit_scaling, pooled, scaling_steps
+from lpq._training.scaling_steps import fit_scaling, scaling_steps
 from lpq._training.solvers.stochastic import MAX_STEP_WEIGHT
-from lpq._training.wild_cells import find_fences, warn_of_wild_cells
 
 
 def read(
-    plan: SpacePlan,
-    table: InputTable,
-    y: Any,
-    sample_weight: Any,
-    encode: Encoder,
-    encoding: Encoding | None = None,
+    plan: SpacePlan, X: Any, y: Any, sample_weight: Any, encode: Encoder, groups: Any = None
 ) -> TrainingData:
-    """Check the first rows of a model, and fit its scaling to them. `encoding` made the table."""
-    requirements = _requirements(plan, table, encoding)
-    rows, labels, unit = _weighted_rows(requirements, table, y, sample_weight, encode, None)
-    steps = scaling_steps(plan, requirements, table.values.shape[1], encoding is not None)
-    moments, fences = column_moments(rows), None
-    if scales := {"scale", "column_scale"} & frozenset().union(*steps):
-        fences = find_fences(
-            rows, pooled(moments, encoding), len(labels.classes), "column_scale" in scales
-        )
+    """Check the first rows of a model, and fit its encoding and its scaling to them."""
+    clues = Clues(
+        sample_weight=sample_weight,
+        labels=None if encode is without_labels else y,
+        groups=groups,
+        skips_gaps=skips_gaps(plan.dissimilarity),
+    )
+    encoding, table = fit_encoding(X, clues)
+    requirements = _requirements(plan, encoding)
+    found = _weighted_rows(requirements, encoding, table, y, sample_weight, encode, None)
+    rows, labels, _ = found
+    steps = scaling_steps(plan, requirements, encoding.n_features)
+    every_step = frozenset().union(*steps)
+    moments, fences, seen = survey_columns(rows, encoding, len(labels.classes), every_step)
     if fences is not None:
-        warn_of_wild_cells(fences, table, None if rows.is_chunked else labels.weights)
-        moments = column_moments(rows, fences)
+        warn_of_wild_cells(fences, table, encoding, None if rows.is_chunked else labels.weights)
     space = FeatureSpace(
-        columns=table.columns,
         encoding=encoding,
         moments=moments,
         resolutions=resolution.resolutions(rows.sample(resolution.ROWS).X, moments),
-        scaling=fit_scaling(plan, requirements, steps, pooled(moments, encoding)),
+        scaling=fit_scaling(plan, requirements, steps, moments, encoding),
         fences=fences if plan.clips_wild_cells else None,
+        seen=seen,
         requirements=requirements,
         dissimilarity=requirements.dissimilarity,
         metric=Metric(),
     )
-    return _scaled(space, rows, labels, unit, table, y)
+    return _scaled(space, *found, table, y)
 
 
 def read_more(
@@ -65,7 +65,9 @@ def read_more(
     earlier_unit: float | None = None,
 ) -> TrainingData:
     """`read` for a space that is fitted already. With `earlier_unit`, it is one more batch."""
-    found = _weighted_rows(space.requirements, table, y, sample_weight, encode, earlier_unit)
+    found = _weighted_rows(
+        space.requirements, space.encoding, table, y, sample_weight, encode, earlier_unit
+    )
     return _scaled(space, *found, table, y)
 
 
@@ -99,11 +101,8 @@ def warn_of_new_columns(data: TrainingData) -> None:
         )
 
 
-def _requirements(plan: SpacePlan, table: InputTable, encoding: Encoding | None) -> Requirements:
-    if encoding is None:
-        d = plan.dissimilarity._for_table(table.columns, table.values.shape[1])
-    else:
-        d = plan.dissimilarity._for_table(encoding.names, len(encoding.names), encoding.pieces)
+def _requirements(plan: SpacePlan, encoding: Encoding) -> Requirements:
+    d = plan.dissimilarity._for_table(encoding.names, encoding.width, encoding.features_of)
     if plan.cannot_learn is not None:
         d = d._without_optional_learning()
     requirements = Requirements(d, plan.name)
@@ -117,6 +116,7 @@ def _requirements(plan: SpacePlan, table: InputTable, encoding: Encoding | None)
 
 def _weighted_rows(
     requirements: Requirements,
+    encoding: Encoding,
     table: InputTable,
     y: Any,
     sample_weight: Any,
@@ -132,7 +132,7 @@ def _weighted_rows(
     if table.chunks is not None:
         from lpq._training.chunks import read_chunks
 
-        return read_chunks(table.chunks, y, sample_weight, requirements, X, encode)
+        return read_chunks(table.chunks, y, sample_weight, requirements, encoding, X, encode)
     labels = encode(y, X.shape[0], sample_weight)
     unit = float(labels.weights.sum() / len(labels.kept))
     if earlier_unit is not None:
@@ -157,6 +157,7 @@ def _scaled(
         space=space,
         classes=labels.classes,
         weight_unit=unit,
+        row_units=None if rows.is_chunked else labels.row_units,
         labels_are_on_device=on_device(getattr(y, "_meta", y)),  # a Dask array's chunks count
         table=table,
         sample_weight=None if rows.is_chunked else labels.weights,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.route import Route
 from lpq._metrics.metrics import Metric
-from lpq._training.rows import Block, RowSource
+from lpq._rows.source import Block, RowSource
 
 _MISSED = 4  # times the largest error in the sample: a row with more is unlike any in it
 _FETCHED = 256  # rows in one pass

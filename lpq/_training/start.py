@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from lpq._arrays import Array, array_namespace, floats_like
-from lpq._blocks import SAMPLE
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.declarations import warn_if_relevances_cancel
@@ -15,6 +14,8 @@ from lpq._metrics.dispatch import choose_route
 from lpq._metrics.metrics import Metric
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.space import FeatureSpace
+from lpq._rows.blocks import SAMPLE
+from lpq._table.scaling import Fences
 from lpq._training.coordinates import LearnedParameters, coordinates_around, without_zeros
 from lpq._training.data import TrainingData
 from lpq._training.initialisation import computed_prototypes, given_prototypes
@@ -92,8 +93,9 @@ def resumed_start(plan: Plan, data: TrainingData, previous: Fit) -> Start:
     """A fitted model, before a warm start or one more batch."""
     model, state = previous.model, previous.state
     fit, free = previous, _free_cells(data, model.class_counts)
-    if model.space.is_shorthand:  # p may change between fits
+    if model.space.dissimilarity._lp_spec() is not None:  # p may change between fits
         fit = fit.with_model(space=replace(model.space, dissimilarity=plan.space.dissimilarity))
+    fit = fit.with_model(space=replace(fit.model.space, seen=_with_range_of(data, model.space)))
     if plan.is_batch:
         fit = fit.with_state(
             free_cells=array_namespace(free).maximum(free, state.free_cells),
@@ -104,6 +106,13 @@ def resumed_start(plan: Plan, data: TrainingData, previous: Fit) -> Start:
             free_cells=free, weight_unit=data.weight_unit, total_weight=data.total_weight
         )
     return _prepared(plan, data, Start(fit, model.scaled, fit.model.space.dissimilarity))
+
+
+def _with_range_of(data: TrainingData, space: FeatureSpace) -> Fences:
+    """The range that a space has seen, widened by a sample of its later rows."""
+    xp, X = array_namespace(space.like), space.scaling.undo(data.sample.whole().filled().X)
+    low, high = space.seen
+    return Fences(xp.minimum(low, xp.min(X, axis=0)), xp.maximum(high, xp.max(X, axis=0)))
 
 
 def _prepared(plan: Plan, data: TrainingData, start: Start) -> Start:

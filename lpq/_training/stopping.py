@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from lpq._arrays import read, to_host
+from lpq._rows.source import in_memory
 from lpq._training.costs import SETTLED, Cost
 from lpq._training.data import TrainingData
 from lpq._training.objective import Objective, Parameters
-from lpq._training.rows import in_memory
 from lpq._training.state import Fit
 
 _LIKE_SPREADS = 2  # the factor within which the columns' spreads count as alike

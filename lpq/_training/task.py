@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, array_namespace
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.space import FeatureSpace
+from lpq._table.classes import EncodedLabels
 from lpq._training.data import TrainingData
-from lpq._training.labels import EncodedLabels
 from lpq._training.state import Fit
 
 Stage: TypeAlias = Literal["untrained", "interim", "batch", "trained"]
@@ -47,8 +47,11 @@ class Task(ABC):
         """The model with these starting prototypes."""
 
     @abstractmethod
-    def finish(self, fit: Fit, data: TrainingData, stage: Stage) -> Fit:
-        """Add what follows from a trained model and its rows, and warn of a poor one."""
+    def finish(self, fit: Fit, data: TrainingData, stage: Stage, refit: Any = None) -> Fit:
+        """Add what follows from a trained model and its rows, and warn of a poor one.
+
+        `refit` would make such a model from other `TrainingData`.
+        """
 
 
 def check_finite(space: FeatureSpace, D: Distances) -> None:

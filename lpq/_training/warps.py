@@ -8,10 +8,10 @@ from scipy.special import ndtr, ndtri
 from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._model.space import FeatureSpace
-from lpq._model.warp import Warp
-from lpq._training.centroids import group_means, sorted_shares
+from lpq._rows.centroids import group_means, sorted_shares
+from lpq._rows.source import Block
+from lpq._table.warp import Warp
 from lpq._training.data import TrainingData
-from lpq._training.rows import Block
 
 _QUANTILES = ndtr(np.linspace(-2.5, 2.5, 12)).tolist()  # of the knots within the range
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from lpq._arrays import Array, array_namespace, holds
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._metrics.span import SpanCore, SpanMatrix
+from lpq._rows.source import ArrayRows
 from lpq._training.coordinates import Real
 from lpq._training.objective import Objective, Parameters, norm
 from lpq._training.penalties import SpanPull
-from lpq._training.rows import ArrayRows
 
 _WIDER = 32  # times as many columns as rows
 _ROUNDINGS = 1000  # of an array's length, that may lie outside the span

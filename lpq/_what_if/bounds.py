@@ -22,7 +22,7 @@ from lpq._kernels.lp_spec import SMOOTHINGS
 from lpq._metrics.dispatch import lp_form
 from lpq._metrics.local import Local
 from lpq._model.prototypes import Prototypes
-from lpq._model.warp import Warp
+from lpq._table.warp import Warp
 
 _STEEPEST = 2.399357280515468  # αx at which `soft_abs` is steepest: the root of x tanh(x/2) = 2
 _DUALS = {1: math.inf, 2: 2, math.inf: 1}

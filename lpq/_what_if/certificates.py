@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from lpq._arrays import to_host
-from lpq._blocks import row_slices
-from lpq._tables import Table
+from lpq._model.labelled import LabelledPrototypes
+from lpq._printing import Table
+from lpq._rows.blocks import row_slices
+from lpq._table.extrapolation import room_before_wild
 from lpq._what_if.bounds import Geometry, Surroundings, steepest_secants
 from lpq._what_if.decisions import rule_of
 from lpq._what_if.subject import Subject
@@ -101,13 +103,13 @@ def _factors(subject: Subject) -> NDArray[Any]:
                 "as that gets it: model[-1] and model[:-1].transform(X)."
             )
     factors = space.scaling.kept / space.scaling.scale.astype(float)
-    if space.encoding is not None:
-        factors *= np.array([c.kind == "number" for c in space.encoding.columns])[space.owners]
-    elif pipeline.steps:
+    is_tick = [space.encoding.column(j).blank is not None for j in range(space.encoding.width)]
+    factors *= space.encoding.has_kind("number") & ~space.encoding.by_feature(np.array(is_tick))
+    if pipeline.steps and space.encoding.is_numeric:
         # Over a long way, so that the scalers' offsets cost no digits.
         ends = pipeline.undone(np.outer([0, _SPAN], np.ones(space.n_features)))[0]
-        factors *= _SPAN / np.abs(ends[1] - ends[0])
-    return factors * subject.is_free[:, space.owners]
+        factors *= np.nan_to_num(_SPAN / np.abs(ends[1] - ends[0]))
+    return factors * space.encoding.by_feature(subject.is_free)
 
 
 def _radii(
@@ -145,4 +147,10 @@ def _radii(
         is_safe = holds(middle := np.sqrt(low) * np.sqrt(high))
         proved, low = np.where(is_safe, middle, proved), np.where(is_safe, middle, low)
         high = np.where(is_safe, high, middle)
-    return np.where(steepest.any(axis=1), proved, np.inf)
+    proved = np.where(steepest.any(axis=1), proved, np.inf)
+    # A cell that becomes wild or a code counts as missing, which the bounds do not cover.
+    room = model.space.encoding.room_before_codes(X)
+    if isinstance(model, LabelledPrototypes):
+        room = np.minimum(room, room_before_wild(model.space.seen, X))
+    room = np.where(factors > 0, room * scaling.kept / scaling.scale / factors, np.inf)
+    return np.minimum(proved, (1 - 1e-6) * room.min(axis=1))

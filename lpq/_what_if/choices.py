@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
-from lpq._encoding import Column
 from lpq._model.space import FeatureSpace
+
+_DIGITS = 4  # below the first of a column's standard deviation
 
 
 @dataclass(frozen=True)
@@ -17,44 +18,34 @@ class Choices:
 
     low: NDArray[Any]
     high: NDArray[Any]
-    step: NDArray[Any]  # 0 where any value between will do
+    step: NDArray[Any]
     unit: NDArray[Any]  # the standard deviation, or 0 for unordered levels
     space: FeatureSpace
 
     @staticmethod
     def of(space: FeatureSpace) -> "Choices":
-        moments = space.moments
-        if moments.low is None:
-            raise ValueError(
-                "This model comes from a file of format version 1, which holds no ranges of the "
-                "columns. Fit it again."
-            )
-        first = np.unique(space.owners, return_index=True)[1]
-        steps = 0 * moments.low if space.resolutions is None else space.resolutions
-        vectors = moments.low, moments.high, steps, moments.deviation
-        low, high, step, unit = (each[first].astype(float) for each in vectors)
-        for j, column in enumerate(_columns(space)):
-            if column.levels:
-                low[j], high[j], step[j] = 0, len(column.levels) - 1, 1
-                unit[j] *= column.kind == "ordered"
-            step[j] = step[j] or column.tick
+        moments, encoding = space.moments, space.encoding
+        vectors = np.array([moments.low, moments.high, space.resolutions, moments.deviation], float)
+        low, high, step, unit = encoding.at_own_levels(vectors, 0 * vectors)
+        for j, column in encoding.special.items():
+            if column.kind == "unordered":
+                low[j], high[j], unit[j] = 0, len(column.levels) - 1, 0
+            step[j] = 1 if column.levels else step[j] or column.tick
+        # A measurement without a step gets a fine, round one, so that a change prints as it is.
+        fine = 10.0 ** np.floor(np.log10(nonzero_or_one(unit)) - _DIGITS)
+        has_none = (step == 0) & (unit > 0)
+        low = np.where(has_none, np.ceil(low / fine) * fine, low)
+        high = np.where(has_none, np.floor(high / fine) * fine, high)
+        step = np.where(has_none, fine, step)
         return Choices(low, high, step, unit, space)
 
     def cells(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """From encoded rows."""
-        if (encoding := self.space.encoding) is None:
-            return rows.astype(float)
-        return np.column_stack(
-            [rows[:, own].argmax(1) if len(own) > 1 else rows[:, own[0]] for own in encoding.pieces]
-        )
+        """From rows of features."""
+        return self.space.encoding.nearest_cells(rows)
 
     def encoded(self, cells: NDArray[Any]) -> NDArray[Any]:
-        """The way back, for cells that are not missing."""
-        if (encoding := self.space.encoding) is None:
-            return cells.astype(self.space.like.dtype)
-        ranks = np.concatenate([np.arange(len(own)) for own in encoding.pieces])
-        repeated = cells[:, encoding.owners]
-        return np.where(encoding.is_split, repeated == ranks, repeated)
+        """The way back."""
+        return self.space.encoding.features(cells).astype(self.space.like.dtype)
 
     def allowed(self, cells: NDArray[Any], columns: Any = slice(None)) -> NDArray[Any]:
         """The nearest values within the ranges, and in the columns' steps."""
@@ -65,7 +56,8 @@ class Choices:
     def around(self, row: NDArray[Any], reaches: NDArray[Any]) -> NDArray[Any]:
         """Rows of other values: every unordered level, and numbers so many deviations away."""
         moves = np.maximum(reaches[:, None] * self.unit, self.step)
-        levels = np.arange(max([0, *(len(column.levels) for column in _columns(self.space))]))
+        columns = self.space.encoding.special.values()
+        levels = np.arange(max([0, *(len(column.levels) for column in columns)]))
         numbers = np.r_[row - moves, row + moves, [self.low, self.high]]
         return self.allowed(np.r_[numbers, np.where(self.unit == 0, levels[:, None], self.low)])
 
@@ -73,7 +65,3 @@ class Choices:
         """Of the changes, in standard deviations. Another unordered level counts 1."""
         unit = self.unit[columns]
         return np.where(unit > 0, np.abs(new - old) / nonzero_or_one(unit), new != old)
-
-
-def _columns(space: FeatureSpace) -> list[Column]:
-    return [] if space.encoding is None else space.encoding.columns

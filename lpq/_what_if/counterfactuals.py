@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from lpq._arguments import listed, warn
 from lpq._arrays import on_its_device, to_host
-from lpq._blocks import borrowed_threads
-from lpq._cells import cells_in, with_cells
-from lpq._tables import Table, as_objects, as_text, short_text
+from lpq._printing import Table, as_objects, as_text, cell_text
+from lpq._rows.blocks import borrowed_threads
+from lpq._table.cells import cells_in, with_cells
 from lpq._what_if.choices import Choices
 from lpq._what_if.search import Search
 from lpq._what_if.subject import Subject
@@ -60,7 +60,8 @@ class Counterfactuals:
     def _text(self, lines: NDArray[Any]) -> str:
         features, old, new = (self.changes[title] for title in ("feature", "from", "to"))
         texts = [
-            f"{as_text(features[i])} {short_text(old[i])} → {short_text(new[i])}"
+            f"{as_text(features[i])} {cell_text(old[i]) or 'blank'} -> "
+            f"{cell_text(new[i]) or 'blank'}"
             for i in lines[:_NAMED]
         ]
         return ", ".join(texts) + f" and {len(lines) - _NAMED} more" * (len(lines) > _NAMED)
@@ -170,7 +171,7 @@ def _in_users_terms(
     """X with the cells that have moved."""
     is_changed = subject.is_free & (moved != cells)
     whole = choices.encoded(np.where(is_changed, moved, choices.low))
-    values = subject.pipeline.undone(subject.model.space.decoded(whole))[0]
+    values = subject.pipeline.undone(subject.model.space.encoding.decode(whole))[0]
     digits = np.finfo(whole.dtype).precision - (whole.itemsize > 4)
 
     def tidy(value: Any) -> Any:  # steps of 0.1 and undone scalers leave dust

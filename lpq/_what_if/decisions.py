@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.mixture import Mixture
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.scores import lead_scores
 from lpq._what_if.bounds import Bounds
 
 Rule: TypeAlias = Callable[[Bounds], Any]
@@ -46,9 +47,11 @@ def rule_of(model: Prototypes, D: Distances, codes: NDArray[Any], code: int) -> 
     offsets = (1 - trust) * np.log(shares[code] / shares[rivals])
 
     def stands(bounds: Bounds) -> NDArray[Any]:
-        """With gaps, the score (d⁻ − d⁺)/(d⁻ + d⁺) must also outweigh a commoner class."""
+        """With gaps, the class's score must also outweigh a commoner class."""
         ahead, own = leads(bounds), bounds.farthest.min(axis=1, keepdims=True)
         scores = ahead / (2 * own + ahead) * (D.values is D.for_ranking)
+        if model.lead_unit is not None:
+            scores = lead_scores(ahead, model.lead_unit)
         return ((ahead > 0) & ((trust == 1) | (sharpness * scores + offsets > 0))).all(axis=1)
 
     return stands

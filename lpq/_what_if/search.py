@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array
 
-from lpq._blocks import row_slices
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._rows.blocks import row_slices
 from lpq._what_if.choices import Choices
 
 _PRICE = 1.0  # of changing a column at all, in standard deviations
@@ -65,10 +65,11 @@ class Search:
         turns = np.arange(len(columns)) - np.searchsorted(columns, columns)
         others = np.tile(base, (turns.max(initial=0) + 1, 1))
         others[turns, columns] = values
-        others, owners = self._scaled(others), self.model.space.owners
+        others = self._scaled(others)
+        of_features = self.model.space.encoding.by_feature(np.arange(len(base)))
         parts = [before[:0]]
-        for part in row_slices(len(columns), len(owners)):
-            rows = np.where(owners == columns[part, None], others[turns[part]], scaled)
+        for part in row_slices(len(columns), len(of_features)):
+            rows = np.where(of_features == columns[part, None], others[turns[part]], scaled)
             parts.append(self.model.standings(self.measure(rows)) - before)
         return np.concatenate(parts)
 
@@ -100,7 +101,9 @@ class Search:
         scaled, space = self._scaled(self.row[None, :]), self.model.space
         counts = np.unique(np.geomspace(1, len(self.row), len(_STOPS)).round())[:, None]
         for k, target in zip(wanted, targets, strict=True):
-            parts = space.summed_by_column(space.parts(scaled, self.model.scaled, np.array([k])))[0]
+            parts = space.encoding.by_column(space.parts(scaled, self.model.scaled, np.array([k])))[
+                0
+            ]
             ranks = np.argsort(np.argsort(-parts * self.is_free, stable=True))
             rows = np.where((ranks < counts) & self.is_free, target, self.row)
             yield from rows[self._succeeds(rows)][:1]
@@ -128,7 +131,7 @@ class Search:
         return float(sizes.sum() + _PRICE * np.count_nonzero(sizes))
 
     def _scaled(self, rows: NDArray[Any]) -> NDArray[Any]:
-        is_free = self.is_free[self.model.space.owners]
+        is_free = self.model.space.encoding.by_feature(self.is_free)
         return self.model.space.scaling(np.where(is_free, self.choices.encoded(rows), self.encoded))
 
     def _standings(self, rows: NDArray[Any]) -> NDArray[Any]:

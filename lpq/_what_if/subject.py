@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from lpq._arguments import listed
 from lpq._arrays import on_its_device, to_host
-from lpq._frames import column_names, row_ids
 from lpq._inspection.cases import values_and_gaps
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.prototypes import Prototypes
+from lpq._table.frames import column_names, row_ids
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sklearn.utils import check_consistent_length
 
 from lpq._arrays import on_its_device, take_rows, to_host
-from lpq._blocks import SAMPLE, row_slices, sample_positions
 from lpq._estimators.base import table_for
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.planes import OwnAxes, Plane, discriminative_plane
-from lpq._labels import as_labels, warn_if_misaligned
 from lpq._model.prototypes import Prototypes
+from lpq._rows.blocks import SAMPLE, row_slices, sample_positions
+from lpq._table.labels import as_labels, warn_if_misaligned
 from lpq._training.coordinates import without_zeros
 from lpq.plot import _style as style
 
@@ -50,7 +50,7 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     """
     scene, ax = _Scene(model, X, y, "decision_regions"), style.axes(ax, 6.4, 5)
     model, space, scaling = scene.model, scene.model.space, scene.model.space.scaling
-    if space.n_features == 2 and space.encoding is None:
+    if space.n_features == 2 and space.encoding.is_numeric:
         names = [style.text(name) for name in scene.pipeline.columns(X).kept_names]
         plane: Plane | OwnAxes = OwnAxes(scaling, names)
     else:

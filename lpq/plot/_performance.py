@@ -13,7 +13,7 @@ from lpq._inspection.findings import held_out_of
 from lpq._inspection.panels import Panels
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.results import Validation
-from lpq._tables import short_text
+from lpq._printing import short_text
 from lpq.plot import _style as style
 
 

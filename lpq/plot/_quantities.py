@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from lpq._arrays import to_host
-from lpq._blocks import SAMPLE, sample_positions
 from lpq._inspection.explanation import explain
 from lpq._inspection.novelty_cases import NoveltyExplanation
 from lpq._inspection.regression_results import RegressionValidation
-from lpq._tables import Table
+from lpq._printing import Table
+from lpq._rows.blocks import SAMPLE, sample_positions
 from lpq.plot import _style as style
 
 _NAMED = 3  # rows

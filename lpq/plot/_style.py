@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from lpq._tables import as_text
+from lpq._printing import as_text
 
 # Okabe and Ito's colours, which stay apart under each kind of colour blindness. Their yellow is too
 # faint for a line. No class is told from another by colour alone.

@@ -13,8 +13,8 @@ from lpq._dissimilarities.declarations import Requirements, columns_where
 from lpq._estimators.adoption import Parts, estimator_of, parts_of
 from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
 from lpq._metrics.routes import ArrayRoute
-from lpq._model.scaling import Scaling
 from lpq._registry.names import resolve
+from lpq._table.scaling import Scaling
 from lpq._training.classification import one_count_a_class
 from lpq._training.objective import norm
 

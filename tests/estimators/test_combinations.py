@@ -47,7 +47,7 @@ def reasons(kind, metric, name, solver):
     """What the manual says against a combination."""
     found = []
     if kind is lpq.LVQ1 and metric == "matrix":
-        found.append("collapses Ω")
+        found.append("rows vary least")
     if (metric == "matrix" or kind is lpq.GMLVQ) and name in NO_MATRIX:
         found.append("would change what it compares|would make negative")
     has_cost_with_labels = hasattr(kind, "cost_matrix") and kind is not lpq.LVQ1

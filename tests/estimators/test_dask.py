@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import lpq
-from lpq._training import distributed
+from lpq._rows import chunks as chunk_rows
 from tests.learners import make
 from tests.processes import run
 
@@ -91,14 +91,14 @@ def test_medians_give_way_to_a_gradient():
 
 def test_a_large_table_is_never_gathered_and_starts_as_in_memory(monkeypatch):
     rows, labels = table(60_000)
-    arrived, gather = [], distributed.DaskRows._gathered
+    arrived, gather = [], chunk_rows.DaskRows._gathered
 
     def noted(self, wanted):
         arrived.extend(blocks := gather(self, wanted))
         return blocks
 
-    monkeypatch.setattr(distributed.DaskRows, "_gathered", noted)
-    monkeypatch.setattr(distributed, "_GATHERED", 2 * 4096 * 4)
+    monkeypatch.setattr(chunk_rows.DaskRows, "_gathered", noted)
+    monkeypatch.setattr(chunk_rows, "_GATHERED", 2 * 4096 * 4)
     monkeypatch.setattr(da.Array, "compute", None)
     model = lpq.GMLVQ(p=1, n_components=2, max_iter=2)
     found = clone(model).fit(da.from_array(rows, 7000), da.from_array(labels, 7000))

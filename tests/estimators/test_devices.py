@@ -98,7 +98,7 @@ def test_a_plugin_sees_its_rows_on_the_device(traffic, name):
 def test_a_step_reads_a_few_numbers_however_many_blocks_there_are(
     traffic, monkeypatch, model, an_iteration, an_evaluation, cells
 ):
-    monkeypatch.setattr("lpq._blocks.BLOCK_CELLS", cells)
+    monkeypatch.setattr("lpq._rows.blocks.BLOCK_CELLS", cells)
     evaluate, marks = Objective._evaluate, []
 
     def counted(*args, **kwargs):

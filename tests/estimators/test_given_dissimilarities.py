@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn import neighbors
 from sklearn.base import clone
 from sklearn.datasets import make_moons
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lpq
@@ -120,7 +120,8 @@ class TestBoth:
     @pytest.mark.parametrize("kind", [np.asarray, np.ndarray.tolist, pd.DataFrame, pl.DataFrame])
     def test_folds_cut_rows_and_columns(self, model, kind):
         result = lpq.validate(model, kind(D), y, cv=4, verbose=False)
-        assert_allclose(result.accuracy, cross_val_score(model, D, y, cv=4).mean())
+        folds = StratifiedKFold(4, shuffle=True, random_state=0)
+        assert_allclose(result.accuracy, cross_val_score(model, D, y, cv=folds).mean())
 
     def test_it_computes_where_the_matrix_lies(self, model, arrays):
         there = clone(model).fit(arrays(D), y)
@@ -164,3 +165,16 @@ class TestBoth:
 def test_a_search_within_validate_gets_square_matrices():
     search = GridSearchCV(RelationalLVQ(), {"prototypes_per_class": [1, 5]}, cv=2)
     assert lpq.validate(search, D, y, cv=2, verbose=False).accuracy > 0.9
+
+
+@pytest.mark.parametrize(
+    "model", [lpq.RelationalLVQ(), lpq.KNeighborsClassifier(metric="precomputed")]
+)
+def test_similarities_are_refused_even_with_a_zero_diagonal(model):
+    labels = np.arange(60) % 2
+    similarities = np.exp(
+        -lpq.pairwise(np.random.default_rng(0).normal(2 * labels, 1, (2, 60)).T) / 9
+    )
+    np.fill_diagonal(similarities, 0)
+    with pytest.raises(ValueError, match="seems to hold similarities"):
+        model.fit(similarities, labels)

@@ -100,11 +100,16 @@ def test_omega_lambda_and_relevances_are_normalised(wine):
     assert_allclose(model.relevances_, np.diag(model.lambda_))
 
 
-def test_scores_are_relative_margins():
+def test_scores_follow_the_leads_in_units_of_their_mean():
     X, y = [[0.0], [4.0], [10.0]], ["a", "b", "c"]
     model = GLVQ(p=1, smoothing="exact", max_iter=0).fit(X, y)
-    assert_allclose(model.decision_function([[1]]), [[2 / 4, -2 / 4, -8 / 10]])
-    assert_allclose(model.fit(X[:2], y[:2]).decision_function([[1], [4]]), [-2 / 4, 1])
+    leads = np.array([[2, -2, -8]]) / np.mean([4, 4, 6])
+    assert_allclose(model.decision_function([[1]]), np.sign(leads) * np.tanh(np.log1p(abs(leads))))
+    leads = np.array([-2, 4]) / 4
+    assert_allclose(
+        model.fit(X[:2], y[:2]).decision_function([[1], [4]]),
+        np.sign(leads) * np.tanh(np.log1p(abs(leads))),
+    )
 
 
 def test_probabilities_agree_with_predict_and_come_close_to_the_true_ones():

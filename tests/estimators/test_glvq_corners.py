@@ -1,5 +1,7 @@
 """Corners of the GLVQ family, beyond those that every estimator must handle."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,8 +62,11 @@ def test_overflow_is_explained_and_the_mend_works(wine, count):
 
 def test_a_row_beyond_all_distances_is_named(wine):
     X, y = wine
-    with pytest.raises(ValueError, match="Row 1 of X is so far"):
-        GRLVQ().fit(X, y).predict([X[0], X[1] * 1e200])
+    with (
+        pytest.raises(ValueError, match="Row 1 of X is so far"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        GRLVQ().fit(X, y).distances([X[0], X[1] * 1e200])
 
 
 def test_class_weights_keep_labels_that_look_like_numbers_apart():

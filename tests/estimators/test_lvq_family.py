@@ -71,16 +71,16 @@ def test_lvq1_watches_the_training_error():
 
 
 def test_rslvqs_probabilities_are_the_shares_of_the_bumps():
-    model = lpq.RSLVQ(p=1, metric="relevances").fit(X, y)
+    model = lpq.RSLVQ(p=1, metric="relevances", calibrate=False).fit(X, y)
     expected = softmax(-model.distances(X) / (2 * model.sigma_**2), axis=1)
     assert_allclose(model.predict_proba(X), expected, atol=1e-12)
     assert_array_equal(model.decision_function(X).argmax(axis=1), model.predict(X))
 
 
-def test_rslvq_calibrates_on_request():
+def test_rslvq_calibrates_by_default():
     rows, labels = np.random.default_rng(0).normal(size=(240, 30)), np.arange(240) % 2
     rows[:, 0] += 2 * labels
-    model = lpq.RSLVQ().fit(rows[:40], labels[:40])
+    model = lpq.RSLVQ(calibrate=False).fit(rows[:40], labels[:40])
     own = log_loss(labels[40:], model.predict_proba(rows[40:]))
     model.set_params(calibrate=True)
     assert log_loss(labels[40:], model.predict_proba(rows[40:])) < min(own / 2, 0.8)

@@ -13,13 +13,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import lpq
 from lpq import Regressor
 from lpq._metrics.routes import ArrayRoute
-from lpq._model.scaling import Fences
+from lpq._rows.source import ArrayRows, Block
+from lpq._table.scaling import Fences
 from lpq._training.coordinates import Real
 from lpq._training.regression import search
 from lpq._training.regression.gates import gates_by, squared_gates
 from lpq._training.regression.objective import SquaredError
 from lpq._training.regression.ridge import Ridge
-from lpq._training.rows import ArrayRows, Block
 from lpq._training.selection import sample
 from tests.clinic import clinic
 from tests.estimators.test_scikit_learn import expected_failures

@@ -51,7 +51,7 @@ CHANGES = {
     "metric": ("relevances", {}),
     "per": ("class", {"prototypes_per_class": 2}),
     "sigma": (3.0, {}),
-    "calibrate": (True, {}),
+    "calibrate": (False, {}),
     "neighborhood": (2.0, {}),
     "n_clusters": (4, {}),
     "n_neighbors": (2, {}),

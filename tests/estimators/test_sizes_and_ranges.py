@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import recall_score
 
 import lpq
-from lpq._blocks import SAMPLE
+from lpq._rows.blocks import SAMPLE
 from tests.learners import CLUSTERERS, make, outputs, quick, with_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -26,8 +26,8 @@ def blobs(rows):
     ("name", "value"),
     [
         ("lpq._metrics.dispatch.FUSED_FROM", 0),
-        ("lpq._blocks.BLOCK_CELLS", 1),
-        ("lpq._training.rows._SCALED_ONCE", 0),
+        ("lpq._rows.blocks.BLOCK_CELLS", 1),
+        ("lpq._rows.source._SCALED_ONCE", 0),
     ],
     ids=["kernels", "blocks", "scaled copy"],
 )

@@ -75,11 +75,10 @@ def test_assigned_prototypes_are_the_ones_that_predict_and_are_saved(tmp_path):
         lpq.GLVQ().prototypes_ = mine
 
 
-def test_a_clusterer_takes_assigned_centres_and_labels():
+def test_a_clusterer_takes_assigned_centres():
     model = lpq.KMeans(3, random_state=0).fit(X)
-    model.prototypes_, model.labels_ = X[::50], y
+    model.prototypes_ = X[::50]
     assert_array_equal(model.predict(X), cdist(X, X[::50]).argmin(axis=1))
-    assert model.labels_ is y
 
 
 @pytest.mark.numpy_only

@@ -144,3 +144,12 @@ def test_panels_refuses_to_shift_the_columns_under_blind_to():
 def test_irma_does_not_warn_of_the_models_that_can_only_guess():
     rows = np.random.default_rng(0).normal(size=(400, 2))
     assert not len(lpq.irma(lpq.GMLVQ(), rows, np.arange(400) % 8 == 0).directions)
+
+
+@pytest.mark.parametrize("kind", [lpq.GMLVQ, lpq.LGMLVQ])
+def test_a_blind_shift_changes_nothing_in_a_row_with_gaps(kind):
+    directions = np.array([SHIFT, [0, 1, 0, 0, 1, 0] * UNITS])
+    rows = np.where(np.random.default_rng(1).random(X.shape) < 0.15, np.nan, X)
+    model, shifted = kind(blind_to=directions).fit(rows, y), rows + [2, -3] @ directions
+    assert_allclose(model.distances(shifted), model.distances(rows), atol=1e-8)
+    assert_allclose(model.predict_proba(shifted), model.predict_proba(rows), atol=1e-8)

@@ -11,7 +11,7 @@ from sklearn.utils import shuffle
 
 import lpq
 from lpq._estimators.base import fitted_of
-from lpq._training.rows import Block
+from lpq._rows.source import Block
 from tests.learners import CLUSTERERS, TRAINED, make
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

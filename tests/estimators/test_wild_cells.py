@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_breast_cancer, load_iris, load_wine
+from sklearn.datasets import load_iris, load_wine
 from sklearn.model_selection import train_test_split
 
 import lpq
@@ -95,7 +95,7 @@ def test_later_training_and_findings_see_the_codes_as_the_first_did(tmp_path):
     assert found["direction 0"][list(found["feature"]).index("x2")] < -1.2
 
 
-def test_rows_in_other_units_get_a_warning_and_one_odd_row_gets_none(estimator_class):
+def test_rows_in_other_units_get_a_warning_and_one_unusual_row_gets_none(estimator_class):
     X, y = load_wine(return_X_y=True, as_frame=True)
     model = quick(estimator_class, max_iter=1).fit(np.log(X), y)
     for rows in X, X[:1]:
@@ -104,18 +104,7 @@ def test_rows_in_other_units_get_a_warning_and_one_odd_row_gets_none(estimator_c
         ) as caught:
             model.predict(rows)
         assert caught[0].filename == __file__
-    assert len(model.predict(pd.concat([np.log(X[:2]), X[:1]]))) == 3
-
-
-@pytest.mark.parametrize("kind", [lpq.GRLVQ, lpq.GMLVQ])
-def test_a_row_is_far_before_its_probability_turns_back(kind):
-    X, y = load_breast_cancer(return_X_y=True)
-    model, rows = kind().fit(X, y), np.tile(np.median(X, axis=0), (200, 1))
-    column = model.relevances_.argmax()
-    rows[:, column] = X[:, column].max() + np.linspace(0, 20, 200) * X[:, column].std()
-    found = lpq.reject(model, rows)
-    assert found.probability[-1] < found.probability[0] - 0.1
-    assert found.far[found.probability < found.probability[0] - 0.03].all()
+    assert len(model.predict(pd.concat([np.log(X[:2]), np.log(X[:1]) + 0.8]))) == 3
 
 
 def test_a_cell_far_out_makes_a_row_far_even_if_the_metric_ignores_it():

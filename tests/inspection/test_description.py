@@ -112,3 +112,18 @@ def test_a_step_that_cannot_be_undone_is_named(step, names):
     assert (found.feature_names, found.units_after) == (names, pipeline.steps[0][0])
     assert_allclose(found.prototypes, best[-1].prototypes_ * best[1].scale_ + best[1].mean_)
     assert lpq.explain(search, FRAME[:2]).feature_names == names
+
+
+@pytest.mark.parametrize("kind", [lpq.GMLVQ, lpq.LGMLVQ])
+@pytest.mark.parametrize(
+    ("rows", "copies", "components"), [(30, 0, None), (30, 0, 2), (200, 3, None)]
+)
+def test_the_relevances_of_a_model_are_those_of_describe(kind, rows, copies, components):
+    labels = np.arange(rows) % 2
+    table = np.random.default_rng(0).normal(size=(rows, 60))
+    table[:, 0] += 4 * labels
+    table = np.c_[table, np.repeat(table[:, 1:2], copies, axis=1)]
+    model = kind(n_components=components, max_iter=20).fit(table, labels)
+    assert_allclose(model.feature_importances_, lpq.describe(model, table).relevances, atol=1e-6)
+    assert_allclose(model.feature_importances_, lpq.describe(model).relevances, atol=1e-6)
+    assert model.feature_importances_[0] > 3 * np.median(model.feature_importances_)

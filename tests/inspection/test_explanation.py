@@ -78,7 +78,8 @@ def test_shares_add_up_to_the_margin_of_the_prediction(name):
         model = make(kind, dissimilarity=DISSIMILARITIES[name], **arguments).fit(X, y)
         found = lpq.explain(model, X)
         assert_array_equal(found.label, model.predict(X))
-        assert_allclose(found.margin, model.decision_function(X).max(axis=1))
+        own, rival = np.sort(model.distances(X).reshape(len(X), -1, 2).min(axis=2))[:, :2].T
+        assert_allclose(found.margin, (rival - own) / (rival + own), atol=1e-7)
         assert_allclose(found.shares.sum(axis=1), found.margin, atol=1e-7)
 
 

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.datasets import load_iris, load_wine
 from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -191,7 +192,7 @@ def test_planted_features_are_found_and_none_under_shuffled_labels(model, shape)
     found = validate(model, table, labels, cv=2, permutations=19)
     assert np.flatnonzero(found.p_values <= 0.05).tolist() == [0, 1, 2, 3]
     assert found.p_values.min() == 1 / 20  # the true labels are one of the twenty orders
-    assert f"4 of {shape[1]} features have p ≤ 0.05" in str(found)
+    assert f"4 of {shape[1]} features have p <= 0.05" in str(found)
     shuffled = np.random.default_rng(1).permutation(labels)
     assert validate(model, table, shuffled, cv=2, permutations=19).p_values.min() > 0.05
 
@@ -334,3 +335,10 @@ def test_both_bands_of_a_contrast_are_found_and_no_channel_that_hardly_counts():
     found = validate(lpq.GMLVQ(max_iter=30), table, labels, cv=2, permutations=19)
     assert found.p_values[[15, 40]].max() <= 0.05
     assert (first + second)[found.p_values <= 0.05].min() > 0.01
+
+
+def test_a_number_of_folds_shuffles_a_sorted_table():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    target = x[:, 0] + np.random.default_rng(1).normal(0, 0.5, 200)
+    order = np.argsort(target)
+    assert lpq.validate(LinearRegression(), x[order], target[order], cv=5, verbose=False).r2 > 0.7

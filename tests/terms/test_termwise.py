@@ -19,6 +19,7 @@ from lpq._kernels.route import Classes
 from lpq._metrics import self_check
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.routes import ArrayRoute
+from lpq._registry.names import DISSIMILARITIES
 from lpq_divergences import KL
 from lpq_terms import Huber
 from tests.processes import run
@@ -273,14 +274,29 @@ print(terms._compiled.cache_info().misses)
     assert run(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["False", "1", "1"]
 
 
-def test_a_registered_term_is_saved_and_may_take_a_name_of_lpq_terms(tmp_path, monkeypatch):
-    monkeypatch.setattr("lpq._registry.names.DISSIMILARITIES.registered", {})
-    lpq.register("canberra", canberra)
-    model = lpq.GRLVQ(dissimilarity="canberra").fit(IRIS, SPECIES)
-    assert model.dissimilarity_.domain == "positive"
+def test_a_registered_term_is_saved_and_opens_after_a_plugin_has_taken_its_name(tmp_path):
+    with pytest.raises(ValueError, match="taken by lpq-terms"):
+        lpq.register("canberra", canberra)
+    DISSIMILARITIES.registered["canberra"] = canberra  # as before the plugin was installed
+    model = lpq.GRLVQ(dissimilarity=canberra).fit(IRIS, SPECIES)
     lpq.save(model, tmp_path / "m")
+    DISSIMILARITIES.registered.clear()
+    lpq.register("own_canberra", canberra)
     assert_array_equal(lpq.load(tmp_path / "m").distances(IRIS), model.distances(IRIS))
-    assert lpq.pairwise([[-1]], [[1]], "lpq-terms:canberra") == 1
+
+
+@pytest.mark.parametrize("kind", [lpq.GLVQ, lpq.GRLVQ, lpq.KMeans, lpq.Classifier, lpq.Regressor])
+def test_a_term_sees_the_units_that_it_was_written_for(kind):
+    hours = np.random.default_rng(0).uniform(0, 24, (200, 1))
+    is_night = 1 * (np.abs(hours[:, 0] - 12) > 7)
+    clock = lpq.from_term(lambda x, w: 1 - np.cos((x - w) * 2 * np.pi / 24))
+    model = kind(dissimilarity=clock, random_state=0).fit(hours, is_night)
+    assert_allclose(*model.distances([[0.0], [24.0]]), atol=0.02)
+
+
+def test_a_power_of_the_difference_is_scaled_as_l_p_is():
+    own = lpq.GRLVQ(dissimilarity=lpq.from_term(lambda x, w: abs(x - w) ** 3), max_iter=0)
+    assert_allclose(own.fit(IRIS, SPECIES).scale_, IRIS.std(axis=0))
 
 
 def test_the_checks_catch_a_wrong_stated_slope_and_a_term_that_tracing_misreads():

@@ -7,11 +7,11 @@ from scipy.stats import lognorm, skew
 from sklearn.linear_model import Lasso
 
 import lpq
-from lpq._model.warp import Warp
+from lpq._rows.source import ArrayRows, Block
+from lpq._table.warp import Warp
 from lpq._training.likelihood.placement import Targets, placed
 from lpq._training.likelihood.scores import Features, Likelihood, Scores
 from lpq._training.likelihood.subtypes import pruned
-from lpq._training.rows import ArrayRows, Block
 from lpq._training.solvers.orthant import orthant_lbfgs
 
 CODES = np.array([0, 0, 1, 2, 2, 2])

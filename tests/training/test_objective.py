@@ -9,13 +9,13 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from lpq import GLVQ, GMLVQ, GRLVQ, Lp
-from lpq._blocks import row_slices
 from lpq._estimators.base import fitted_of
 from lpq._estimators.objective import objective_of
 from lpq._metrics.metrics import Matrix
 from lpq._metrics.routes import ArrayRoute
 from lpq._metrics.span import SpanMatrix
-from lpq._training import rows as row_sources
+from lpq._rows import source as row_sources
+from lpq._rows.blocks import row_slices
 from tests.samples import Cauchy, PlainKL, Termwise, Wide
 from tests.truth import assert_gradient, every_form
 

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, as_dtype_of
-from lpq._blocks import DEVICE_BLOCK_CELLS
 from lpq._kernels.cuda import programs
 from lpq._kernels.cuda.programs import Program
 from lpq._kernels.lp_spec import LpSpec
 from lpq._kernels.route import Classes, Route
 from lpq._kernels.term_spec import TermSpec
+from lpq._rows.blocks import DEVICE_BLOCK_CELLS
 
 THREADS, TILE = 256, 64  # as in the sources
 _BUSY = 1024  # blocks that keep a large card busy

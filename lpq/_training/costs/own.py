@@ -35,13 +35,13 @@ def value_and_slopes(result: Any, argument: Array, source: Any, check: str) -> t
 
 
 def activated(function: Callable[[Array], Any], mu: Array) -> tuple[Array, Array]:
-    """f(μ) and f'(μ). Unless the function gives both, the slope is a central difference."""
+    """f(mu) and f'(μ). Unless the function gives both, the slope is a central difference."""
     result = function(mu)
     parts = result if isinstance(result, tuple) else (result,)
     if len(parts) > 2 or getattr(parts[0], "shape", None) != mu.shape:
         raise TypeError(
-            f"activation={function!r} must take an array of μ, and return f(μ) in the same shape, "
-            "or the pair of f(μ) and its slope."
+            f"activation={function!r} must map an array of mu to f(mu) in the same shape, "
+            "or the pair of f(mu) and its slope."
         )
     if len(parts) == 2:
         return parts[0], parts[1]

@@ -21,6 +21,7 @@ from lpq._kernels.route import Route
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.scores import rival_distances
 from lpq._registry import contracts
+from lpq._table.weights import cost_prices
 from lpq._training.costs import Cost
 from lpq._training.costs.glvq import Activation, GLVQCost
 from lpq._training.costs.lvq1 import LVQ1Rule
@@ -29,7 +30,6 @@ from lpq._training.costs.quantization import MapRule, Quantization, step_scale
 from lpq._training.costs.rslvq import RSLVQCost, likeliest_sigma
 from lpq._training.data import TrainingData
 from lpq._training.state import Fit
-from lpq._training.weights import cost_prices
 
 Rates = tuple[float, float]
 """Learning rates for the prototypes and for the metric."""

@@ -6,7 +6,7 @@ from math import inf
 from lpq._arrays import Array, array_namespace, nonzero_or_one, read
 from lpq._kernels.cost_spec import LIKELIHOOD, CostSpec
 from lpq._model.calibration import fit_sharpness
-from lpq._training.centroids import group_medians
+from lpq._rows.centroids import group_medians
 from lpq._training.costs import CostOutput, SupervisedCost
 
 _FURTHEST = 10.0  # in typical leads: a class that is further behind counts as this far

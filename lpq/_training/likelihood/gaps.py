@@ -21,15 +21,15 @@ def gap_scores(
     coefficients: NDArray[Any],
     features: Array,
     weights: NDArray[Any],
-    owners: NDArray[Any],
+    columns: NDArray[Any],
 ) -> NDArray[Any]:
-    """For each prototype and each of the user's columns, to which `owners` maps the features.
+    """For each prototype and each of the user's columns, to which `columns` maps the features.
 
     S holds the scores of the rows of `features`, a row for each prototype.
     """
-    found, wanted = np.zeros((len(S), owners.max() + 1)), softmax(S, axis=0) @ weights
-    for column in np.unique(owners[np.ptp(coefficients, axis=0) > 0]):
-        own = np.flatnonzero(owners == column).tolist()
+    found, wanted = np.zeros((len(S), columns.max() + 1)), softmax(S, axis=0) @ weights
+    for column in np.unique(columns[np.ptp(coefficients, axis=0) > 0]):
+        own = np.flatnonzero(columns == column).tolist()
         terms = floats_like(coefficients[:, own], features) @ take_columns(features, own).T
         odds = softmax(S - to_host(terms), axis=0)
         factors = np.ones(len(S))

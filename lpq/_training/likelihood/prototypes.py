@@ -8,12 +8,12 @@ from lpq._arrays import Array, floats_like, to_host
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import Relevances
 from lpq._model.space import FeatureSpace
-from lpq._training.centroids import group_means
+from lpq._rows.centroids import group_means
+from lpq._rows.source import Block
 from lpq._training.likelihood.gaps import gap_scores
 from lpq._training.likelihood.placement import Targets, placed
 from lpq._training.likelihood.scores import Features, Scores
 from lpq._training.members import members_of, winners_in_class
-from lpq._training.rows import Block
 
 
 class Parts(NamedTuple):
@@ -28,7 +28,8 @@ class Parts(NamedTuple):
 def parts_of(scores: Scores, features: Features, rows: Block, space: FeatureSpace) -> Parts:
     """With the prototypes placed among these rows, which that space has scaled and warped."""
     assert space.scaling.warp is not None
-    codes, width, owners = scores.codes, space.n_features, space.owners
+    codes, width = scores.codes, space.n_features
+    columns = space.encoding.by_feature(np.arange(space.encoding.width))
     F, weights = features(rows.X), to_host(rows.weights)
     S, coefficients = (
         to_host(each).astype(float) for each in (scores.of(F), scores.coefficients())
@@ -50,8 +51,8 @@ def parts_of(scores: Scores, features: Features, rows: Block, space: FeatureSpac
 
     # A cell's average term is what a score of 0 stands for. No distance may become negative.
     variances = space.scaled_variances()
-    of_gaps = gap_scores(S, coefficients, F, weights, np.r_[owners, owners[features.squared]])
-    gap_terms = relevances * (W**2 + variances) - (of_gaps / np.bincount(owners))[:, owners]
+    of_gaps = gap_scores(S, coefficients, F, weights, np.r_[columns, columns[features.squared]])
+    gap_terms = relevances * (W**2 + variances) - space.encoding.shared_out(of_gaps)
     gap_terms -= gap_terms.min(axis=0).clip(max=0)
 
     found = W, np.sqrt(relevances), biases - biases.max(), gap_terms

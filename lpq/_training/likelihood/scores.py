@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, floats_like, indices_like, nonzero_or_one, take_rows
-from lpq._training.rows import Block, RowSource
+from lpq._rows.source import Block, RowSource
 from lpq._training.solvers.orthant import orthant_lbfgs, settled_minimum
 
 # The weights of x² and of |x| at strength 1, beside the log loss summed over the rows.

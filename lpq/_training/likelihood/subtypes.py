@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import floats_like, to_host
+from lpq._rows.source import Block
 from lpq._training.likelihood.scores import Scores, offset_penalties
-from lpq._training.rows import Block
 
 _PRICE = 2.0  # of a subtype, in summed log loss, beside the penalty on its offset
 _LEAST_ROWS = 2  # of its class that it must win

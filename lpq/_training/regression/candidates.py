@@ -24,8 +24,9 @@ from lpq._metrics.metrics import Metric
 from lpq._metrics.routes import ArrayRoute
 from lpq._metrics.whitening import Whitening
 from lpq._model.local_linear import LocalLinear
-from lpq._model.scaling import Fences
 from lpq._model.space import FeatureSpace
+from lpq._rows.source import ArrayRows, Block, RowSource
+from lpq._table.scaling import Fences
 from lpq._training.coordinates import coordinates_around, without_zeros
 from lpq._training.covariance import Covariance, deviations, likeliest_shrinkage
 from lpq._training.data import distances_of
@@ -34,7 +35,6 @@ from lpq._training.regression.gates import Gates, gates_by, local_relevances, sq
 from lpq._training.regression.objective import SquaredError
 from lpq._training.regression.ridge import Ridge
 from lpq._training.regression.warps import learned_warp
-from lpq._training.rows import ArrayRows, Block, RowSource
 from lpq._training.selection.sample import sides_of
 from lpq._training.solvers.orthant import settled_minimum
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, array_namespace, floats_like
 from lpq._forks import cached_property
 from lpq._model.calibration import probabilities
-from lpq._model.scaling import Fences
+from lpq._rows.source import Block, RowSource
+from lpq._table.scaling import Fences
 from lpq._training.coordinates import Coordinates
 from lpq._training.regression.gates import Gates
 from lpq._training.regression.ridge import Ridge
-from lpq._training.rows import Block, RowSource
 
 # The weights of the squares at strength 1, in units of the noise, beside the summed squared error.
 _OWN_SLOPES, _SHARED_THETA, _OWN_THETA, _MOVES, _OFFSETS = 80.0, 10.0, 20.0, 3.0, 0.1

@@ -15,9 +15,9 @@ from lpq._arrays import (
     read,
     to_host,
 )
-from lpq._training.centroids import group_means
+from lpq._rows.centroids import group_means
+from lpq._rows.source import Block
 from lpq._training.covariance import deviations
-from lpq._training.rows import Block
 
 _PENALTIES = np.geomspace(1e-7, 1e5, 37)  # in units of a column's mean variance
 _ROUNDS, _FOCUS = 8, 0.75  # of `focused`, and the power of a slope that its column is scaled by

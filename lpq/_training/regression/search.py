@@ -10,10 +10,10 @@ from tqdm import tqdm
 from lpq._arrays import array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._model.limits import HeldOutScores
 from lpq._model.local_linear import LocalLinear
-from lpq._tables import Table, table_of
+from lpq._printing import Table, table_of
+from lpq._rows.source import ArrayRows, Block, chained
 from lpq._training.data import TrainingData, distances_of
 from lpq._training.regression.candidates import Candidate, Trainer, shares_of
-from lpq._training.rows import ArrayRows, Block, chained
 from lpq._training.selection.contest import Contest
 from lpq._training.selection.sample import Sample, Size, plain_sample, sides_of
 from lpq._training.warps import may_bend
@@ -144,9 +144,9 @@ def _effects(model: LocalLinear, rows: Block) -> Any:
     places = floats_like(np.random.default_rng(0).random((steps.shape[0], 1)), steps)
     moves = model.gradients(model.centre + places * steps) * steps
     by_column = to_host(
-        rows.weights @ xp.abs(space.summed_by_column(xp.where(xp.isfinite(moves), moves, 0.0)))
+        rows.weights @ xp.abs(space.encoding.by_column(xp.where(xp.isfinite(moves), moves, 0.0)))
     )
-    effects = (by_column / np.bincount(space.owners))[space.owners]
+    effects = space.encoding.shared_out(by_column)
     return floats_like(effects / nonzero_or_one(effects.sum()), steps)
 
 

@@ -5,9 +5,9 @@ import numpy as np
 from lpq._arrays import array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._metrics.column_groups import take_columns
 from lpq._model.space import FeatureSpace
-from lpq._model.warp import Warp
+from lpq._rows.source import Block
+from lpq._table.warp import Warp
 from lpq._training.regression.ridge import Ridge
-from lpq._training.rows import Block
 from lpq._training.warps import has_inner_values, knots_at, normalising_warp, standardised
 
 _MOST_PIECES, _LEAST_PIECES = 8, 3  # of a column; together they are no more than the rows

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import Parallel, delayed
 
 from lpq._arrays import on_its_device, to_host
-from lpq._blocks import borrowed_threads
+from lpq._rows.blocks import borrowed_threads
+from lpq._rows.source import in_memory
 from lpq._training.data import TrainingData
-from lpq._training.rows import in_memory
 from lpq._training.selection.calibration import Softmax, fit_softmax
 from lpq._training.selection.candidates import Candidate
 from lpq._training.selection.contest import Contest

@@ -15,11 +15,12 @@ from lpq._dissimilarities.declarations import Requirements
 from lpq._dissimilarities.lp import Lp
 from lpq._metrics.local import Local
 from lpq._metrics.routes import ArrayRoute
-from lpq._model.extrapolation import within_range
 from lpq._model.mixture import Mixture
 from lpq._model.space import FeatureSpace
-from lpq._model.warp import Warp
-from lpq._training.centroids import group_medians
+from lpq._rows.centroids import group_medians
+from lpq._rows.source import in_memory
+from lpq._table.extrapolation import within_range
+from lpq._table.warp import Warp
 from lpq._training.data import TrainingData, distances_of
 from lpq._training.fit import quiet_model
 from lpq._training.initialisation import cluster_centres, computed_prototypes
@@ -28,7 +29,6 @@ from lpq._training.likelihood.scores import Features, Scores, new_scores, traine
 from lpq._training.likelihood.subtypes import pruned
 from lpq._training.members import members_of, own_winners
 from lpq._training.plan import Plan
-from lpq._training.rows import in_memory
 from lpq._training.selection.sample import Sample
 from lpq._training.warps import warped
 
@@ -153,7 +153,7 @@ def _mixture(space: FeatureSpace, W: Array, counts: list[int], data: TrainingDat
     """With these scaled prototypes, drawn into the range."""
     return Mixture(
         space=space,
-        prototypes=within_range(space, space.scaling.undo(W)),
+        prototypes=within_range(space.moments, space.scaling.undo(W)),
         classes=data.classes,
         labels=data.like_y(np.repeat(data.classes, counts)),
         counts=counts,

@@ -8,12 +8,12 @@ from lpq._arrays import Array, array_namespace, floats_like, indices_like, nonze
 from lpq._kernels.route import Classes, two_winners
 from lpq._model.calibration import Calibration, CalibrationFit, distance_quantiles
 from lpq._model.mixture import Mixture
-from lpq._training.centroids import group_means
-from lpq._training.classification import scored_rows
+from lpq._rows.centroids import group_means
+from lpq._rows.source import ArrayRows, Block, in_memory
+from lpq._training.calibrating import with_deferred_parts
+from lpq._training.classification import scored_sample
 from lpq._training.data import TrainingData, distances_of
-from lpq._training.hidden_cells import with_deferred_parts
 from lpq._training.members import members_of, own_winners
-from lpq._training.rows import ArrayRows, Block, in_memory
 from lpq._training.selection.calibration import Softmax, fit_softmax
 from lpq._training.task import check_finite
 
@@ -30,7 +30,7 @@ def finished(model: Mixture, data: TrainingData, held_out: Softmax | None, share
     own = fit_softmax(to_host(model.scores(D)), every.codes, to_host(rows.weights))
     sharpness, offsets = own if held_out is None else own.corrected(held_out, share)
     correction = np.r_[np.zeros((len(offsets),) * 2), offsets[None, :]]
-    scored = scored_rows(model, data, data.sample_distances(model))
+    scored = scored_sample(model, data, data.sample_distances(model))
     fit = CalibrationFit(float(sharpness), correction, distance_quantiles(scored))
     model, codes = replace(model, calibration=Calibration(fit)), model.codes()
     members = members_of(own_winners(model, every), len(codes), rows)
@@ -58,8 +58,8 @@ def _effects(model: Mixture, rows: ArrayRows) -> Array:
         index = two_winners(model.ranking(measure(block.X)), Classes(block.labels, codes))[1]
         moves = model.differences(xp.where(xp.isnan(block.X), mean, block.X), index)
         moves = moves - model.differences(xp.broadcast_to(mean, block.X.shape), index)
-        return (block.weights @ xp.abs(space.summed_by_column(moves)),)
+        return (block.weights @ xp.abs(space.encoding.by_column(moves)),)
 
     (by_column,) = rows.total(of_block, model.width(rows.has_gaps))
-    effects = (to_host(by_column) / np.bincount(space.owners))[space.owners]
+    effects = space.encoding.shared_out(to_host(by_column))
     return floats_like(effects / nonzero_or_one(effects.sum()), X)

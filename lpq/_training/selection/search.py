@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from lpq._arrays import to_host
 from lpq._model.mixture import Mixture
-from lpq._tables import Table, table_of
+from lpq._printing import Table, table_of
 from lpq._training.data import TrainingData
 from lpq._training.likelihood.scores import Features
 from lpq._training.plan import Plan, SpacePlan

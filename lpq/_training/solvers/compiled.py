@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array
-from lpq._blocks import row_slices
 from lpq._forks import loading
 from lpq._kernels.cost_spec import MATRIX, NO_METRIC, RELEVANCES, MetricSpec
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, MaskedMatrix, Matrix, Metric, Relevances
+from lpq._rows.blocks import row_slices
+from lpq._rows.source import in_memory
 from lpq._training.objective import Objective, Parameters
 from lpq._training.penalties import PullToStart, Sparsity
-from lpq._training.rows import in_memory
 
 STEP_TERMS = 1024
 """A single-row step in Python takes about as long as this many of `choose_route`'s terms."""

@@ -9,15 +9,15 @@ import numpy as np
 from array_api_compat import device
 
 from lpq._arrays import Array, array_namespace, on_device, read, take_rows, to_host
-from lpq._blocks import block_cells, row_slices
-from lpq._memory import check_memory
 from lpq._metrics.routes import for_every_prototype
-from lpq._training.centroids import group_medians, group_sums, quotients
+from lpq._rows.blocks import block_cells, row_slices
+from lpq._rows.centroids import group_medians, group_sums, quotients
+from lpq._rows.memory import check_memory
+from lpq._rows.source import Block, in_memory
 from lpq._training.coordinates import Coordinates
 from lpq._training.costs import CostOutput
 from lpq._training.objective import Objective, Parameters
 from lpq._training.remote_rows import furthest_rows
-from lpq._training.rows import Block, in_memory
 from lpq._training.solvers import Steps
 
 _STRIPS = 32  # medians hold about one in so many of the table's cells at a time

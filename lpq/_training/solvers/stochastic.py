@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, on_device, read
+from lpq._rows.source import in_memory
 from lpq._training.objective import Objective, Parameters
-from lpq._training.rows import in_memory
 from lpq._training.solvers import Steps
 from lpq._training.solvers.compiled import can_compile, compiled_epoch
 

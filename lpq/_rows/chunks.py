@@ -13,12 +13,10 @@ import dask
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, as_dtype_of, floats_like, indices_like
-from lpq._blocks import sample_positions
-from lpq._dask import on_workers
-from lpq._inputs import as_matrix
-from lpq._metrics.passes import add
-from lpq._training.rows import ArrayRows, Block, Join, Sums, chained
+from lpq._arrays import Array, as_dtype_of, as_float, floats_like, indices_like
+from lpq._rows.blocks import sample_positions
+from lpq._rows.source import ArrayRows, Block, Join, Sums, add, chained
+from lpq._rows.workers import on_workers
 
 _FAN_IN = 8  # results that one task joins
 _GATHERED = 2**25  # cells of the classes' samples that one pass may bring back
@@ -103,7 +101,7 @@ class DaskRows:
 
 
 def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
-    X, kept = as_dtype_of(as_matrix(chunk, "X"), like), np.flatnonzero(chunk_labels.weights)
+    X, kept = as_dtype_of(as_float(chunk), like), np.flatnonzero(chunk_labels.weights)
     rows = Block(X, indices_like(chunk_labels.codes, X), floats_like(chunk_labels.weights, X))
     return ArrayRows(rows, None if len(kept) == X.shape[0] else kept)
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from lpq._arrays import Array, array_namespace, is_on_accelerator, on_device
-from lpq._memory import check_memory
+from lpq._rows.memory import check_memory
 
 BLOCK_CELLS = 2**18
 """Cells in a block: few enough for a core's cache, enough to hide the cost of calling NumPy."""

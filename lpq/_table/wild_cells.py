@@ -14,22 +14,48 @@ from numpy.typing import NDArray
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, read, to_host
-from lpq._blocks import SAMPLE, blocks_of
-from lpq._inputs import InputTable, column_label
-from lpq._model.scaling import Fences, Moments
-from lpq._training.centroids import group_medians, sorted_shares
-from lpq._training.rows import Block, RowSource
+from lpq._rows.blocks import SAMPLE, blocks_of
+from lpq._rows.centroids import group_medians, sorted_shares
+from lpq._rows.source import Block, RowSource
+from lpq._table.encoding import Encoding
+from lpq._table.extrapolation import seen_range
+from lpq._table.matrices import InputTable, column_label
+from lpq._table.moments import column_moments, pooled
+from lpq._table.scaling import Fences, Moments
 
 _FEW = 0.1  # the largest share of wild cells, among those that differ from the median
 _GAP = 10
 _KURTOSIS = 6  # a column with wild cells has more than this, so others are not sorted
 _FENCE = 2  # training draws a wild cell in to this many times the furthest ordinary distance
 _DUST = 1e-6  # of the least spread among the other columns
+_SEVERAL = 2.5  # wild cells, by their weights
 _NAMED = 3
 
 
-def find_fences(rows: RowSource, moments: Moments, classes: int, z_scores: bool) -> Fences | None:
-    """The limits of each column's ordinary cells, or None if no cell is wild."""
+def survey_columns(
+    rows: RowSource, encoding: Encoding, classes: int, steps: frozenset[str]
+) -> tuple[Moments, Fences | None, Fences]:
+    """The moments without any wild cells, the fences if there are some, and the `seen_range`.
+
+    Several wild cells of a column that differ from each other belong to its range.
+    """
+    whole = column_moments(rows)
+    found = None
+    if steps & {"scale", "column_scale"}:
+        found = _fences(rows, pooled(whole, encoding), classes, "column_scale" in steps)
+    if found is None:
+        return whole, None, seen_range(whole)
+    fences, counts = found
+    xp, moments = array_namespace(counts), column_moments(rows, fences)
+    has_several = (counts >= _SEVERAL) & (moments.deviation > 0)
+    ends = zip(seen_range(whole), seen_range(moments), strict=True)
+    return moments, fences, Fences(*(xp.where(has_several, *pair) for pair in ends))
+
+
+def _fences(
+    rows: RowSource, moments: Moments, classes: int, z_scores: bool
+) -> tuple[Fences, Array] | None:
+    """The limits of each column's ordinary cells and its count of wild ones, if any cell is."""
     xp = array_namespace(moments.mean)
     (suspects,) = xp.nonzero(moments.kurtosis > _KURTOSIS)
     if not suspects.shape[0]:
@@ -59,7 +85,10 @@ def find_fences(rows: RowSource, moments: Moments, classes: int, z_scores: bool)
     reach = xp.where(has_wild, xp.maximum(_FENCE * furthest, ordinary), math.inf)
     ends = np.array([[-math.inf], [math.inf]]).repeat(moments.mean.shape[0], axis=1)
     ends[:, to_host(suspects)] = to_host(medians - reach), to_host(medians + reach)
-    return Fences(*(floats_like(end, moments.mean) for end in ends))
+    counts = np.zeros(moments.mean.shape[0])
+    counts[to_host(suspects)] = to_host(xp.sum(wild, axis=0))
+    fences = Fences(*(floats_like(end, moments.mean) for end in ends))
+    return fences, floats_like(counts, moments.mean)
 
 
 def _before_the_gap(distances: Array, weights: Array) -> Array:
@@ -86,7 +115,9 @@ def _is_dust(distances: Array, weights: Array, moments: Moments, suspects: Array
     return is_tiny & (varying / nonzero_or_one(observed) <= _FEW)
 
 
-def warn_of_wild_cells(fences: Fences, table: InputTable, weights: NDArray[Any] | None) -> None:
+def warn_of_wild_cells(
+    fences: Fences, table: InputTable, encoding: Encoding, weights: NDArray[Any] | None
+) -> None:
     """Name the first few. Of a Dask array, which has no `weights` here, name their columns."""
     if weights is None:
         columns = np.flatnonzero(np.isfinite(to_host(fences.high))).tolist()
@@ -97,8 +128,8 @@ def warn_of_wild_cells(fences: Fences, table: InputTable, weights: NDArray[Any] 
             cells = array_namespace(X).nonzero(fences.excludes(X[block, :]))
             found = np.column_stack([to_host(each) for each in cells]) + np.array([block.start, 0])
             places += [
-                f"{read(X[row, column]):.6g} in column {column_label(table.columns, column)}, "
-                f"row {row}"
+                f"{encoding.text(column, read(X[row, column]))} in column "
+                f"{column_label(table.columns, column)}, row {row}"
                 for row, column in found[weights[found[:, 0]] > 0][: _NAMED + 1].tolist()
             ]
     named = "; ".join(places[:_NAMED]) + "; and more" * (len(places) > _NAMED)

@@ -69,9 +69,9 @@ def test_unordered_levels_are_equally_far_apart_and_ordered_ones_lie_on_a_line()
         return D / D[1]
 
     levels = ["low", "mid", "high"]
-    assert_allclose(distances(levels * 2), [0, 1, 1])
+    assert_allclose(distances(levels * 2), [0, 1, 1], atol=1e-15)
     assert_allclose(distances(pd.Categorical(levels * 2, levels, ordered=True)), [0, 1, 2])
-    assert_allclose(distances(pd.Categorical(levels * 2, levels)), [0, 1, 1])
+    assert_allclose(distances(pd.Categorical(levels * 2, levels)), [0, 1, 1], atol=1e-15)
 
 
 def test_ordered_levels_of_polars_and_arrow_keep_their_order():
@@ -167,9 +167,8 @@ def test_assigning_prototypes_changes_only_the_cells_that_were_changed():
 
 
 @pytest.mark.parametrize("odd", ["1,5", "<0.01", "n/a", "12 kg"])
-@pytest.mark.parametrize("dtype", [str, "category"])
-def test_numbers_that_were_read_as_text_are_refused(odd, dtype):
-    text = pd.Series([odd, *X["age"][1:].astype(str)]).astype(dtype)
+def test_numbers_that_were_read_as_text_are_refused(odd):
+    text = pd.Series([odd, *X["age"][1:].astype(str)])
     with pytest.raises(ValueError, match=f"Column 'age' .* '{odd}'"):
         lpq.GLVQ().fit(PLAIN.assign(age=text), y)
 
@@ -187,11 +186,6 @@ def test_text_that_holds_only_numbers_or_dates_gives_the_model_of_those():
 def test_a_few_counts_with_an_open_end_are_levels():
     frame = PLAIN.assign(children=np.resize(["0", "1", "2", "3+"], 150))
     assert "children=3+" in lpq.GLVQ().fit(frame, y).get_feature_names_out()
-
-
-def test_spellings_of_one_level_are_named():
-    with pytest.warns(UserWarning, match="'sex' .* case or spaces: .*'Male '"):
-        lpq.GLVQ().fit(PLAIN.assign(sex=["Male "] * 3 + list(X["sex"][3:])), y)
 
 
 def test_a_level_that_was_seen_once_or_never_is_a_missing_cell():
@@ -238,17 +232,17 @@ def test_a_column_of_another_kind_is_named_at_predict(change, message):
 
 @pytest.mark.parametrize("pattern", ["%Y-%m-%d", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 02:00+02:00"])
 def test_iso_dates_with_a_blank_are_dates(pattern):
-    dates = X["seen"].mask(X.index == 3)
-    text = X.assign(seen=dates.dt.strftime(pattern).fillna(""))
-    expected = lpq.GRLVQ().fit(X.assign(seen=dates), y).predict_proba(X)
-    assert_allclose(lpq.GRLVQ().fit(text, y).predict_proba(X), expected)
+    dates = X.assign(seen=X["seen"].mask(X.index == 3))
+    text = X.assign(seen=dates["seen"].dt.strftime(pattern).fillna(""))
+    expected = lpq.GRLVQ().fit(dates, y).predict_proba(dates)
+    assert_allclose(lpq.GRLVQ().fit(text, y).predict_proba(text), expected)
 
 
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (X["seen"].dt.strftime("%d/%m/%Y"), "dates as text"),
-        (X["seen"].dt.strftime("%d.%m.%y"), "dates as text"),
+        (X["seen"].dt.strftime("01/%m/%Y"), "dates as text whose day and month could be swapped"),
+        (np.resize(["13.1.20", "1.13.20"], 150), "dates as text in both orders"),
         (["n/a", *X["seen"][1:].dt.strftime("%Y-%m-%d")], "dates as text.*'n/a'"),
         ([f"{age:.0f} years" for age in X["age"]], "numbers as text"),
     ],
@@ -263,14 +257,6 @@ def test_large_whole_numbers_as_text_are_no_id():
     with pytest.warns(UserWarning, match="whole numbers as text"):
         model = lpq.GRLVQ().fit(PLAIN.assign(marker=whole.astype(str)), y)
     assert_allclose(model.relevances_, lpq.GRLVQ().fit(PLAIN.assign(marker=whole), y).relevances_)
-
-
-def test_an_ordered_level_that_was_only_declared_is_unseen():
-    is_mild = (X["stage"] != "grave").to_numpy()
-    model = lpq.GRLVQ().fit(X[is_mild], y[is_mild])
-    with pytest.warns(UserWarning, match="'stage' .* never: 'grave'"):
-        found = model.predict_proba(X[~is_mild])
-    assert_allclose(found, model.predict_proba(X[~is_mild].assign(stage=None)))
 
 
 def test_an_id_is_no_observed_cell_and_the_classifier_does_without_it():

@@ -1,12 +1,13 @@
 """From a table as users hold it to a checked matrix of floats."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from array_api_compat import device, is_dask_array, is_jax_array, is_numpy_array
 from sklearn import config_context
 from sklearn.utils import check_array
@@ -23,9 +24,18 @@ from lpq._arrays import (
     to_host,
     unmasked,
 )
-from lpq._frames import column_names, has_index, select_columns, with_times_as_numbers
+from lpq._rows.blocks import blocks_of
+from lpq._table.frames import (
+    column_names,
+    has_index,
+    non_numeric_columns,
+    select_columns,
+    series_at,
+)
+from lpq._table.times import nanoseconds, typed_times
 
 _FLOATS = np.float64, np.float32
+_ONE_FLOAT = [{np.dtype(each)} for each in _FLOATS]
 _ABSENT = object()
 
 
@@ -35,15 +45,24 @@ class InputTable(NamedTuple):
     values: Array  # as floats; of a Dask array, one made-up row that stands for its chunks
     columns: list[Any] | None
     chunks: Any = None  # the Dask array, if X is one
+    steps: tuple[Callable[[Array], Array], ...] = ()  # that each of its chunks has yet to take
+
+    def mapped(self, step: Callable[[Array], Array]) -> "InputTable":
+        """With the step applied to its rows."""
+        steps = () if self.chunks is None else (*self.steps, step)
+        return self._replace(values=step(self.values), steps=steps)
 
     def apply(self, function: Callable[["InputTable"], Array]) -> Array:
         """A function's result for all rows. That of a Dask array is a Dask array, and lazy."""
-        result = function(self)
+        result, steps = function(self), self.steps
         if self.chunks is None:
             return result
-        from lpq._dask import map_chunks
+        from lpq._rows.workers import map_chunks
 
-        return map_chunks(lambda chunk: function(as_table(chunk)), self.chunks, result[:0, ...])
+        def of_chunk(chunk: Any) -> Array:
+            return function(reduce(InputTable.mapped, steps, as_table(chunk)))
+
+        return map_chunks(of_chunk, self.chunks, result[:0, ...])
 
 
 def as_table(X: Any) -> InputTable:
@@ -57,7 +76,7 @@ def as_table(X: Any) -> InputTable:
         )
     # Ones lie in the domain of every dissimilarity.
     ones = array_namespace(X._meta).ones((1, X.shape[1]), dtype=X.dtype)
-    return InputTable(as_matrix(ones, "X"), None, X)
+    return InputTable(as_matrix(ones, "X"), None, X.astype(float) if X.dtype == object else X)
 
 
 def as_matrix(table: Any, name: str) -> Array:
@@ -81,6 +100,16 @@ def refuse_dask(table: Any, who: str) -> None:
             f"{who} does not take a Dask array. Give it rows that fit in memory, such as "
             "X[:100_000].compute()."
         )
+
+
+def refuse_empty_rows(X: Array, first_row: int) -> None:
+    xp = array_namespace(X)
+    if not xp.any(xp.isnan(X[:, 0])):
+        return
+    for rows in blocks_of(X):
+        if xp.any(is_empty := xp.all(xp.isnan(X[rows, :]), axis=1, keepdims=True)):
+            row = first_row + rows.start + first_cell(is_empty)[0]
+            raise ValueError(f"Row {row} of X is NaN in every column. Drop that row.")
 
 
 def finite_rows(matrix: Array, rows: slice, name: str, columns: list[Any] | None) -> Array:
@@ -233,15 +262,26 @@ def _host_matrix(table: Any, name: str) -> Array:
 
 
 def _host_floats(table: Any, name: str) -> Array:
-    dtypes, table = list(_FLOATS), with_times_as_numbers(table)
-    if _is_float_matrix(table):
-        return table
+    if isinstance(table, pd.DataFrame) and set(table.dtypes) in _ONE_FLOAT and table.size:
+        return table.to_numpy()
+    table = _with_times_as_numbers(table)
     try:
-        return check_array(table, dtype=dtypes, ensure_all_finite=False, input_name=name)
+        return check_array(table, dtype=list(_FLOATS), ensure_all_finite=False, input_name=name)
     except TypeError:
         # scikit-learn reads pd.NA in nullable columns, but not among plain objects.
-        cells, pandas = np.array(table, dtype=object), sys.modules.get("pandas")
-        if pandas is None or not np.any(missing := pandas.isna(cells)):
+        cells = np.array(table, dtype=object)
+        if not np.any(missing := pd.isna(cells)):
             raise
     cells[missing] = np.nan
-    return check_array(cells, dtype=dtypes, ensure_all_finite=False, input_name=name)
+    return check_array(cells, dtype=list(_FLOATS), ensure_all_finite=False, input_name=name)
+
+
+def _with_times_as_numbers(table: Any) -> Any:
+    """Each library counts in a unit of the column's own, and gives a missing time as −9.2e18."""
+    if isinstance(table, np.ndarray):
+        return nanoseconds(table) if table.dtype.kind in "mM" else table
+    times = {j: typed_times(series_at(table, j)) for j in non_numeric_columns(table)}
+    if not any(times.values()):
+        return table
+    columns = (times.get(j) or (series_at(table, j),) for j in range(table.shape[1]))
+    return pd.DataFrame({j: pd.Series(own[0]).array for j, own in enumerate(columns)})

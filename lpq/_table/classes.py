@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.utils.multiclass import check_classification_targets
 
-from lpq._blocks import row_slices
-from lpq._labels import as_labels
-from lpq._training.weights import class_weights, row_weights
+from lpq._rows.blocks import row_slices
+from lpq._table.labels import as_labels, is_text, spelt_as
+from lpq._table.spelling import key_for, usual_spellings
+from lpq._table.weights import class_weights, row_weights
 
 
 class EncodedLabels(NamedTuple):
@@ -20,6 +21,8 @@ class EncodedLabels(NamedTuple):
     codes: NDArray[Any]  # each row's position in `classes`; meaningless where its weight is 0
     weights: NDArray[Any]
     kept: NDArray[Any]  # the rows that have weight
+    # For each class the weight that stands for one row, unless `sample_weight` has fractions.
+    row_units: NDArray[Any] | None
 
 
 Encoder: TypeAlias = Callable[[Any, int, Any], EncodedLabels]
@@ -43,9 +46,18 @@ def encode(
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(y)} labels. Give one label a row.")
     codes, weights = np.searchsorted(present, y), row_weights(sample_weight, rows)
+    if is_text(present):
+        spelt = (
+            _usual(present, np.bincount(codes, weights))
+            if classes is None
+            else spelt_as(present, classes)
+        )
+        present, places = np.unique(spelt, return_inverse=True)
+        codes = places[codes]
+    factors, are_counts = np.ones(len(present)), _are_counts(weights)
     if class_weight is not None:
-        totals = np.bincount(codes, weights)
-        weights = weights * class_weights(class_weight, present, totals, classes)[codes]
+        factors = class_weights(class_weight, present, np.bincount(codes, weights), classes)
+        weights = weights * factors[codes]
     found = present[np.bincount(codes, weights) > 0]
     if len(found if classes is None else classes) < 2 or not len(found):
         what = f"only one class, {found.tolist()[0]!r}" if len(found) else "no class"
@@ -58,14 +70,31 @@ def encode(
             f"y has the labels {unknown}, but the model's classes are {classes.tolist()}. "
             "Drop those rows, or start anew with all classes."
         )
-    codes = np.searchsorted(classes, present).clip(max=len(classes) - 1)[codes]
-    return EncodedLabels(classes, codes, weights, np.flatnonzero(weights))
+    places, units = (
+        np.searchsorted(classes, present).clip(max=len(classes) - 1),
+        np.ones(len(classes)),
+    )
+    units[np.searchsorted(classes, found)] = factors[np.isin(present, found)]
+    kept = np.flatnonzero(weights)
+    return EncodedLabels(classes, places[codes], weights, kept, units if are_counts else None)
+
+
+def _are_counts(weights: NDArray[Any]) -> bool:
+    return bool((weights == weights.round()).all())
+
+
+def _usual(labels: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """For each of these different labels, the commonest of its spellings."""
+    counts = dict(zip(labels.tolist(), weights.tolist(), strict=True))
+    usual = usual_spellings(counts, key_for(labels.tolist()), "y has labels")
+    return np.array(list(usual.values()), labels.dtype)
 
 
 def without_labels(y: Any, rows: int, sample_weight: Any) -> EncodedLabels:
     """All rows as one class, whatever y is."""
     weights = row_weights(sample_weight, rows)
-    return EncodedLabels(np.zeros(1), np.zeros(rows, int), weights, np.flatnonzero(weights))
+    units = np.ones(1) if _are_counts(weights) else None
+    return EncodedLabels(np.zeros(1), np.zeros(rows, int), weights, np.flatnonzero(weights), units)
 
 
 def check_classes(labels: NDArray[Any]) -> None:

@@ -1,7 +1,7 @@
 """The step in which each column's values were recorded, such as 1 for a count."""
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one
-from lpq._model.scaling import Moments
+from lpq._table.scaling import Moments
 
 ROWS = 200
 """Enough to tell. The result only serves to round a counterfactual."""

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, take_rows, to_host
-from lpq._blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
 from lpq._forks import cached_property
-from lpq._metrics.passes import add
-from lpq._training.centroids import group_means
+from lpq._rows.blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
+from lpq._rows.centroids import group_means
 
 _Result = TypeVar("_Result")
 
@@ -22,6 +21,10 @@ _COPIED_CELLS = 2**25  # and one of this many cells, if the map is slow
 
 Sums: TypeAlias = tuple[Array, ...]
 Join: TypeAlias = Callable[[Sums, Sums], Sums]
+
+
+def add(a: Sums, b: Sums) -> Sums:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
 class Block(NamedTuple):

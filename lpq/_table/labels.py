@@ -4,6 +4,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from array_api_compat import device
 from numpy.typing import NDArray
 from sklearn import config_context
@@ -11,7 +12,8 @@ from sklearn.utils import column_or_1d
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, on_device, to_host, unmasked
-from lpq._frames import has_index, is_missing
+from lpq._table.frames import as_vector, has_index
+from lpq._table.spelling import Spellings, key_for
 
 
 def on_device_of(labels: NDArray[Any], X: Array) -> Array:
@@ -46,13 +48,13 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
         raise ValueError("A classifier requires y to be passed, but the target y is None.")
     # NumPy would turn the numbers and NaNs of a list that has any text into text.
     is_list = isinstance(y, list | tuple)
-    labels = np.array(unmasked(y), dtype=object) if is_list else to_host(y)
+    labels = np.array(unmasked(y), dtype=object) if is_list else as_vector(y)
     if labels.dtype.kind == "T":  # text of any length, which scikit-learn does not know
         labels = labels.astype(object)
     with config_context(array_api_dispatch=False):
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind == "O":
-        _refuse_missing(labels, name, is_missing(labels), first_row)
+        _refuse_missing(labels, name, pd.isna(labels), first_row)
         kinds = {type(value) for value in labels}
         _check_sortable(labels, kinds, name)
         is_plain = all(
@@ -62,7 +64,26 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
             labels = np.array(labels.tolist())
     if labels.dtype.kind in "fmM":
         _refuse_missing(labels, name, ~np.isfinite(labels), first_row)
+    if is_text(labels):
+        blanks = [label for label in pd.unique(labels) if not label.strip()]
+        _refuse_missing(labels, name, np.isin(labels, blanks), first_row)
     return labels
+
+
+def is_text(labels: NDArray[Any]) -> bool:
+    """Whether these labels, which have one type, are plain text."""
+    return labels.dtype.kind in "OU" and all(type(each) is str for each in labels[:1].tolist())
+
+
+def spelt_as(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
+    """Text that differs from a class only in case or spaces becomes that class."""
+    if not (is_text(labels) and is_text(classes)):
+        return labels
+    places, distinct = pd.factorize(labels)
+    spellings = Spellings(classes.tolist())
+    found = [spellings.place(label, "y") for label in distinct]
+    known = [old if i != i else classes[int(i)] for old, i in zip(distinct, found, strict=True)]
+    return np.array(known, object if labels.dtype == object else None)[places]
 
 
 def as_targets(y: Any, rows: int, like: Array = None) -> NDArray[Any]:
@@ -70,13 +91,13 @@ def as_targets(y: Any, rows: int, like: Array = None) -> NDArray[Any]:
     if y is None:
         raise ValueError("A regression requires y to be passed, but the target y is None.")
     with config_context(array_api_dispatch=False):
-        cells = column_or_1d(to_host(y), warn=True)
+        cells = column_or_1d(as_vector(y), warn=True)
     if len(cells) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(cells)} values. Give one a row.")
     try:
         if cells.dtype.kind in "cmM":
             raise ValueError(f"it has {cells.dtype}")
-        targets = np.where(is_missing(cells), np.nan, cells.astype(object)).astype(float)
+        targets = np.where(pd.isna(cells), np.nan, cells.astype(object)).astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"Unknown label type: y does not hold numbers ({error}). Convert it, or for classes "
@@ -100,7 +121,10 @@ def as_groups(groups: Any, X: Any, rows: int) -> NDArray[Any]:
             f"groups=frame[{groups!r}], and leave that column out of X."
         )
     warn_if_misaligned(X, groups=groups)
-    numbers = np.unique(as_labels(groups, "groups"), return_inverse=True)[1]
+    groups = as_labels(groups, "groups")
+    if is_text(groups):  # two spellings of a specimen must not be parted
+        groups = pd.Series(groups).map(key_for(pd.unique(groups).tolist())).to_numpy()
+    numbers = np.unique(groups, return_inverse=True)[1]
     if len(numbers) != rows:
         raise ValueError(f"X has {rows} rows and groups has {len(numbers)}. Give one a row.")
     return numbers
@@ -119,7 +143,7 @@ def comparable_labels(y: Any, classes: NDArray[Any], rows: int) -> NDArray[Any]:
         )
     if labels.dtype.kind == "f" and (labels != labels.round()).any():
         raise ValueError("y holds continuous values, and no labels. Pass each row's class.")
-    return labels
+    return spelt_as(labels, classes)
 
 
 def _kind(label: Any) -> type:
@@ -144,6 +168,6 @@ def _refuse_missing(y: NDArray[Any], name: str, missing: NDArray[Any], first_row
     if missing.any():
         row = missing.argmax()
         raise ValueError(
-            f"{name} has {y[row]} in row {first_row + row}, which is no label. "
-            "Drop or label that row."
+            f"{name} has {str(y[row]).strip() or 'a blank'} in row {first_row + row}, which is no "
+            "label. Drop or label that row."
         )

@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 
 from lpq._arguments import check_option, check_positive
 from lpq._arrays import nonzero_or_one, to_host
-from lpq._frames import has_index
+from lpq._table.frames import as_vector, has_index
 
 
 def row_weights(sample_weight: Any, rows: int) -> NDArray[Any]:
@@ -22,7 +22,7 @@ def checked_weights(sample_weight: Any, rows: int, first_row: int = 0) -> NDArra
     """`sample_weight`, checked, or ones."""
     if sample_weight is None:
         return np.ones(rows)
-    weights = to_host(sample_weight)
+    weights = as_vector(sample_weight)
     if weights.shape != (rows,):
         raise ValueError(f"sample_weight must have shape ({rows},), got {weights.shape}.")
     weights = check_array(weights, dtype=np.float64, ensure_2d=False, input_name="sample_weight")

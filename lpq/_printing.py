@@ -1,14 +1,16 @@
 """Results that have rows and columns."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from lpq._arguments import check_installed
-
 SHOWN = 20  # rows of a table that are printed
+_LEAST_DIGITS = 10  # a spread of at most a tenth of a number gives it four digits
 
 
 class Table(dict[Any, NDArray[Any]]):
@@ -45,12 +47,7 @@ def stacked(title: str, tables: Mapping[Any, Table]) -> Table:
 
 def as_frames(tables: Mapping[str, Table | None]) -> dict[str, Any]:
     """Those that have columns, in pandas."""
-    check_installed("to_frames", None, "pandas")
-    import pandas
-
-    return {
-        name: pandas.DataFrame(table).infer_objects() for name, table in tables.items() if table
-    }
+    return {name: pd.DataFrame(table).infer_objects() for name, table in tables.items() if table}
 
 
 def as_objects(values: Iterable[Any]) -> NDArray[Any]:
@@ -65,11 +62,50 @@ def as_text(name: Any) -> str:
     return f"{name:.7g}" if isinstance(name, float) else str(name)
 
 
-def short_text(cell: Any) -> str:
-    """A measurement to four digits, or to its last whole one. A gap is a blank."""
+def cell_text(cell: Any, spread: float = 0.0) -> str:
+    """A number to about a hundredth of its column's spread, or else as a user would have typed it.
+
+    A gap is a blank.
+    """
     if not isinstance(cell, float | np.floating):
         return as_text(cell)
-    return "" if np.isnan(cell) else format(cell, ".0f" if 1e4 <= abs(float(cell)) < 1e9 else ".4g")
+    number = float(cell)
+    if not math.isfinite(number):
+        return "" if math.isnan(number) else str(number)
+    if 0 < spread < math.inf:
+        places = 2 - math.floor(math.log10(spread))
+        if -9 < places < 9 and abs(number) < 1e15:
+            return f"{round(number, max(places, 0)) + 0.0:.{max(places, 0)}f}"
+        return f"{round(number, places):.12g}"
+    if abs(number) < 1e7 and float(np.float32(number)) == number:  # float32's 0.1 is 0.1
+        number = float(str(np.float32(number)))
+    return f"{number:.12g}"
+
+
+def short_text(cell: Any) -> str:
+    """A figure to four digits, and at least to its last whole one. A gap is a blank."""
+    if not isinstance(cell, float | np.floating):
+        return as_text(cell)
+    return (
+        "" if np.isnan(cell) else format(cell, ".0f" if 1e4 <= abs(float(cell)) < 1e15 else ".4g")
+    )
+
+
+def side_by_side(rows: NDArray[Any]) -> NDArray[Any]:
+    """Rows of a user's table as text, with the digits that tell them apart in each column."""
+
+    def spread(cells: NDArray[Any]) -> float:
+        numbers = [cell for cell in cells if isinstance(cell, float | np.floating) and cell == cell]
+        size = max(map(abs, numbers), default=0.0) / _LEAST_DIGITS
+        return float(min(np.ptp(numbers) or size, size) if numbers else 0.0)
+
+    texts = np.frompyfunc(cell_text, 2, 1)(rows, [spread(column) for column in rows.T])
+    is_number = np.frompyfunc(lambda cell: isinstance(cell, float | np.floating), 1, 1)(rows)
+    return np.where(is_number, np.frompyfunc(_without_zeros, 1, 1)(texts), texts)
+
+
+def _without_zeros(number: str) -> str:
+    return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", number)
 
 
 def cell_texts(column: NDArray[Any]) -> list[str]:
@@ -78,7 +114,9 @@ def cell_texts(column: NDArray[Any]) -> list[str]:
         return [as_text(value) for value in column.tolist()]
     largest = np.abs(column[np.isfinite(column)]).max(initial=0) or 1
     # Shares keep their points in line. Measurements may differ in size from row to row.
-    style = f".{max(1 - int(np.log10(largest) // 1), 3)}f" if 1e-5 < largest < 10 else ".4g"
+    if not 1e-5 < largest < 10:
+        return [short_text(value) for value in column]
+    style = f".{max(1 - int(np.log10(largest) // 1), 3)}f"
     return ["" if np.isnan(value) else format(value, style) for value in column]
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import dask
 import numpy as np
+from array_api_compat import is_dask_array
 
-from lpq._arrays import Array, on_its_device
-from lpq._blocks import on_one_thread
+from lpq._arrays import Array, on_its_device, to_host
+from lpq._rows.blocks import on_one_thread, sample_positions
 
 
 def on_workers(function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
@@ -25,6 +26,29 @@ def map_chunks(function: Callable[[Array], Array], X: Any, empty: Array) -> Any:
         drop_axis=1 if empty.ndim == 1 else None,
         meta=empty,
     )
+
+
+def with_known_rows(array: Any) -> Any:
+    """A copy with its chunk sizes computed, if it came from a frame or a mask and lacks them."""
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def sampled_rows(size: int, X: Any, *vectors: Any) -> tuple[int, tuple[Any, ...]]:
+    """How many rows X has, and at most so many of them in memory, with theirs of the vectors.
+
+    A vector of another length is left for its own error.
+    """
+    X = with_known_rows(X)
+    rows = sample_positions(X.shape[0], size)
+
+    def of_rows(vector: Any) -> Any:
+        if hasattr(vector, "to_dask_array"):
+            vector = vector.to_dask_array(lengths=True)
+        if vector is not None:
+            vector = with_known_rows(vector) if is_dask_array(vector) else to_host(vector)
+        return vector[rows] if vector is not None and vector.shape[:1] == X.shape[:1] else vector
+
+    return X.shape[0], dask.compute(X[rows], *map(of_rows, vectors))
 
 
 def _task(function: Callable[..., Any]) -> Any:

@@ -7,7 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
-from lpq._model.warp import Warp
+from lpq._table.warp import Warp
+
+_SPECK = 1e-6  # of the largest spread: a column that varies less is not blown up
 
 
 class Moments(NamedTuple):
@@ -17,8 +19,8 @@ class Moments(NamedTuple):
     deviation: Array  # exactly 0 for a constant column
     kurtosis: Array  # 3 for a normal distribution, 0 for a constant
     weight: Array  # of those cells together; 0 for an empty column
-    low: Array = None  # their range, which files of format version 1 lack
-    high: Array = None
+    low: Array  # their range
+    high: Array
 
 
 class Fences(NamedTuple):
@@ -29,6 +31,12 @@ class Fences(NamedTuple):
 
     def excludes(self, X: Array) -> Array:
         return (self.low > X) | (self.high < X)
+
+    def widened(self, widths: float) -> "Fences":
+        """By so many times the distance between them, on either side."""
+        with np.errstate(over="ignore"):
+            margin = widths * (self.high - self.low)
+            return Fences(self.low - margin, self.high + margin)
 
     def clip(self, X: Array) -> Array:
         xp = array_namespace(X)
@@ -47,23 +55,40 @@ class Scaling:
     warp: Warp | None = None  # applied last
 
     @classmethod
-    def of(cls, moments: Moments, steps: frozenset[str], learns_metric: bool, domain: str) -> Self:
-        """Apply those of "shift", "scale" and "column_scale" that are in `steps`."""
+    def of(
+        cls,
+        moments: Moments,
+        steps: frozenset[str],
+        learns_metric: bool,
+        domain: str,
+        units: Array | None = None,
+    ) -> Self:
+        """Apply those of "shift", "scale" and "column_scale" that are in `steps`.
+
+        A column with a unit of its own in `units` is brought to the common spread of the others.
+        """
         mean, deviation, weight = moments.mean, moments.deviation, moments.weight
         xp = array_namespace(mean)
         scale = spread = ones = xp.ones_like(mean)
         used = xp.astype(weight > 0, mean.dtype)
         if xp.any(deviation > 0):
-            varying, top = xp.astype(deviation > 0, mean.dtype), xp.max(deviation)
-            common = ones * top * xp.sqrt(xp.sum((deviation / top) ** 2) / xp.sum(varying))
+            units = 0 * mean if units is None else units
+            measured = xp.where(units > 0, 0.0, deviation)
+            least_unit = _SPECK * xp.max(measured)
+            if not xp.any(measured > 0):
+                measured = deviation / nonzero_or_one(units)
+            top = xp.max(measured)
+            count = xp.sum(xp.astype(measured > 0, mean.dtype))
+            common = ones * top * xp.sqrt(xp.sum((measured / top) ** 2) / count)
+            has_own = units > least_unit
             if "shift" in steps or learns_metric:  # either makes a constant count for nothing
-                used = varying
+                used = xp.astype(deviation > 0, mean.dtype)
             if "column_scale" in steps:
                 scale = nonzero_or_one(deviation)
             elif "scale" in steps:
-                scale = common
+                scale = xp.where(has_own, units, common)
             else:
-                spread = common
+                scale, spread = xp.where(has_own, units / common, ones), common
         kept = used if domain == "real" else ones
         return cls(mean if "shift" in steps else mean * (1 - kept), scale, used, kept, spread)
 

@@ -1,0 +1,58 @@
+"""Equal rows: the copies of one case, or different cases that a coarse table cannot tell apart.
+
+A model must not be tested on a copy of a row that it was trained on. But 900 women who smoke are
+900 cases, whether they come as 900 rows or as one row of weight 900.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from lpq._arrays import array_namespace, floats_like, to_host
+from lpq._rows.source import Block
+from lpq._table.encoding import Encoding
+
+_BY_CHANCE = 0.05  # of a row's copies: if independent columns would give so many, they are chance
+_MOST_CASES = 12_000  # that whole weights are spread into
+
+
+def as_cases(
+    rows: Block, encoding: Encoding, groups: NDArray[Any], counts: NDArray[Any]
+) -> tuple[Block, NDArray[Any]]:
+    """A row for each case, in an order of their own, and their groups.
+
+    `counts` says how many rows of the table each of these stands for.
+    """
+    xp, labels = array_namespace(rows.X), to_host(rows.labels)
+    order = np.lexsort((groups, labels, to_host(rows.sort_keys())))
+    rows, groups, labels = rows.taken(order), groups[order], labels[order]
+    X, Y = rows.X[1:, :], rows.X[:-1, :]
+    is_equal = to_host(xp.all((X == Y) | (xp.isnan(X) & xp.isnan(Y)), axis=1))
+    is_copy = is_equal & (np.diff(labels) == 0) & (np.diff(groups) == 0)
+    firsts = np.flatnonzero(np.r_[True, ~is_copy])
+    copies = np.add.reduceat(counts[order], firsts)
+    if (copies == 1).all():
+        return rows, groups
+    cases = np.where(_are_by_chance(rows.taken(firsts), encoding, copies), copies, 1)
+    most = max(_MOST_CASES, len(order))
+    cases = np.ceil(cases * min(most / cases.sum(), 1)).astype(int)
+    weights = np.add.reduceat(to_host(rows.weights), firsts) / cases
+    found = rows.taken(positions := np.repeat(firsts, cases))
+    return found._replace(weights=floats_like(np.repeat(weights, cases), rows.weights)), groups[
+        positions
+    ]
+
+
+def _are_by_chance(distinct: Block, encoding: Encoding, copies: NDArray[Any]) -> NDArray[Any]:
+    """For each row, whether its cells are so common that it would have been repeated anyway."""
+    X = to_host(distinct.X).astype(float)
+    cells = encoding.by_column(X * np.random.default_rng(0).uniform(1, 2, X.shape[1]))
+    expected, needed = np.full(len(X), float(copies.sum())), _BY_CHANCE * (copies - 1)
+    for column in to_host(distinct.labels), *cells.T:
+        values = pd.factorize(column, use_na_sentinel=False)[0]
+        expected *= np.bincount(values)[values] / len(X)
+        if ((expected < needed) | (copies == 1)).all():
+            break
+    return expected >= needed

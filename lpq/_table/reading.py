@@ -57,6 +57,8 @@ def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
         return encoding, encoding.encode(X)
     frame = as_frame(X)
     if positions := non_numeric_columns(frame):
+        if not frame.shape[0]:
+            raise ValueError("X has no rows. If its file has some, check how that was read.")
         weights = row_weights(clues.sample_weight, frame.shape[0])
         special = {}
         for j in positions:
@@ -89,7 +91,7 @@ def without_empty_rows(X: Any, y: Any, *vectors: Any) -> tuple[Any, ...]:
 
 def filled_rows(X: Any, y: Any) -> NDArray[Any] | None:
     """The positions of the rows that `without_empty_rows` keeps, unless that is all."""
-    if not (names := column_names(X)) or not isinstance(X.shape[0], int):
+    if not (names := column_names(X)) or not isinstance(X.shape[0], int) or not X.shape[0]:
         return None
     is_empty = np.ones(X.shape[0], bool)
     if y is not None:

@@ -38,8 +38,9 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """`tidy`, and without case."""
-    return tidy(text).casefold()
+    """`tidy`, without case or a closing full stop, and with full-width letters as plain ones."""
+    plain = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return plain.removesuffix(".") or plain
 
 
 def usual_spellings(

@@ -184,7 +184,7 @@ def test_a_level_that_a_file_loses_is_found_again():
 
 
 @pytest.mark.parametrize("kind", EVERY)
-@pytest.mark.parametrize("variant", ["café ", "CAFÉ", unicodedata.normalize("NFD", "café")])
+@pytest.mark.parametrize("variant", ["café ", "CAFÉ.", unicodedata.normalize("NFD", "café")])
 def test_spellings_of_a_level_are_one(kind, variant):
     clean = X.assign(c=np.resize(["café", "tea", "milk"], ROWS))
     typed = clean.assign(c=clean["c"].mask(clean.index % 9 == 0, variant))

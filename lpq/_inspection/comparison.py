@@ -132,7 +132,7 @@ def compare(
     kinds = {is_regression(model, f"models[{name!r}]") for name, model in models.items()}
     if len(kinds) > 1:
         raise TypeError("models has classifiers and regressors. Compare those of one kind.")
-    data = LabelledTable.of(X, y, groups, sample_weight, kinds.pop())
+    data = LabelledTable.of(X, y, groups, sample_weight, kinds.pop()).with_cases(cv)
     judge = Scoring.of(scoring, data)
     ratio = ratio_of_rows(folds := data.folds(cv, random_state))
     # Fold by fold, so that a model that cannot be fitted shows at once.

@@ -23,6 +23,7 @@ from lpq._printing import Table, as_objects, side_by_side
 from lpq._rows.memory import check_memory
 from lpq._rows.source import ArrayRows, Block
 from lpq._table.moments import column_moments
+from lpq._table.reading import without_empty_rows
 from lpq._training.spectrum import (
     TOLERANCE,
     own_span,
@@ -129,6 +130,7 @@ def describe(model: Any, X: Any = None, *, tolerance: float = TOLERANCE) -> Desc
     if check_positive("tolerance", tolerance) >= 1:
         raise ValueError(f"tolerance must be below 1, got {tolerance}.")
     pipeline = FittedPipeline.with_prototypes(model, "describe")
+    X = without_empty_rows(X, None)[0]
     names = pipeline.columns(X).kept_names
     with on_its_device(pipeline.model.space.like):
         if X is None:

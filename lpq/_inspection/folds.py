@@ -1,7 +1,7 @@
 """A labelled table with its folds, and fitting a model of any make on some of its rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from lpq._arguments import check_count, warn
 from lpq._arrays import on_device, on_its_device, take_rows, to_host, unmasked
 from lpq._estimators.front_door import FrontDoor
 from lpq._table.classes import encode, without_labels
+from lpq._table.copies import spread_counts
 from lpq._table.frames import column_names, row_ids, select_columns, select_rows
 from lpq._table.labels import as_groups, as_targets, on_device_of, warn_if_misaligned
 from lpq._table.matrices import refuse_dask
@@ -61,6 +62,24 @@ class LabelledTable:
             y = on_device_of(labels, X) if on_device(y) else labels
         weights = None if sample_weight is None else row_weights(sample_weight, rows)
         return cls(X, y, classes, codes, targets, groups, weights, row_ids(X, rows))
+
+    def with_cases(self, cv: Any) -> Self:
+        """A table of counts as its cases, unless the user's own folds refer to its rows."""
+        if self.weights is None or self.groups is not None or not (cv is None or np.isscalar(cv)):
+            return self
+        X = self.X if hasattr(self.X, "shape") else np.array(self.X, object)
+        rows, weights = spread_counts(X, self.truth, self.weights)
+        if len(rows) == len(self.ids):
+            return self
+        return replace(
+            self,
+            X=self.rows(rows),
+            y=take_rows(self.y, rows),
+            codes=self.codes[rows],
+            targets=None if self.targets is None else self.targets[rows],
+            weights=weights,
+            ids=self.ids[rows],
+        )
 
     @property
     def is_regression(self) -> bool:

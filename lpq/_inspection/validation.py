@@ -69,7 +69,7 @@ def validate(
         warn(f"With permutations={permutations} no p-value can reach 0.05. Take 99 or more.")
     if permutations and is_quantity:
         raise ValueError("permutations is for classifiers. Leave it out, and read in_top.")
-    data = LabelledTable.of(X, y, groups, sample_weight, is_quantity)
+    data = LabelledTable.of(X, y, groups, sample_weight, is_quantity).with_cases(cv)
     random = check_random_state(random_state)
     jobs = [(model, data, fold, True) for fold in data.folds(cv, random)]
     runs = list(in_parallel(run, jobs, "Validating", n_jobs, verbose))

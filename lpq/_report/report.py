@@ -78,10 +78,11 @@ def report(
             raise ValueError("threshold is for classifiers. Leave it out.")
         check_share("threshold", threshold)
     data = LabelledTable.of(X, y, options.get("groups"), options.get("sample_weight"), is_quantity)
+    data = data.with_cases(options.get("cv"))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         pipeline = FittedPipeline.with_prototypes(fitted := _fitted(model, data), "report")
-        pipeline.table(X)  # so that other columns than those of training show at once
+        pipeline.table(data.X)  # so that other columns than those of training show at once
         result = validate(model, X, y, **options)
     notes = {str(each.message): each.category for each in caught}
     for message, category in notes.items():

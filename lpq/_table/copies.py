@@ -4,15 +4,18 @@ A model must not be tested on a copy of a row that it was trained on. But 900 wo
 900 cases, whether they come as 900 rows or as one row of weight 900.
 """
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lpq._arrays import array_namespace, floats_like, to_host
+from lpq._arrays import array_namespace, floats_like, take_rows, to_host
 from lpq._rows.source import Block
 from lpq._table.encoding import Encoding
+from lpq._table.frames import series_at
 
 _BY_CHANCE = 0.05  # of a row's copies: if independent columns would give so many, they are chance
 _MOST_CASES = 12_000  # that whole weights are spread into
@@ -35,9 +38,9 @@ def as_cases(
     copies = np.add.reduceat(counts[order], firsts)
     if (copies == 1).all():
         return rows, groups
-    cases = np.where(_are_by_chance(rows.taken(firsts), encoding, copies), copies, 1)
-    most = max(_MOST_CASES, len(order))
-    cases = np.ceil(cases * min(most / cases.sum(), 1)).astype(int)
+    X = to_host(take_rows(rows.X, firsts)).astype(float)
+    cells = encoding.by_column(X * np.random.default_rng(0).uniform(1, 2, X.shape[1]))
+    cases = case_counts([labels[firsts], *cells.T], copies, max(_MOST_CASES, len(order)))
     weights = np.add.reduceat(to_host(rows.weights), firsts) / cases
     found = rows.taken(positions := np.repeat(firsts, cases))
     return found._replace(weights=floats_like(np.repeat(weights, cases), rows.weights)), groups[
@@ -45,14 +48,32 @@ def as_cases(
     ]
 
 
-def _are_by_chance(distinct: Block, encoding: Encoding, copies: NDArray[Any]) -> NDArray[Any]:
-    """For each row, whether its cells are so common that it would have been repeated anyway."""
-    X = to_host(distinct.X).astype(float)
-    cells = encoding.by_column(X * np.random.default_rng(0).uniform(1, 2, X.shape[1]))
-    expected, needed = np.full(len(X), float(copies.sum())), _BY_CHANCE * (copies - 1)
-    for column in to_host(distinct.labels), *cells.T:
+def case_counts(columns: Iterable[Any], copies: NDArray[Any], most: int) -> NDArray[Any]:
+    """How many cases each row is, if it has so many copies. In all they are at most about `most`.
+
+    A row is several if its cells are so common that it would have been repeated anyway.
+    """
+    expected, needed = np.full(len(copies), float(copies.sum())), _BY_CHANCE * (copies - 1)
+    for column in columns:
         values = pd.factorize(column, use_na_sentinel=False)[0]
-        expected *= np.bincount(values)[values] / len(X)
+        expected *= np.bincount(values)[values] / len(copies)
         if ((expected < needed) | (copies == 1)).all():
             break
-    return expected >= needed
+    cases = np.where(expected >= needed, copies, 1)
+    return np.ceil(cases * min(most / cases.sum(), 1)).astype(int)
+
+
+def spread_counts(X: Any, y: Any, weights: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For folds: the positions of a table's rows, repeated for their cases, and their weights.
+
+    A fold that held out a whole cell of a table of counts would test on the opposite of training.
+    """
+    rows = np.flatnonzero(weights)
+    if (weights != weights.round()).any() or weights.max() < 2:
+        return np.arange(len(weights)), weights
+    columns = (series_at(X, j).iloc[rows] for j in range(X.shape[1]))
+    cases = np.ones(len(weights), int)
+    cases[rows] = case_counts(chain([y[rows]], columns), weights[rows], max(_MOST_CASES, len(rows)))
+    positions = np.repeat(np.arange(len(weights)), cases)
+    turns = np.arange(len(positions)) - np.searchsorted(positions, positions)
+    return positions, (weights[positions] + turns) // cases[positions]

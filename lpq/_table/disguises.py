@@ -12,17 +12,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, to_host
+from lpq._arrays import Array, array_namespace, floats_like, to_host
 from lpq._rows.blocks import row_slices
 from lpq._table.column import Column
 
-_CHANCE = 10  # equal pairs that a measurement would have had, in a column that has none
+_CHANCE = 10  # a measurement would have had so many times the equal pairs, plus one
 _YEARS = 1500, 2100
 _SAVED_INDEX = r"Unnamed: 0(\.\d+)*|"  # as pandas and Polars call it
 
 _MOST_CODES = 3  # in a column
 _GAP = 3  # between a code and the other values, in widths of their range
 _MANY_VALUES = 12  # with fewer others, a far value may be a dose in a series such as 1, 10, 100
+_NEGATIVE_CODES = [1 - 10.0**digits for digits in range(2, 8)]  # if no other value is negative
 _MOST_CODED = 1 / 3  # of the rows
 
 
@@ -56,17 +57,23 @@ def names_groups(
 
 
 def counts_rows(values: NDArray[Any]) -> bool:
-    """Whether it has whole numbers that lie too close together to all differ by chance."""
+    """Whether it has whole numbers that lie too close together to differ so often by chance."""
     values = np.sort(values[~np.isnan(values)])
-    if len(values) < 2 or not are_numerals(values):
+    if len(values) < 2 or not are_numerals(values) or 1 not in (steps := np.diff(values)):
         return False
-    return np.diff(values).min() == 1 and len(values) ** 2 / 2 > _CHANCE * np.ptp(values)
+    return len(values) ** 2 / 2 / np.ptp(values) > _CHANCE * (1 + _equal_pairs(steps))
+
+
+def _equal_pairs(steps: NDArray[Any]) -> float:
+    """Among sorted values that rise in these steps."""
+    counts = np.diff(np.flatnonzero(np.r_[1, steps, 1]))
+    return counts @ (counts - 1) / 2
 
 
 def as_tick(column: Column, values: NDArray[Any]) -> Column:
-    """One that has a single number, such as 1, or else is blank: a blank is 0 there."""
+    """One that holds 1 or else is blank: a blank is 0 there."""
     known = values[~np.isnan(values)]
-    is_tick = 2 <= len(known) <= len(values) - 2 and known.min() == known.max() != 0
+    is_tick = 2 <= len(known) <= len(values) - 2 and (known == 1).all()
     return replace(column, blank=0.0) if is_tick and not column.tick else column
 
 
@@ -77,6 +84,9 @@ def codes_in(
     counts = pd.Series(np.maximum(weights, 1)).groupby(values).sum()
     distinct = counts.index.to_numpy()
     far = _far_values(distinct[np.isfinite(distinct)])
+    negative = distinct[distinct < 0]
+    if len(negative) == 1 and negative[0] in _NEGATIVE_CODES and len(distinct) > 2:
+        far = np.union1d(far, negative)
     has_many = len(distinct) - len(far) >= _MANY_VALUES
 
     def is_code(value: float) -> bool:
@@ -99,11 +109,12 @@ def _is_suspect(sample: Array, rows: int) -> NDArray[Any]:
     width = ascending[-1, :] - low
     known = xp.count_nonzero(is_known, axis=0)
     is_whole = xp.all(xp.round(ascending) == ascending, axis=0)
-    all_differ = xp.count_nonzero(gaps > 0, axis=0) == known - 1
+    most_differ = _CHANCE * (known - 1 - xp.count_nonzero(gaps > 0, axis=0)) < known
     widest = xp.max(gaps, axis=0)
     narrowest = xp.min(xp.where(gaps > 0, gaps, np.inf), axis=0)
     return to_host(
-        (is_whole & all_differ & (_CHANCE * width < rows**2 / 2))
+        (is_whole & most_differ & (_CHANCE * width < rows**2 / 2))
+        | xp.any(low[:, None] == floats_like(_NEGATIVE_CODES, low), axis=1)
         | (~(width > 0) & (known < sample.shape[0]))
         | ((widest > _GAP / (2 * _GAP + 2) * width) & (widest > _GAP * narrowest))
     )

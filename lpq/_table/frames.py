@@ -123,7 +123,14 @@ def series_at(table: Any, position: int) -> pd.Series:
     if has_index(table):
         return as_series(table.iloc[:, position])
     if is_into_dataframe(table):
-        return as_series(nw.from_native(table)[:, position].to_native())
+        column = nw.from_native(table)[:, position]
+        try:
+            return as_series(column.to_native())
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise TypeError(
+                f"Column {column.name!r} has a type that cannot be read ({error}). Convert it to "
+                "numbers, text or dates."
+            ) from error
     return pd.Series(to_host(table[:, position]))
 
 

@@ -93,7 +93,7 @@ def _text_as_numbers(distinct: Distinct, name: Any) -> Column | None:
         raise _unreadable(name, "numbers", unread, "read_csv's decimal, thousands or na_values")
     # A blank among numbers is why a file's reader left them as text.
     if not is_whole.all() or len(texts) < len(distinct.cells):
-        return None if texts.str.fullmatch(r"0\d+").any() else Column()
+        return None if texts.str.match(r"0\d").any() else Column()
     if len(texts) <= _FEW or texts.str.match(r"0\d").any():
         return None
     if len(texts) == len(distinct.places) > np.ptp(numbers_in(texts)) / 10:

@@ -32,6 +32,7 @@ MOST_ONE_HOT = 200
 
 _SCREENED_CELLS, _LEAST_SCREENED = 2**19, 128  # rows
 _DASK_CELLS = 2**22  # that are brought in to stand for a Dask array
+_RANKS = 3  # columns
 _PAIRS = 64  # of rows of one group, that are compared first
 
 
@@ -174,7 +175,7 @@ def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -
                 found[j] = replace(found[j], codes=tuple(codes))
     # Where most columns look so, they are ranks, or the steps of a design.
     others = encoding.width - sum(c.kind == "left out" for c in (encoding.special | found).values())
-    if 2 * len(counters) <= others:
+    if 2 * len(counters) <= others or len(counters) < min(others, _RANKS):
         found |= {j: _as_counter(encoding.name(j)) for j in counters}
     encoding = _with_columns(encoding, found)
     _warn_of_codes(encoding)

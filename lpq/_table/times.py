@@ -22,7 +22,7 @@ _SHAPES = {
     rf"|(?:[a-z]+,? )?(?:\d\d?[-/. ]*{_MONTH}|{_MONTH}[-/. ]+\d\d?)[-/., ]*\d\d.*"
     rf"|\d{{4}}[-/. ]{_MONTH}.*",
     "time of day": r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?",
-    "duration": r"-?\d+ days?(?:,? \+?\d+:[\d:.]+)?|\d+:\d\d:[\d.]+",
+    "duration": r"-?\d+ days?(?:,? \+?\d+:[\d:.]+)?|\d+:[0-5]\d(?::[\d.]+)?",
 }
 _DAY_AND_MONTH = re.compile(r"^(\d\d?)([-/.])(\d\d?)(?=[-/.]\d\d)")
 _YEARS_AHEAD = 10  # a year of two digits that would lie further ahead is of the last century
@@ -56,9 +56,7 @@ def typed_times(column: pd.Series) -> Times | None:
 def shape_of(texts: pd.Series) -> str | None:
     """The kind of time that more than half of these texts look like, if there is one."""
     counts = pd.Series({k: texts.str.fullmatch(s, case=False).sum() for k, s in _SHAPES.items()})
-    kind = counts.idxmax()
-    if kind == "time of day" and counts["duration"] == len(texts) > counts[kind]:
-        return "duration"
+    kind = counts.idxmax()  # of equals the first, so "9:30" is a time of day
     return kind if 2 * counts[kind] > len(texts) else None
 
 
@@ -67,9 +65,10 @@ def times_in(texts: pd.Series, kind: str, is_day_first: bool | None, name: Any) 
 
     The order of day and month is that which the texts show, or else `is_day_first`.
     """
-    shape = _SHAPES["date" if kind == "time" else kind] + r"|\d{4}" * (kind == "date")
+    shape = _SHAPES["date" if kind == "time" else kind] + r"|(?:19|20)\d\d" * (kind == "date")
     shaped = texts.where(texts.str.fullmatch(shape, case=False), "")
     if kind == "duration":
+        shaped = shaped.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
         return Times(pd.to_timedelta(shaped, errors="coerce").dt.total_seconds().to_numpy() * 1e9)
     if kind == "time of day":
         shaped = ("1970-01-01 " + shaped).where(shaped != "", "")

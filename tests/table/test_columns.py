@@ -46,9 +46,10 @@ def read_as(column):
     [
         {"Unnamed: 0": np.r_[0:90, 0:30]},
         {"id": 1000 + np.arange(ROWS)},
+        {"id": np.r_[1, 1:ROWS], "number": np.arange(ROWS)},
         {"id": np.sort(RANDOM.permutation(400)[:ROWS]).astype(float)},
     ],
-    ids=["two saved indexes", "serial", "some of many"],
+    ids=["two saved indexes", "serial", "two with a slip", "some of many"],
 )
 def test_a_column_that_counts_the_rows_is_left_out(kind, counter):
     with pytest.warns(UserWarning, match="counts the rows"):
@@ -113,11 +114,12 @@ CLOCK = pd.Timestamp("2024") + HOURS
             for f in ["%Y-%m", "%b %Y", "%b-%y", "%m/%Y"]
         ),
         (MONTHS.dt.asfreq("Q").astype(str), MONTHS.dt.asfreq("Q").dt.start_time),
-        (DAYS.dt.to_period("W").astype(str), DAYS - pd.to_timedelta(DAYS.dt.weekday, "D")),
+        (DAYS.dt.to_period("W").astype(str), DAYS - pd.to_timedelta(DAYS.dt.day_of_week, "D")),
         *((DAYS.dt.strftime(f), DAYS) for f in ["%d-%b-%Y", "%Y/%m/%d", "%m/%d/%Y", "%d.%m.%y"]),
         *((DAYS.dt.strftime(f), DAYS) for f in ["%B %d, %Y", "%d%b%Y", "%a, %d %b %Y"]),
         ((DAYS + HOURS).dt.strftime("%d/%m/%Y %H:%M"), DAYS + HOURS),
         (HOURS.astype(str), HOURS),
+        ([f"{step}:00" for step in STEPS], pd.to_timedelta(STEPS, "h")),
         *((CLOCK.dt.strftime(f), CLOCK.dt.time) for f in ["%H:%M", "%I:%M %p"]),
     ],
 )
@@ -136,8 +138,12 @@ def test_later_dates_are_read_in_the_order_of_training():
         lpq.GRLVQ().fit(X.assign(c=DAYS), y).predict(row)
 
 
-def test_seasons_and_titres_are_levels():
-    for levels in ["2010-11", "2011-12", "2012-13"], ["1:20", "1:40", "1:80"]:
+def test_seasons_titres_and_padded_codes_are_levels():
+    for levels in (
+        ["2010-11", "2011-12", "2012-13"],
+        ["1:20", "1:40", "1:80"],
+        ["038.9", "250.0", "401.9"],
+    ):
         model = lpq.GLVQ(max_iter=0).fit(X.assign(c=np.resize(levels, ROWS)), y)
         assert f"c={levels[-1]}" in model.get_feature_names_out()
 
@@ -255,10 +261,11 @@ def test_text_in_a_column_that_was_empty_is_ignored(kind):
     ("column", "code", "named"),
     [
         (50 + 5 * X["a"], -999, "-999"),
+        (5e4 + 1e4 * X["a"], -999, "-999"),
         (STEPS % 5, 99, "99"),
         (DAYS.astype(str), "9999-12-31", "9999-12-31"),
     ],
-    ids=["number", "grade", "date"],
+    ids=["number", "income", "grade", "date"],
 )
 def test_a_repeated_far_value_is_a_missing_cell(kind, column, code, named):
     is_coded = np.arange(ROWS) % 5 == 0
@@ -352,3 +359,7 @@ def test_messages_and_printouts_have_the_users_units_and_digits():
     assert f"{model.prototypes_[0, 0]:.3f}" in str(lpq.describe(model))
     for cell in changed.changes["to"]:
         assert str(cell) in str(changed)
+
+
+def test_a_constant_with_gaps_is_no_tick_box():
+    assert_allclose(read_as(np.where(np.arange(ROWS) % 3 == 0, np.nan, 500)), 500)

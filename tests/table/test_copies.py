@@ -39,3 +39,12 @@ def test_so_it_is_for_a_level_with_a_single_row_and_for_a_quantity():
     assert_allclose(
         lpq.Regressor().fit(table, [1, 5, 2], [200] * 3).predict(table), [1, 5, 2], 0.02
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_validation_holds_out_cases_and_not_the_cells_of_a_table_of_counts():
+    table, counts = pd.DataFrame({"smokes": list("nnyy")}), [90, 10, 10, 90]
+    result = lpq.validate(
+        lpq.GLVQ(), table, [0, 1, 0, 1], sample_weight=counts, cv=3, verbose=False
+    )
+    assert_allclose(result.accuracy, 0.9, atol=0.005)

@@ -250,6 +250,10 @@ class Dissimilarity(ABC, BaseEstimator):
         """A sum over the features whose terms are in proportion to each feature's part of d."""
         return self if self.separable else None
 
+    def _summed_form(self) -> "Dissimilarity | None":
+        """A sum over the features that has the same balls, at least under smoothing."""
+        return self._separable_form()
+
     def _homogeneous_form(self) -> "Dissimilarity | None":
         """An increasing function of d whose slopes are constant along each ray from w."""
         return None

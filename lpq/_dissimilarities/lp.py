@@ -9,6 +9,8 @@ from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one, on_dev
 from lpq._dissimilarities.contract import Dissimilarity, Link
 from lpq._kernels.lp_spec import EXACT, QUASI, SMOOTHINGS, LpSpec
 
+_BOX_STEEPNESS = 1.5  # at a usual alpha, the sum would span more orders than a gradient can follow
+
 
 class Lp(Dissimilarity):
     """The l_p dissimilarity: Σ |x_i − w_i|^p, or max |x_i − w_i| for p = ∞.
@@ -143,6 +145,9 @@ class Lp(Dissimilarity):
     def _separable_form(self) -> Dissimilarity | None:
         return self.with_params(root=False) if self.p < 2 else super()._separable_form()
 
+    def _summed_form(self) -> Dissimilarity | None:
+        return _Box() if self.p == math.inf else self.with_params(root=False)
+
     def _homogeneous_form(self) -> Dissimilarity | None:
         return self._rooted() if self.p >= 2 and self.exact() is None else None
 
@@ -152,6 +157,20 @@ class Lp(Dissimilarity):
         root = bool(self.root) and p not in (1, math.inf)
         centered = bool(self.centered) or smoothing != QUASI
         return LpSpec(p, smoothing, float(self.alpha), root, centered)
+
+
+class _Box(Dissimilarity):
+    """Σ (cosh αz − 1). The quasi-max of the quasi-abs is log(Σ 2 cosh αz)/α, so it has these balls."""
+
+    separable = True
+
+    def __call__(self, x: Array, w: Array) -> Array:
+        xp = array_namespace(x)
+        return xp.sum(xp.cosh(_BOX_STEEPNESS * (x - w)) - 1, axis=-1)
+
+    def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
+        by_x = _BOX_STEEPNESS * array_namespace(x).sinh(_BOX_STEEPNESS * (x - w))
+        return by_x, -by_x
 
 
 def _difference(x: Array, w: Array) -> Array:

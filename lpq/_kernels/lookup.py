@@ -1,0 +1,75 @@
+"""The lookup table on the processor: a row adds up its lines, and its gradient goes back into them.
+
+A vector holds neighbouring entries of a line, so it runs across the prototypes. Tables are padded to
+whole vectors, and have one more line, which is the neighbour of the last.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._kernels.compilation import inlined, kernel
+from lpq._kernels.simd import BYTES, get, lane_count, multiply_add, put, splat
+
+Matrix = NDArray[Any]
+
+
+def padded(table: Matrix, more_lines: int = 1) -> Matrix:
+    lanes = BYTES // table.itemsize
+    found = np.zeros((len(table) + more_lines, -(-table.shape[1] // lanes) * lanes), table.dtype)
+    found[: len(table), : table.shape[1]] = table
+    return found
+
+
+def as_places(lines: Matrix, fractions: Matrix, dtype: Any) -> tuple[Matrix, Matrix]:
+    """In the one layout that the kernels are compiled for."""
+    return np.require(lines, np.int32, "CW"), np.require(fractions, dtype, "CW")
+
+
+def lookup(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
+    """As `lookup` in `_model/additive.py`."""
+    whole = padded(table)
+    sums = np.empty((len(lines), whole.shape[1]), table.dtype)
+    _lookup(whole, *as_places(lines, fractions, table.dtype), sums)
+    return sums[:, : table.shape[1]]
+
+
+@kernel
+def _lookup(table: Matrix, lines: Matrix, fractions: Matrix, sums: Matrix) -> None:
+    for i in range(len(lines)):
+        look_up_row(table, lines, fractions, i, lines.shape[1], sums, i)
+
+
+@inlined
+def look_up_row(
+    table: Matrix, lines: Matrix, fractions: Matrix, i: int, numbers: int, sums: Matrix, row: int
+) -> None:
+    """Row i's sum, into that row of `sums`. Only the first so many columns have fractions."""
+    for k in range(0, table.shape[1], lane_count(table)):
+        on_lines = splat(table, 0.0)
+        between = splat(table, 0.0)
+        for j in range(numbers):
+            low = get(table, lines[i, j], k)
+            rise = get(table, lines[i, j] + 1, k) - low
+            on_lines = on_lines + low
+            between = multiply_add(rise, splat(table, fractions[i, j]), between)
+        for j in range(numbers, lines.shape[1]):
+            on_lines = on_lines + get(table, lines[i, j], k)
+        put(sums, row, k, on_lines + between)
+
+
+@inlined
+def add_row(
+    by_table: Matrix, lines: Matrix, fractions: Matrix, i: int, numbers: int, by_sums: Matrix
+) -> None:
+    """From the gradient by row i's sum, in the first row of `by_sums`, to that by the table."""
+    for k in range(0, by_table.shape[1], lane_count(by_table)):
+        whole = get(by_sums, 0, k)
+        for j in range(numbers):
+            line = lines[i, j]
+            upper = whole * splat(by_table, fractions[i, j])
+            put(by_table, line, k, get(by_table, line, k) + (whole - upper))
+            put(by_table, line + 1, k, get(by_table, line + 1, k) + upper)
+        for j in range(numbers, lines.shape[1]):
+            put(by_table, lines[i, j], k, get(by_table, lines[i, j], k) + whole)

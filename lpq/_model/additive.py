@@ -1,0 +1,136 @@
+"""The function of the supervised front doors: a curve for each column, and a few prototypes.
+
+    raw(x) = bias + Σ_j curve_j(x_j) + Σ_k effect_k · gate(reach_k − Σ_j part_kj(x_j))
+
+A prototype's part in a column is its relevance times the dissimilarity's term, and is 0 in most
+columns. Curves and parts are linear between a column's knots, so one table holds them all, and a row
+only looks up and adds its lines. Each has the mean 0 over the training rows.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like
+from lpq._kernels.lookup_route import lookup_kernels
+from lpq._table.knots import Knots, Places, looked_up
+
+_NEAR = 1e-3  # two arguments of a gate that lie nearer have the slope at their middle
+
+
+def gate(h: Array) -> Array:
+    """From 0 far from a prototype to 1 near it: ½ + ½h/√(1 + h²)."""
+    return 0.5 + 0.5 * h / array_namespace(h).sqrt(1 + h * h)
+
+
+def gate_slope(h: Array) -> Array:
+    square = 1 + h * h
+    return 0.5 / (square * array_namespace(h).sqrt(square))
+
+
+def cell_values(table: Array, places: Places) -> Array:
+    """What each cell adds: an array over the rows, the columns and the table's own columns."""
+    xp = array_namespace(table)
+    following = xp.minimum(places.lines + 1, indices_like([table.shape[0] - 1], table))
+    low, high = looked_up(table, places.lines), looked_up(table, following)
+    return low + places.fractions[:, :, None] * (high - low)
+
+
+def lookup(table: Array, places: Places) -> Array:
+    """The sum of each row's `cell_values`."""
+    if (kernels := lookup_kernels(table, places.lines)) is not None:
+        return kernels.lookup(table, *places)
+    return array_namespace(table).sum(cell_values(table, places), axis=1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Additive:
+    """It takes scaled rows. A column that `knots` lacks has no effect."""
+
+    knots: Knots
+    table: Array  # a line for each of those, with the prototypes' parts and then the curves
+    reaches: Array
+    effects: Array  # a row for each prototype, and a column for each output
+    bias: Array
+    shares: NDArray[Any] = field(metadata=ON_HOST)  # of the training rows, on each line
+
+    @property
+    def count(self) -> int:
+        """Of the prototypes."""
+        return self.effects.shape[0]
+
+    @property
+    def width(self) -> int:
+        """The scratch cells that a row takes."""
+        return len(self.knots.columns) * max(self.table.shape[1], self.knots.points.shape[1])
+
+    @property
+    def baseline(self) -> Array:
+        """The outputs for the average training row, at which all parts and curves are 0."""
+        return self.outputs(0 * self.table[:1, :])[0, :]
+
+    def sums(self, X: Array) -> Array:
+        return lookup(self.table, self.knots.places(X))
+
+    def nearness(self, sums: Array) -> Array:
+        """What the gates get: positive within a prototype's reach."""
+        return self.reaches - sums[..., : self.count]
+
+    def outputs(self, sums: Array) -> Array:
+        curves = sums[..., self.count :] + self.bias
+        return curves + gate(self.nearness(sums)) @ self.effects if self.count else curves
+
+    def __call__(self, X: Array) -> Array:
+        return self.outputs(self.sums(X))
+
+    def contributions(self, X: Array) -> Array:
+        """For each row, column and output. With `baseline` they add up to the outputs.
+
+        A gate's change from the average row is shared among the columns as their parts are.
+        """
+        xp, values = array_namespace(X), cell_values(self.table, self.knots.places(X))
+        found = values[:, :, self.count :]
+        if self.count:
+            parts = values[:, :, : self.count]
+            total = xp.sum(parts, axis=1, keepdims=True)
+            is_near = xp.abs(total) < _NEAR
+            secant = (gate(self.reaches - total) - gate(self.reaches)) / xp.where(
+                is_near, 1.0, total
+            )
+            secant = xp.where(is_near, -gate_slope(self.reaches - total / 2), secant)
+            found = found + (parts * secant) @ self.effects
+        return self._for_every_column(found, X.shape[1])
+
+    def changes(self, X: Array, others: Array) -> Array:
+        """For each row, column and output: what that cell of `others` alone would change."""
+        xp = array_namespace(X)
+        old, new = (cell_values(self.table, self.knots.places(rows)) for rows in (X, others))
+        sums = xp.sum(old, axis=1, keepdims=True)
+        return self._for_every_column(
+            self.outputs(sums + (new - old)) - self.outputs(sums), X.shape[1]
+        )
+
+    def rescaled(self, factor: float, offsets: NDArray[Any]) -> Self:
+        """With factor · outputs + offsets as its outputs."""
+        factors = np.r_[np.ones(self.count), np.full(len(offsets), factor)]
+        return replace(
+            self,
+            table=self.table * floats_like(factors, self.table),
+            effects=factor * self.effects,
+            bias=factor * self.bias + floats_like(offsets, self.bias),
+        )
+
+    def unknown(self, X: Array) -> Array:
+        """For each cell, 1 if it is missing in a column where training saw no gap, and else 0."""
+        xp, never = array_namespace(X), np.zeros(X.shape[1])
+        never[self.knots.columns] = self.shares[self.knots.missing] == 0
+        return xp.where(xp.isnan(X), floats_like(never, X), 0.0)
+
+    def _for_every_column(self, values: Array, width: int) -> Array:
+        """From those of `knots.columns`."""
+        xp, positions = array_namespace(values), np.full(width, len(self.knots.columns))
+        positions[self.knots.columns] = np.arange(len(self.knots.columns))
+        padded = xp.concat([values, 0 * values[:, :1, :]], axis=1)
+        return xp.take(padded, indices_like(positions, values), axis=1)

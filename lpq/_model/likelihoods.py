@@ -1,0 +1,144 @@
+"""What the raw outputs of a model mean: each likelihood gives a row's loss and its slopes.
+
+`raw` has a row for each row and a column for each output. For two classes it is the log-odds:
+
+>>> Classes(2).losses(np.array([[0.0], [np.log(3)]]), np.array([1, 0])).round(3)  # log 2, log 4
+array([0.693, 1.386])
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import array_api_extra as xpx
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq import smooth
+from lpq._arrays import Array, array_namespace, indices_like
+from lpq._kernels import likelihood_spec
+from lpq._kernels.likelihood_spec import LikelihoodSpec
+
+
+class Likelihood(ABC):
+    """Of targets, given the raw outputs."""
+
+    dropout: ClassVar[float] = 0.03  # the share of rows for which training silences a prototype
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    @abstractmethod
+    def losses(self, raw: Array, targets: Array) -> Array:
+        """Each row's negative log-likelihood, up to a constant, at a dispersion of 1."""
+
+    @abstractmethod
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        """Their derivatives by `raw`."""
+
+    @abstractmethod
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        """The best outputs for a model that reads no column."""
+
+    @abstractmethod
+    def spec(self) -> LikelihoodSpec:
+        """What the compiled steps need to know."""
+
+    def dispersion(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
+        """What the losses are to be divided by. So little noise means a weak penalty."""
+        return 1.0
+
+
+@dataclass(frozen=True)
+class Classes(Likelihood):
+    """The targets number the classes. Two classes have one output, and more have one each."""
+
+    count: int
+
+    dropout = 0.15
+
+    @property
+    def outputs(self) -> int:
+        return 1 if self.count == 2 else self.count
+
+    def scores(self, raw: Array) -> Array:
+        """One for each class. Their softmax is the probabilities."""
+        return array_namespace(raw).concat([0 * raw, raw], axis=1) if self.count == 2 else raw
+
+    def losses(self, raw: Array, targets: Array) -> Array:
+        xp, scores = array_namespace(raw), self.scores(raw)
+        own = xp.sum(self._members(targets, raw) * scores, axis=1)
+        return smooth.quasi_max(scores, 1.0, axis=1) - own
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        probabilities = smooth.quasi_max_derivative(self.scores(raw), 1.0, axis=1)
+        return (probabilities - self._members(targets, raw))[:, -self.outputs :]
+
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        logs = np.log(0.5 + np.bincount(targets.astype(int), weights, self.count))
+        return logs[1:] - logs[0] if self.count == 2 else logs - logs.mean()
+
+    def spec(self) -> LikelihoodSpec:
+        return LikelihoodSpec(likelihood_spec.CLASSES)
+
+    def _members(self, targets: Array, like: Array) -> Array:
+        codes = array_namespace(targets).astype(targets, indices_like([0], like).dtype)
+        return xpx.one_hot(codes, self.count, dtype=like.dtype)
+
+
+@dataclass(frozen=True)
+class Gaussian(Likelihood):
+    """The output is the mean of the target, which is in z-scores."""
+
+    def losses(self, raw: Array, targets: Array) -> Array:
+        return (raw[:, 0] - targets) ** 2 / 2
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        return raw - targets[:, None]
+
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        return np.average(targets, weights=weights, keepdims=True)
+
+    def spec(self) -> LikelihoodSpec:
+        return LikelihoodSpec(likelihood_spec.GAUSSIAN)
+
+    def dispersion(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
+        return max(2 * np.average(self.losses(raw, targets), weights=weights), _LEAST_NOISE)
+
+
+@dataclass(frozen=True)
+class Tweedie(Likelihood):
+    """The output is the logarithm of the mean μ, and the variance grows as μ to that power.
+
+    The targets are not negative, and have a mean of about 1. Power 1 is Poisson's, and 2 the gamma.
+    """
+
+    power: float
+
+    def losses(self, raw: Array, targets: Array) -> Array:
+        return _integral(raw[:, 0], 2 - self.power) - targets * _integral(raw[:, 0], 1 - self.power)
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        return _exp(raw, 2 - self.power) - targets[:, None] * _exp(raw, 1 - self.power)
+
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        mean = np.average(targets, weights=weights)
+        return np.array([math.log(mean) if mean > 0 else -likelihood_spec.LARGEST_EXPONENT])
+
+    def spec(self) -> LikelihoodSpec:
+        return LikelihoodSpec(likelihood_spec.TWEEDIE, self.power)
+
+
+_LEAST_NOISE = 1e-4  # of the variance of the targets
+
+
+def _exp(x: Array, rate: float) -> Array:
+    xp = array_namespace(x)
+    return xp.exp(xp.minimum(rate * x, likelihood_spec.LARGEST_EXPONENT))
+
+
+def _integral(x: Array, rate: float) -> Array:
+    """Of `_exp`, from 0 to x."""
+    return (_exp(x, rate) - 1) / rate if rate else x

@@ -1,0 +1,131 @@
+"""From a row's cells to their places in a lookup table.
+
+The table has a line for each knot of a numeric column, for each level, and for "missing" in each
+column. A number lies between two neighbouring lines, and any other cell on one:
+
+>>> X = np.array([[0.0], [10.0], [20.0]])
+>>> knots = Knots(np.array([0]), X.T, np.array([3]), np.array([], int), np.array([], int), X[:2, :0])
+>>> lines, fractions = knots.places(np.array([[15.0], [np.nan]]))
+>>> lines.tolist(), fractions.tolist()
+([[1], [3]], [[0.5], [0.0]])
+
+The knots' lines come first, as many for each column. The other lines are called free.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
+from lpq._forks import cached_property
+
+MOST_KNOTS = 32
+_BY_ROWS = 0.75  # of a column's knots are quantiles of its rows, and the rest of its values
+
+
+class Places(NamedTuple):
+    """For each row and each of `Knots.columns`."""
+
+    lines: Array
+    fractions: Array  # of the way to the next line
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    """For scaled rows that have one number for each cell."""
+
+    numbers: NDArray[Any] = field(metadata=ON_HOST)  # the positions of the numeric columns
+    points: Array  # a row for each of those: its knots, ascending, with the last one repeated
+    sizes: NDArray[Any] = field(metadata=ON_HOST)  # how many of them count; at least 2
+    levels: NDArray[Any] = field(metadata=ON_HOST)  # the positions of the other columns
+    counts: NDArray[Any] = field(metadata=ON_HOST)  # of their levels
+    ranks: Array  # for each of those, the scaled values of the ranks 0 and 1
+
+    @property
+    def columns(self) -> NDArray[Any]:
+        return np.r_[self.numbers, self.levels]
+
+    @property
+    def first_free(self) -> int:
+        return len(self.numbers) * self.points.shape[1]
+
+    @cached_property
+    def missing(self) -> NDArray[Any]:
+        """The line of "missing" for each of `columns`. A column's levels follow it."""
+        lengths = np.r_[np.ones(len(self.numbers), int), self.counts + 1]
+        return self.first_free + np.cumsum(lengths) - lengths
+
+    @cached_property
+    def owners(self) -> NDArray[Any]:
+        """For each line, the position of its column among `columns`."""
+        positions = np.arange(len(self.columns))
+        free = np.repeat(positions, np.r_[np.ones(len(self.numbers), int), self.counts + 1])
+        return np.r_[np.repeat(positions[: len(self.numbers)], self.points.shape[1]), free]
+
+    def places(self, X: Array) -> Places:
+        """A number beyond the outer knots is at the nearer one."""
+        xp = array_namespace(X)
+        parts = [self._of_numbers(X)] if len(self.numbers) else []
+        parts += [self._of_levels(X)] if len(self.levels) else []
+        return Places(*(xp.concat(each, axis=1) for each in zip(*parts, strict=True)))
+
+    def _of_numbers(self, X: Array) -> Places:
+        xp, points, count = array_namespace(X), self.points, len(self.numbers)
+        cells = xp.take(X, indices_like(self.numbers, X), axis=1)
+        is_missing = xp.isnan(cells)
+        cells = xp.maximum(xp.where(is_missing, points[:, 0], cells), points[:, 0])
+        cells = xp.minimum(cells, points[:, -1])
+        first = indices_like(np.arange(count) * points.shape[1], X)
+        passed = xp.sum(xp.astype(cells[:, :, None] >= points[:, 1:], first.dtype), axis=2)
+        lines = first + xp.minimum(passed, indices_like(self.sizes - 2, X))
+        low, high = (looked_up(xp.reshape(points, (-1,)), lines + step) for step in (0, 1))
+        fractions = (cells - low) / nonzero_or_one(high - low)
+        return Places(xp.where(is_missing, indices_like(self.missing[:count], X), lines), fractions)
+
+    def _of_levels(self, X: Array) -> Places:
+        xp = array_namespace(X)
+        cells = xp.take(X, indices_like(self.levels, X), axis=1)
+        ranks = xp.round(
+            (cells - self.ranks[0, :]) / nonzero_or_one(self.ranks[1, :] - self.ranks[0, :])
+        )
+        ranks = xp.minimum(xp.maximum(ranks, 0.0), floats_like(self.counts - 1.0, X))
+        missing = indices_like(self.missing[len(self.numbers) :], X)
+        offsets = xp.where(xp.isnan(cells), 0.0, ranks + 1)
+        return Places(missing + xp.astype(offsets, missing.dtype), 0 * offsets)
+
+
+def looked_up(table: Array, lines: Array) -> Array:
+    """The entries of a vector, or the rows of a matrix, at a matrix of positions."""
+    xp = array_namespace(table)
+    found = xp.take(table, xp.reshape(lines, (-1,)), axis=0)
+    return xp.reshape(found, (-1, lines.shape[1], *table.shape[1:]))
+
+
+def fit_knots(
+    X: NDArray[Any], columns: NDArray[Any], counts: NDArray[Any], ranks: NDArray[Any], most: int
+) -> Knots:
+    """For these columns of scaled rows, in NumPy. Each has so many levels, or 0 if it is numeric."""
+    numbers, levels = columns[counts[columns] == 0], columns[counts[columns] > 0]
+    if most == 2:
+        points = np.nan_to_num([np.fmin.reduce(X[:, numbers]), np.fmax.reduce(X[:, numbers])]).T
+        sizes = np.full(len(numbers), 2)
+    else:
+        own = [_points(X[:, j], most) for j in numbers]
+        sizes = np.array([max(len(each), 2) for each in own], int)
+        width = sizes.max(initial=2)
+        points = np.array([np.pad(each, (0, width - len(each)), "edge") for each in own], X.dtype)
+        points = points.reshape(len(numbers), width)
+    return Knots(numbers, points, sizes, levels, counts[levels], ranks[:, levels])
+
+
+def _points(column: NDArray[Any], most: int) -> NDArray[Any]:
+    """Quantiles of the rows follow their bulk, and those of the different values their tails."""
+    cells = np.sort(column[~np.isnan(column)])
+    if len(values := np.unique(cells)) <= most:
+        return values if len(values) else np.zeros(1)
+    by_rows = round(_BY_ROWS * most)
+    of_rows = cells[np.linspace(0, len(cells) - 1, by_rows).round().astype(int)]
+    of_values = values[np.linspace(0, len(values) - 1, most - by_rows + 2).round().astype(int)]
+    return np.union1d(of_rows, of_values)

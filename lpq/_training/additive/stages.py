@@ -1,0 +1,303 @@
+"""From rows to a trained model, in stages of steps.
+
+Twice as many prototypes start as may stay, at random rows. Early on, those that have died start anew
+at badly fitted rows. Then the weakest prototypes go, and the weakest columns of each.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from lpq._arrays import to_host
+from lpq._kernels.lookup_route import lookup_kernels
+from lpq._model.additive import Additive, gate, lookup
+from lpq._model.likelihoods import Likelihood
+from lpq._table.knots import Knots
+from lpq._training.additive.layout import Layout, Placed, centre_bounds, layout_of, line_shares
+from lpq._training.additive.objective import Dropout, Parameters, outputs_of, table_of
+from lpq._training.additive.steps import Rules, Stage, State, array_steps
+from lpq._training.additive.term import Term
+
+MOST_COLUMNS = 8
+"""Of a prototype."""
+
+_STAGES = 12
+_LAST_RESTART, _LAST_CUT = 3, 6  # the stages after which prototypes start anew, and are cut down
+_BATCH, _RATE = 256, 0.08
+_STEPS, _LEAST_STEPS = 1500, 240
+_SHORT, _LONG = 500, 4000  # rows: below, steps are in proportion to them, and above to their root
+_ROWS_A_START = 6
+_PROBED = 1000  # rows, on which the prototypes are judged between the stages
+_FAINT_COLUMN = 0.1  # of the spread of a prototype's strongest part
+_DEAD = 0.002  # of the noise: a prototype that moves the outputs less
+_MASKS = 509  # a prime, so that a row meets other masks in each pass
+
+
+class Penalties(NamedTuple):
+    """Factors on the two kinds."""
+
+    prototypes: float = 1.0
+    curves: float = 1.0
+
+
+def trained(
+    knots: Knots,
+    rows: Placed,
+    likelihood: Likelihood,
+    term: Term,
+    penalties: Penalties,
+    most: int,
+    seed: int,
+) -> Additive:
+    """With at most so many prototypes, in NumPy. The steps are taken where the rows lie."""
+    on_host = Placed(*map(to_host, rows))
+    size = len(on_host.weights)
+    shares = line_shares(knots, on_host, on_host.weights)
+    layout = layout_of(knots, shares, size, term)
+    random = np.random.default_rng(seed)
+    count = min(2 * most + 2 * (most > 0), size // _ROWS_A_START)
+    steps = max(round(_STEPS * max((size / _LONG) ** 0.5, min(size / _SHORT, 1))), _LEAST_STEPS)
+    steps = steps if count else steps // 3
+    trainer = _Trainer(
+        knots=knots,
+        layout=layout,
+        likelihood=likelihood,
+        penalties=penalties,
+        shares=shares,
+        probe=on_host.taken(random.permutation(size)[:_PROBED]),
+        random=random,
+    )
+    trainer.start(count)
+    take_steps = _route(layout, knots, rows, steps * _BATCH * (count + 1) * len(knots.columns))
+    batch = min(_BATCH, size)
+    visits = batch * line_shares(knots, on_host, np.ones(size)).clip(min=1 / size)
+    schedule = _RATE * (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2
+    batches = _batches(size, steps, batch, random)
+    for number, own in enumerate(np.array_split(np.arange(steps), _STAGES)):
+        stage = Stage(
+            layout=layout,
+            likelihood=likelihood,
+            rules=trainer.rules(number),
+            schedule=schedule[own],
+            batches=batches[own],
+            weight=size / batch / trainer.dispersion,
+            visits=visits,
+            dropout=trainer.dropout(),
+        )
+        trainer.state = take_steps(trainer.state, stage)
+        trainer.review(number, most)
+    return trainer.model()
+
+
+def _route(
+    layout: Layout, knots: Knots, rows: Placed, work: int
+) -> Callable[[State, Stage], State]:
+    if lookup_kernels(rows.fractions, rows.lines, work) is None:
+        return partial(array_steps, rows=rows)
+    from lpq._training.additive.compiled import CompiledSteps
+
+    return CompiledSteps(layout, knots.sizes, rows)
+
+
+def _batches(rows: int, steps: int, size: int, random: np.random.Generator) -> NDArray[Any]:
+    passes = np.tile(np.arange(rows, dtype=np.int32), (-(-steps * size // rows), 1))
+    return random.permuted(passes, axis=1).ravel()[: steps * size].reshape(steps, size)
+
+
+@dataclass(kw_only=True)
+class _Trainer:
+    """What happens between the stages, in NumPy."""
+
+    knots: Knots
+    layout: Layout
+    likelihood: Likelihood
+    penalties: Penalties
+    shares: NDArray[Any]  # of the lines
+    probe: Placed
+    random: np.random.Generator
+    dispersion: float = 1.0
+
+    def start(self, count: int) -> None:
+        numbers, knots = self.layout.shares.shape
+        outputs, free = self.likelihood.outputs, len(self.shares) - self.knots.first_free
+        x = Parameters(
+            stretches=np.zeros((numbers, knots)),
+            relevances=np.zeros((numbers, count)),
+            centres=np.zeros((numbers, count)),
+            steps=np.zeros((numbers, knots, outputs)),
+            slopes=np.zeros((numbers, outputs)),
+            bias=self.likelihood.constant(self.probe.targets, self.probe.weights),
+            reaches=np.zeros(count),
+            effects=np.zeros((count, outputs)),
+            free=np.zeros((free, count + outputs)),
+        )
+        self.state = State(x, *(Parameters(*(0 * each for each in x)) for _ in range(2)))
+        self.is_open = np.ones((len(self.knots.columns), count), bool)  # may a prototype use it
+        effects = 0.1 * self.random.normal(size=x.effects.shape)
+        self._place(
+            np.arange(count), self.random.integers(len(self.probe.lines), size=count), effects
+        )
+        self.mean_gates = self._gates(self._sums()).mean(axis=0)
+
+    def rules(self, stage: int) -> Rules:
+        """The prototypes' penalty on sizes is phased in, or most would die before they have moved."""
+        (strength, stiffness), x = self.penalties, self.state.x
+        sparsity = strength * min(3 * (stage + 0.5) / _STAGES, 1)
+        numbers, outputs, layout = len(self.knots.numbers), len(x.bias), self.layout
+        low, high = centre_bounds(layout)
+        takes_warps = layout.term.takes_warps
+
+        def by_lane(of_parts: float, of_curves: float) -> NDArray[Any]:
+            return np.r_[np.full(len(x.reaches), of_parts), np.full(outputs, of_curves)]
+
+        ones, zeros, endless = (Parameters(*[value] * len(x)) for value in (1.0, 0.0, np.inf))
+        return Rules(
+            rates=ones._replace(
+                stretches=1.0 * takes_warps * (layout.rises > 0),
+                relevances=1.0 * self.is_open[:numbers],
+                centres=self.is_open[:numbers] * (1.0 if takes_warps else (high - low) / 4),
+                steps=0.3 * (layout.rises > 0)[:, :, None],
+                free=np.c_[self.is_open, np.ones((len(self.is_open), outputs))],
+            ),
+            l1=zeros._replace(
+                relevances=T["l1"] * sparsity,
+                steps=T["i1"] * stiffness,
+                slopes=T["s1"] * stiffness,
+                free=by_lane(T["q1"] * sparsity, T["a1"] * stiffness),
+            ),
+            l2=zeros._replace(
+                stretches=T["th2"] * stiffness,
+                steps=T["i2"] * stiffness,
+                slopes=T["s2"] * stiffness,
+                effects=T["v2"] * strength,
+                free=by_lane(T["q2"] * strength, T["a2"] * stiffness),
+            ),
+            low=Parameters(*[-np.inf] * len(x))._replace(
+                stretches=-3.0, relevances=0.0, centres=low - takes_warps
+            ),
+            high=endless._replace(stretches=3.0, centres=high + takes_warps),
+        )
+
+    def dropout(self) -> Dropout:
+        share = self.likelihood.dropout
+        is_kept = self.random.random((_MASKS, len(self.mean_gates))) >= share
+        return Dropout(self.mean_gates, is_kept / (1 - share))
+
+    def review(self, stage: int, most: int) -> None:
+        """After that stage."""
+        sums, x = self._sums(), self.state.x
+        raw = outputs_of(x, sums, Dropout(self.mean_gates, 1.0))[0]
+        self.dispersion = self.likelihood.dispersion(raw, self.probe.targets, self.probe.weights)
+        gates = self._gates(sums)
+        x.bias[...] += (gates.mean(axis=0) - self.mean_gates) @ x.effects
+        self.mean_gates = gates.mean(axis=0)
+        strengths = gates.std(axis=0) * np.linalg.norm(x.effects, axis=1)
+        is_dead = strengths < _DEAD * self.dispersion**0.5
+        if stage <= _LAST_RESTART:
+            self._restart(np.flatnonzero(is_dead), raw)
+            is_dead[:] = False
+        if stage >= _LAST_RESTART:
+            stages_left = max(_LAST_CUT - stage, 0)
+            count = most + (len(strengths) - most) * stages_left // (stages_left + 1)
+            self._keep(np.argsort(-strengths, stable=True)[: min(count, np.sum(~is_dead))])
+        if _LAST_RESTART < stage < _STAGES - 1:
+            self._close_columns(MOST_COLUMNS * 1.4 ** max(_LAST_CUT - stage, 0))
+
+    def model(self) -> Additive:
+        x, table = self.state.x, self._table()
+        means = self._column_means(table)
+        is_seen = (self.shares > 0) | (np.arange(len(table)) < self.knots.first_free)
+        table = np.where(is_seen[:, None], table - means[self.knots.owners], 0.0)
+        shifts, count = means.sum(axis=0), len(x.reaches)
+        return Additive(
+            knots=self.knots,
+            table=table,
+            reaches=x.reaches - shifts[:count],
+            effects=x.effects.astype(float),
+            bias=x.bias + shifts[count:] - self.mean_gates @ x.effects,
+            shares=self.shares,
+        )
+
+    def _table(self) -> NDArray[Any]:
+        return table_of(self.state.x, self.layout)[0]
+
+    def _sums(self) -> NDArray[Any]:
+        return lookup(self._table(), self.probe.places)
+
+    def _gates(self, sums: NDArray[Any]) -> NDArray[Any]:
+        reaches = self.state.x.reaches
+        return gate(reaches - sums[:, : len(reaches)])
+
+    def _column_means(self, table: NDArray[Any]) -> NDArray[Any]:
+        weights = csr_array((self.shares, (self.knots.owners, np.arange(len(table)))))
+        return weights @ table
+
+    def _place(self, prototypes: NDArray[Any], rows: NDArray[Any], effects: NDArray[Any]) -> None:
+        """Those prototypes start at these rows of the probe, each with a few strong columns."""
+        x, knots, numbers = self.state.x, self.knots, len(self.knots.numbers)
+        lines, columns = self.probe.lines[rows], len(knots.columns)
+        relevances = T["lam0"] * min(1, 6 / columns) * self.random.random(lines.shape) ** 4
+        positions = np.r_[self.layout.positions.ravel(), self.layout.origins[:, 0]]
+        centres = positions[lines[:, :numbers]].T.clip(*centre_bounds(self.layout))
+        x.relevances[:, prototypes], x.centres[:, prototypes] = relevances[:, :numbers].T, centres
+        x.reaches[prototypes], x.effects[prototypes], x.free[:, prototypes] = 0, effects, 0
+        x.free[lines[:, numbers:] - knots.first_free, prototypes[:, None]] = -relevances[
+            :, numbers:
+        ]
+
+    def _restart(self, dead: NDArray[Any], raw: NDArray[Any]) -> None:
+        slopes = self.likelihood.slopes(raw, self.probe.targets)
+        misfits = self.probe.weights * np.sum(slopes**2, axis=1)
+        if len(dead) and misfits.sum() > 0:
+            rows = self.random.choice(len(raw), len(dead), p=misfits / misfits.sum())
+            self._place(dead, rows, -0.3 * np.sign(slopes[rows]))
+            self.mean_gates[dead] = self._gates(self._sums()).mean(axis=0)[dead]
+
+    def _keep(self, kept: NDArray[Any]) -> None:
+        """Only those prototypes. The bias holds the mean effect of the others already."""
+        lanes = np.r_[kept, len(self.mean_gates) : self.state.x.free.shape[1]].astype(int)
+
+        def of(x: Parameters) -> Parameters:
+            return x._replace(
+                relevances=x.relevances[:, kept],
+                centres=x.centres[:, kept],
+                reaches=x.reaches[kept],
+                effects=x.effects[kept],
+                free=x.free[:, lanes],
+            )
+
+        self.state = State(*map(of, self.state))
+        self.is_open, self.mean_gates = self.is_open[:, kept], self.mean_gates[kept]
+
+    def _close_columns(self, most: float) -> None:
+        """Each prototype keeps so many columns at most, and no faint one."""
+        x, count = self.state.x, len(self.mean_gates)
+        parts = self._table()[:, :count]
+        means = self._column_means(parts)
+        spreads = np.sqrt(np.maximum(self._column_means(parts**2) - means**2, 0))
+        ranks = np.argsort(np.argsort(-spreads, axis=0, stable=True), axis=0)
+        self.is_open = (ranks < most) & (spreads > _FAINT_COLUMN * spreads.max(axis=0))
+        x.reaches[...] -= np.sum(means * ~self.is_open, axis=0)
+        x.relevances[...] *= self.is_open[: len(self.knots.numbers)]
+        x.free[:, :count] *= self.is_open[self.knots.owners[self.knots.first_free :]]
+
+
+T = dict(
+    l1=1.2,
+    i1=1.0,
+    s1=1.0,
+    q1=1.0,
+    a1=0.2,
+    th2=2.0,
+    i2=30.0,
+    s2=1.0,
+    v2=1.5,
+    q2=1.0,
+    a2=3.0,
+    lam0=3.0,
+)

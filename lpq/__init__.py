@@ -13,7 +13,7 @@ from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.numerical import from_function
 from lpq._dissimilarities.termwise import Termwise, from_term
-from lpq._estimators.automatic import Classifier
+from lpq._estimators.classifier import Classifier
 from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ

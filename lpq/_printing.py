@@ -18,16 +18,20 @@ class Table(dict[Any, NDArray[Any]]):
 
     def __repr__(self) -> str:
         rows = len(next(iter(self.values()), ()))
-        columns = [_aligned(title, column[:SHOWN]) for title, column in self.items()]
-        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-        lines += [f"... and {rows - SHOWN} more rows"] * (rows > SHOWN)
-        return "\n".join(lines)
+        more = f"\n... and {rows - SHOWN} more rows" * (rows > SHOWN)
+        return whole_text(self.rows(slice(SHOWN))) + more
 
     __str__ = __repr__
 
     def rows(self, index: Any) -> "Table":
         """The rows that a slice, a mask or a list of positions picks."""
         return Table({title: column[index] for title, column in self.items()})
+
+
+def whole_text(table: Table) -> str:
+    """With all of its rows."""
+    columns = [_aligned(title, column) for title, column in table.items()]
+    return "\n".join("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
 
 
 def table_of(rows: Sequence[Mapping[str, Any]]) -> Table:
@@ -95,17 +99,20 @@ def side_by_side(rows: NDArray[Any]) -> NDArray[Any]:
     """Rows of a user's table as text, with the digits that tell them apart in each column."""
 
     def spread(cells: NDArray[Any]) -> float:
-        numbers = [cell for cell in cells if isinstance(cell, float | np.floating) and cell == cell]
+        numbers = [
+            float(cell) for cell in cells if isinstance(cell, float | np.floating) and cell == cell
+        ]
         size = max(map(abs, numbers), default=0.0) / _LEAST_DIGITS
         return float(min(np.ptp(numbers) or size, size) if numbers else 0.0)
 
-    texts = np.frompyfunc(cell_text, 2, 1)(rows, [spread(column) for column in rows.T])
-    is_number = np.frompyfunc(lambda cell: isinstance(cell, float | np.floating), 1, 1)(rows)
-    return np.where(is_number, np.frompyfunc(_without_zeros, 1, 1)(texts), texts)
+    return np.frompyfunc(plain_text, 2, 1)(rows, [spread(column) for column in rows.T])
 
 
-def _without_zeros(number: str) -> str:
-    return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", number)
+def plain_text(cell: Any, spread: float = 0.0) -> str:
+    """`cell_text`, without the zeros that end a number's fraction."""
+    text = cell_text(cell, spread)
+    is_number = isinstance(cell, float | np.floating)
+    return re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", text) if is_number else text
 
 
 def cell_texts(column: NDArray[Any]) -> list[str]:

@@ -160,7 +160,7 @@ class Lp(Dissimilarity):
 
 
 class _Box(Dissimilarity):
-    """Σ (cosh αz − 1). The quasi-max of the quasi-abs is log(Σ 2 cosh αz)/α, so it has these balls."""
+    """Σ (cosh αz − 1). It has the balls of smooth l_∞, which is log(Σ 2 cosh αz)/α."""
 
     separable = True
 

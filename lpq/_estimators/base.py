@@ -31,6 +31,7 @@ from lpq._registry.names import (
     resolve,
 )
 from lpq._rows.blocks import borrowed_threads
+from lpq._search.counts import searched_counts
 from lpq._table.classes import Encoder
 from lpq._table.frames import column_names
 from lpq._table.labels import warn_if_misaligned
@@ -141,7 +142,9 @@ class Estimator(BaseEstimator):
                 table = table._replace(values=as_dtype_of(table.values, previous.model.space.like))
                 unit = previous.state.weight_unit if is_batch else None
                 data = read_more(previous.model.space, table, y, sample_weight, encode, unit)
-            fit = train(plan, data, previous, None if callback is None else call_back)
+            is_searched = plan.task.grows and previous is None and not is_batch
+            counts = searched_counts(plan, data) if is_searched else None
+            fit = train(plan, data, previous, None if callback is None else call_back, counts)
             draft._keep(Fitted(fit.model, fit.state, structure))
         if is_batch and callback is not None:
             call_back(fit)
@@ -206,6 +209,10 @@ class Estimator(BaseEstimator):
         if column_names(X):
             validate_data(self, X, skip_check_array=True)
         self._keep(Fitted(items))
+
+    def _as_it_answers(self, model: Any) -> Prototypes:
+        """The model under those arguments that may be changed after training."""
+        return model
 
     def _is_precomputed(self) -> bool:
         """Whether X is to hold dissimilarities to the training items."""
@@ -319,15 +326,15 @@ def like_of(estimator: Estimator) -> Array:
 
 
 def prototypes_of(estimator: Estimator) -> Prototypes:
-    """The model of any estimator but the nearest neighbours."""
+    """The model of any estimator but the nearest neighbours, as its arguments have it answer."""
     model = fitted_of(estimator).model
     assert isinstance(model, Prototypes)
-    return model
+    return estimator._as_it_answers(model)
 
 
 def labelled_of(estimator: Estimator) -> LabelledPrototypes:
     """The model of a classifier with prototypes."""
-    model = fitted_of(estimator).model
+    model = prototypes_of(estimator)
     assert isinstance(model, LabelledPrototypes)
     return model
 

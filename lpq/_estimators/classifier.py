@@ -1,105 +1,224 @@
-"""The methods of a classifier with prototypes, however it got them."""
+"""`Classifier`: a prototype model that settles itself."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 
-from lpq._arrays import Array, to_host
-from lpq._estimators.attributes import PROTOTYPES, field_of
-from lpq._estimators.base import Estimator, labelled_of
-from lpq._model.prototypes import Distances
-from lpq._table.labels import comparable_labels, warn_if_misaligned
-from lpq._table.matrices import InputTable
+from lpq._arrays import Array, on_its_device
+from lpq._dissimilarities.declarations import allowed
+from lpq._estimators.arguments import Arguments
+from lpq._estimators.base import Fitted, fitted_of
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.front_door import FrontDoor, search_plan
+from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
+from lpq._estimators.lgmlvq import LGMLVQ
+from lpq._estimators.plans import is_given_by_p
+from lpq._estimators.prototype_classifier import PrototypeClassifier
+from lpq._estimators.summary import Summary, classifier_summary
+from lpq._model.mixture import Mixture
+from lpq._search.classes import search
+from lpq._table.classes import Encoder, encode
+from lpq._table.labels import as_groups, as_labels
 from lpq._table.reading import without_empty_rows
-from lpq._table.weights import row_weights
+from lpq._table.weights import cost_prices
+from lpq._training.additive.term import term_of
+from lpq._training.plan import Plan, SpacePlan
+
+_ITERATIONS = 50  # of the GLVQ cost; later ones change few predictions
 
 
-def accuracy(self: Estimator, X: Any, y: Any, sample_weight: Any = None) -> float:
-    """The accuracy of `predict`."""
-    # scikit-learn's own `score` fails on labels that lie on a device, or are dates or intervals.
-    X, y, sample_weight = without_empty_rows(X, y, sample_weight)
-    warn_if_misaligned(X, y=y, sample_weight=sample_weight)
-    predicted = to_host(self.predict(X))
-    is_right = predicted == comparable_labels(y, self.classes_, len(predicted))
-    return float(np.average(is_right, weights=row_weights(sample_weight, len(predicted))))
+@estimator
+class Classifier(PrototypeClassifier, FrontDoor):
+    """A readable classifier for a table as it comes. It needs no argument and no preprocessing.
 
+    Its model has a curve for each column, and a few prototypes that each compare a handful of
+    columns. Held-out training rows settle how much of that pays, or whether a model of the GLVQ
+    family is better, and calibrate the probabilities. Print it to read it. At prediction it finds
+    its columns by name, and ignores any others.
 
-class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixin, Estimator):
-    """An estimator that holds `LabelledPrototypes`.
+    Parameters
+    ----------
+    p : float or "auto"
+        The exponent of l_p. "auto" is 1.
+    dissimilarity : str or object
+        As for `GLVQ`. One that is no sum over the columns is trained under the GLVQ cost only.
+    max_prototypes : int
+        The most rows of `prototypes_`, where each class has at least its typical case. By default
+        30, or more for over ten classes.
+    class_weight : dict or "balanced"
+        A factor on the rows of each class. The probabilities are those of the weighted table.
+    cost_matrix : array or data frame of shape (n_classes, n_classes)
+        The price of predicting class j for a row of class i, in the order of `classes_` or by
+        label, and 0 on the diagonal. `predict` then gives the class with the least expected price.
+        The probabilities stay as they are.
+    n_jobs : int
+        How many folds are fitted at once; -1 for all cores. It changes no result.
+    random_state : int or RandomState
+        Seeds the folds and the starts.
+    verbose : bool
+        Show a progress bar.
 
     Attributes
     ----------
-    prototype_labels_ : array of shape (n_prototypes,)
-        The label of each prototype, in the kind of array that y was.
+    prototype_shares_ : array of shape (n_prototypes,)
+        The share of its class's training rows that each prototype stands for.
+    relevances_ : array of shape (n_features,)
+        The mean size of each column's contribution to the log-odds. The sum is 1, unless no column
+        tells the classes apart.
+    feature_importances_ : array of shape (n_features,)
+        `relevances_` by the name that `SelectFromModel` reads.
+    choice_ : dict
+        The "cost", "dissimilarity" and "metric" that won, whether it "warps" the columns, and its
+        "prototypes" in all and at most "per_class". Under the likelihood also whether the curves
+        are "sparse", and the factors on the "penalty" of the prototypes and the "ridge" penalty of
+        the curves. Under the GLVQ cost also the "pull": the share of the way to their rows' medians
+        that the prototypes were moved.
+    trials_ : dict of arrays
+        The same for each model that was tried, with its held-out "brier" score and "accuracy" on so
+        many "folds". Those of the winner are optimistic: use `validate`. It prints as a table.
+
+    Examples
+    --------
+    >>> import lpq
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = lpq.Classifier().fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
-    classes_ = field_of("model", "classes")
-    prototypes_ = PROTOTYPES
-    prototype_labels_ = field_of("model", "labels")
+    p: float | str = "auto"
+    dissimilarity: Any = "lp"
+    max_prototypes: int | None = None
+    class_weight: dict[Any, float] | str | None = None
+    cost_matrix: Any = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+    verbose: bool | int = False
 
-    score = accuracy
+    # Under scikit-learn's metadata routing, it takes groups unasked, as a group splitter does.
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
+
+    @property
+    def prototype_shares_(self) -> Array:
+        return self._mixture().class_shares
+
+    @property
+    def relevances_(self) -> Array:
+        with on_its_device((model := self._mixture()).importances):
+            return model.relevances()
+
+    feature_importances_ = relevances_
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose a model and train it. If this fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_features)
+            A frame may have text, categorical and date columns. Any cell may be missing. A large
+            table, or a Dask array, is sampled for the choice.
+        y : array of shape (n_rows,)
+            Class labels of any one type.
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts beside the others.
+        groups : array of shape (n_rows,), optional
+            Rows of one group, such as the repeats of a specimen, are held out together.
+        """
+        plan, margins = search_plan(Arguments(self)), _margin_plans(Arguments(self))
+        space = _first_space(next(iter(margins.values())).space)
+        encoder = partial(encode, class_weight=self.class_weight)
+        X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
+        with self._draft(X) as draft:
+            data = draft._read(space, X, y, sample_weight, encoder, groups)
+            if (prices := self.cost_matrix) is not None:
+                prices = cost_prices(prices, data.classes)
+            by_class = None if groups is None else _by_class(groups, X, y, sample_weight, encoder)
+            model, draft.choice_, draft.trials_ = search(plan, margins, data, by_class)
+            draft._keep(Fitted(replace(model, prices=prices)))
+        return self
 
     def predict(self, X: Any) -> Array:
-        """The label of each row's nearest prototype, in the kind of array that `y` was.
-
-        A row with missing cells gets its most probable class: see `predict_proba`.
-        """
-        return self._apply("predict", X, labelled_of(self).predict)
-
-    def decision_function(self, X: Any) -> Array:
-        """How clearly each row belongs to each class, from −1 to 1.
-
-        The score of a class rises with d⁻ − d⁺, where d⁺ is the distance to its nearest prototype
-        and d⁻ to the nearest of any other. It is 0.6 at the training rows' mean lead. Columns
-        follow `classes_`. For two classes it is the second one's score, of shape (n_rows,).
-        """
-        return self._apply("decision_function", X, labelled_of(self).decision_function)
+        """Each row's most probable class, or with `cost_matrix` its cheapest."""
+        return super().predict(X)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, from the class scores. The largest is that of `predict`.
+        """The probability of each class, calibrated on held-out rows. Columns follow `classes_`.
 
-        Where the model could overfit, the first call calibrates them on held-out folds of the
-        training rows. The less of a row is known, the nearer they are to the shares of the classes.
-        Columns follow `classes_`.
+        A gap tells what it told in training. Where that had none, it draws them toward the shares
+        of the classes. A value beyond the training range counts as the end of that range.
         """
-        return self._apply("predict_proba", X, probability_method(self))
+        return super().predict_proba(X)
 
-    def _has_own_probabilities(self) -> bool:
-        """Whether `predict_proba` gives those of a likelihood, in place of calibrated ones."""
-        return False
+    def decision_function(self, X: Any) -> Array:
+        """The log odds of each class against its best rival; for two classes, of the second alone.
+
+        With `cost_matrix` it is the logarithm of the rival's expected price over the class's own.
+        """
+        return super().decision_function(X)
 
     def distances(self, X: Any) -> Array:
-        """The dissimilarity of each row to each prototype, after scaling and under the metric."""
-        return self._apply("distances", X, labelled_of(self).distances)
+        """The dissimilarity of each row to each prototype, plus that prototype's handicap.
+
+        A less probable class has a larger one, so the nearest gives the label, unless `cost_matrix`
+        decides, or under the GLVQ cost much of the row is missing.
+        """
+        return super().distances(X)
 
     def transform(self, X: Any) -> Array:
-        """The rows as the dissimilarity sees them: scaled, then through the learned metric.
+        """Each column's contribution to the log-odds, or for more than two classes to each class.
 
-        A missing cell takes the value of the prototype that gives the row its label.
+        Where the GLVQ cost has won, it is the rows under the learned metric, as in `GMLVQ`.
         """
-        return self._apply("transform", X, labelled_of(self).transform)
+        return super().transform(X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
-        names, space = super().get_feature_names_out(input_features), labelled_of(self).space
-        parts = space.metric.parts
-        names = space.encoding.feature_names(names)
-        if not space.has_matrix and len(parts) == 1:
-            return names
-        count = len(parts) * (parts[0].components if space.has_matrix else len(names))
-        return np.array([f"{type(self).__name__.lower()}{i}" for i in range(count)], dtype=object)
+    def _summary(self) -> Summary:
+        return classifier_summary(self._mixture(), self.choice_)
+
+    def _mixture(self) -> Mixture:
+        model = fitted_of(self).model
+        assert isinstance(model, Mixture)
+        return model
 
 
-def probability_rule(estimator: PrototypeClassifier, model: Any) -> Callable[[Distances], Array]:
-    """The method of its model, or of a copy of that, which gives `predict_proba`."""
-    return model.posteriors if estimator._has_own_probabilities() else model.probabilities
+def _first_space(plan: SpacePlan) -> SpacePlan:
+    """How to read the table. Without a term it is as the GLVQ family needs it."""
+    if term_of(plan.dissimilarity) is None:
+        return plan
+    return replace(plan, learns=None, prefers_z_scores=True, looks_up=True)
 
 
-def probability_method(estimator: PrototypeClassifier) -> Callable[[InputTable], Array]:
-    """The same for a whole table."""
-    model = labelled_of(estimator)
-    return partial(model.from_distances, function=probability_rule(estimator, model))
+def _margin_plans(arguments: Arguments) -> dict[str, Plan]:
+    """Those of the named learners that go with the dissimilarity, by their metric."""
+    dissimilarity = arguments["dissimilarity"]
+    space = {"dissimilarity": dissimilarity}
+    if is_given_by_p(dissimilarity):
+        space = {"p": arguments.positive_or_auto("p", infinity=True) or 1}
+    else:
+        mend = "give it to the dissimilarity"
+        arguments.refuse(["p"], f"beside dissimilarity={dissimilarity!r}", mend)
+
+    def plan_of(kind: Any, **more: Any) -> Plan:
+        learner = kind(**space, **more, max_iter=_ITERATIONS)
+        plan = learner._plan(Arguments(learner))
+        return replace(plan, space=replace(plan.space, learner="Classifier"))
+
+    plain = plan_of(GLVQ)
+    tolerated, plans = allowed(plain.space.dissimilarity), {}
+    if "relevances" in tolerated:
+        plans["relevances"] = plan_of(GRLVQ)
+    if "matrix" in tolerated:
+        plans |= {"matrix": plan_of(GMLVQ), "matrix by class": plan_of(LGMLVQ, per="class")}
+    return plans or {"none": plain}
+
+
+def _by_class(
+    groups: Any, X: Any, y: Any, sample_weight: Any, encoder: Encoder
+) -> list[NDArray[Any]]:
+    """For each class, the groups of its rows that have weight."""
+    labels = encoder(y, rows := len(as_labels(y)), sample_weight)
+    groups, codes = as_groups(groups, X, rows)[labels.kept], labels.codes[labels.kept]
+    return [groups[codes == code] for code in range(len(labels.classes))]

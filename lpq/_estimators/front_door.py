@@ -3,10 +3,13 @@
 from typing import Any
 
 from array_api_compat import is_dask_array
+from sklearn.utils import check_random_state
 
 from lpq._arguments import check_count, warn
+from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.summary import Summary
+from lpq._search.plan import SearchPlan
 from lpq._table.frames import column_names, select_by_name
 
 _CELLS_IN_MEMORY = 2**25
@@ -41,6 +44,22 @@ class FrontDoor(Estimator):
 def most_prototypes(given: Any, otherwise: int) -> int:
     """The argument `max_prototypes`."""
     return otherwise if given is None else check_count("max_prototypes", given)
+
+
+def search_plan(arguments: Arguments) -> SearchPlan:
+    """That of `Classifier` or `Regressor`."""
+    if (n_jobs := arguments["n_jobs"]) is not None and (type(n_jobs) is not int or n_jobs == 0):
+        raise ValueError(
+            f"n_jobs must be a number of workers, or -1 for all cores, got {n_jobs!r}."
+        )
+    if (most := arguments["max_prototypes"]) is not None:
+        most = check_count("max_prototypes", most)
+    return SearchPlan(
+        max_prototypes=most,
+        seed=check_random_state(arguments["random_state"]).randint(2**31),
+        n_jobs=n_jobs,
+        verbose=bool(arguments["verbose"]),
+    )
 
 
 def rows_in_memory(X: Any, *vectors: Any) -> tuple[Any, ...]:

@@ -9,8 +9,8 @@ from lpq._arguments import is_auto
 from lpq._estimators import attributes
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import is_fitted
-from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.plans import space_plan, start_plan, whole_plan
+from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._estimators.solver_plans import GRADIENT_SOLVERS
 from lpq._estimators.space_arguments import SpaceArguments
 from lpq._estimators.training_arguments import TrainingArguments

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Fitted
-from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.plans import space_plan
+from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._estimators.space_arguments import SpaceArguments
 from lpq._table.classes import encode
 from lpq._table.labels import as_labels

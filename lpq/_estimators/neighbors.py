@@ -12,12 +12,12 @@ from lpq._arguments import check_count, check_option
 from lpq._arrays import Array, as_dtype_of, in_row_order, indices_like
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import field_of
-from lpq._estimators.automatic import Classifier
 from lpq._estimators.base import PRECOMPUTED, Estimator, Fitted, fitted_of, is_fitted, table_for
-from lpq._estimators.classifier import PrototypeClassifier, accuracy
+from lpq._estimators.classifier import Classifier
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.plans import is_given_by_p, space_plan
+from lpq._estimators.prototype_classifier import PrototypeClassifier, accuracy
 from lpq._estimators.space_arguments import SpaceArguments
 from lpq._model.neighbors import Neighbors, Voters
 from lpq._model.space import FeatureSpace

@@ -12,7 +12,7 @@ from lpq._arguments import check_share
 from lpq._arrays import Array
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import read_only_prototypes
-from lpq._estimators.base import Fitted, fitted_of
+from lpq._estimators.base import Fitted, prototypes_of
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.front_door import FrontDoor, most_prototypes, rows_in_memory
 from lpq._estimators.plans import front_door_space
@@ -125,15 +125,17 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
         model = novelty_of(self)
         return self._apply(method, X, partial(model.from_distances, function=model.scores))
 
+    def _as_it_answers(self, model: Any) -> Any:
+        return replace(model, rate=_rate(self))
+
     def _summary(self) -> Summary:
         return novelty_summary(novelty_of(self))
 
 
 def novelty_of(estimator: NoveltyDetector) -> Novelty:
-    """Its model, at the rate that is set now."""
-    model = fitted_of(estimator).model
+    model = prototypes_of(estimator)
     assert isinstance(model, Novelty)
-    return replace(model, rate=_rate(estimator))
+    return model
 
 
 def _rate(estimator: NoveltyDetector) -> float:

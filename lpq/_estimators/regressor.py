@@ -1,51 +1,51 @@
-"""`Regressor`: prototypes with values and local slopes."""
+"""`Regressor`: a curve for each column, and a few prototypes."""
 
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import check_random_state
 
 from lpq._arguments import check_share
-from lpq._arrays import Array, floats_like, on_its_device, to_host
+from lpq._arrays import Array, on_its_device, to_host
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import read_only_prototypes
 from lpq._estimators.base import Fitted, fitted_of
 from lpq._estimators.docstrings import estimator
-from lpq._estimators.front_door import FrontDoor, most_prototypes, rows_in_memory
+from lpq._estimators.front_door import FrontDoor, rows_in_memory, search_plan
 from lpq._estimators.plans import front_door_space
 from lpq._estimators.summary import Summary, regression_summary
-from lpq._model.local_linear import LocalLinear
-from lpq._rows.source import in_memory
+from lpq._model.quantities import Quantities
+from lpq._search.quantities import search
 from lpq._table.classes import without_labels
 from lpq._table.labels import as_groups, as_targets, warn_if_misaligned
 from lpq._table.reading import without_empty_rows
 from lpq._table.weights import row_weights
-from lpq._training.data import TrainingData
 from lpq._training.reading import unlearned_space
-from lpq._training.regression.search import MOST_PROTOTYPES, search
+from lpq._training.targets import with_targets
 
 
 @estimator
 class Regressor(RegressorMixin, FrontDoor):
     """A readable regression for a table as it comes. It needs no argument and no preprocessing.
 
-    Each prototype has a value and local slopes, and a row's prediction blends those of the nearest.
-    Held-out training rows settle how many it takes, down to one: a ridge regression. Print it to
-    see its prototypes. At prediction it finds its columns by name, and ignores any others.
+    Its model has a curve for each column, and a few prototypes that each compare a handful of
+    columns and add to the rows near them. Held-out training rows settle how much of that pays, and
+    give the intervals. Print it to read it. At prediction it finds its columns by name, and ignores
+    any others.
 
     Parameters
     ----------
     p : float
-        The exponent of the l_p that says which prototypes are near.
+        The exponent of the l_p that says which rows are near a prototype.
     dissimilarity : str or object
-        As for `GLVQ`. Each prototype learns relevances, if it allows them.
+        As for `GLVQ`. It is applied to each column by itself.
     max_prototypes : int
-        By default 16. With 1 the model is a sum of one curve for each column.
+        By default 30. The first is the typical case, so with 1 the model is a sum of curves.
+    n_jobs : int
+        How many folds are fitted at once; -1 for all cores. It changes no result.
     random_state : int or RandomState
         Seeds the folds and the starts.
     verbose : bool
@@ -54,21 +54,22 @@ class Regressor(RegressorMixin, FrontDoor):
     Attributes
     ----------
     prototypes_ : array of shape (n_prototypes, n_features)
-        In the columns, levels and units of X, in the order of their values.
+        The medians of all rows, and of those near each learned prototype, in the order of their
+        values.
     prototype_values_ : array of shape (n_prototypes,)
-        What each one's own linear model gives at the prototype, in the unit of y.
+        The prediction for each of those.
     prototype_shares_ : array of shape (n_prototypes,)
         Each one's mean weight in the predictions for the training rows.
     slopes_ : array of shape (n_prototypes, n_features)
         What a step of one standard deviation around the prototype adds to its value. For three or
         more unordered levels, it is the difference between the highest and the lowest.
     relevances_ : array of shape (n_features,)
-        How far each column moves a prediction, on average. The sum is 1, unless none does.
+        The mean size of each column's contribution. The sum is 1, unless no column has any.
     feature_importances_ : array of shape (n_features,)
         `relevances_` by the name that `SelectFromModel` reads.
     choice_ : dict
-        Whether the winner "warps" the columns, its "prototypes", the "penalty" on what makes those
-        differ, whether its slopes are "sparse", and a factor on the "ridge" penalty.
+        Whether the winner "warps" the columns or is straight, whether its curves are "sparse", its
+        "prototypes", and the factors on their "penalty" and on the "ridge" penalty of the curves.
     trials_ : dict of arrays
         The same for each model that was tried, with its held-out "r2" on so many "folds". That of
         the winner is optimistic: use `validate`. It prints as a table.
@@ -83,9 +84,10 @@ class Regressor(RegressorMixin, FrontDoor):
     [4.0, -3.0]
     """
 
-    p: float = 2
+    p: float = 1
     dissimilarity: Any = "lp"
     max_prototypes: int | None = None
+    n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
     verbose: bool | int = False
 
@@ -95,20 +97,20 @@ class Regressor(RegressorMixin, FrontDoor):
 
     @property
     def prototype_values_(self) -> Array:
-        return self._local_linear().values
+        return self._quantities().values
 
     @property
     def prototype_shares_(self) -> Array:
-        return self._local_linear().shares
+        return self._quantities().shares
 
     @property
     def slopes_(self) -> Array:
-        with on_its_device((model := self._local_linear()).slopes):
+        with on_its_device((model := self._quantities()).values):
             return model.slopes_by_column()
 
     @property
     def relevances_(self) -> Array:
-        with on_its_device((model := self._local_linear()).effects):
+        with on_its_device((model := self._quantities()).values):
             return model.relevances()
 
     feature_importances_ = relevances_
@@ -126,42 +128,41 @@ class Regressor(RegressorMixin, FrontDoor):
         sample_weight, groups : arrays of shape (n_rows,), optional
             As for `Classifier.fit`.
         """
-        plan = front_door_space(Arguments(self), clips_wild_cells=True)
-        most = most_prototypes(self.max_prototypes, MOST_PROTOTYPES)
-        seed = check_random_state(self.random_state).randint(2**31)
+        plan = search_plan(Arguments(self))
+        space = replace(front_door_space(Arguments(self), clips_wild_cells=True), looks_up=True)
         X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
         X, y, sample_weight, groups = rows_in_memory(X, y, sample_weight, groups)
         with self._draft(X) as draft:
-            data = draft._read(plan, X, y, sample_weight, without_labels, groups)
-            assert data.sample_weight is not None
-            rows, has_weight = len(data.sample_weight), data.sample_weight > 0
-            data, mean, unit = _with_targets(data, as_targets(y, rows, data.space.like))
-            groups = None if groups is None else as_groups(groups, X, rows)[has_weight]
-            data = replace(data, space=unlearned_space(plan, data))
-            model, draft.choice_, draft.trials_ = search(
-                data, groups, most, seed, bool(self.verbose)
-            )
-            draft._keep(Fitted(model.for_targets(mean, unit)))
+            data = draft._read(space, X, y, sample_weight, without_labels, groups)
+            data, targets, kept = with_targets(data, y)
+            groups = None if groups is None else as_groups(groups, X, len(kept))[kept]
+            data = replace(data, space=unlearned_space(space, data))
+            model, draft.choice_, draft.trials_ = search(plan, data, groups, targets)
+            draft._keep(Fitted(model))
         return self
 
     def predict(self, X: Any) -> Array:
-        """The quantity for each row. A missing cell is estimated from the row's other cells."""
-        return self._apply("predict", X, self._local_linear().predict)
+        """The quantity for each row. It is never negative if no target was.
+
+        A gap tells what it told in training. Where that had none, it counts as its column's
+        average. Beyond the training range, each column's trend goes on.
+        """
+        return self._apply("predict", X, self._quantities().predict)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """The lower and the upper end, of shape (n_rows, 2), that hold y for that share of rows.
 
-        The width comes from the errors on held-out training rows, and grows with a row's gaps. The
-        share holds over all rows like those of training, and not for each kind of row.
+        The ends come from the errors on held-out training rows. They follow the size and the skew
+        of the noise, and lie further apart for a row with gaps or beyond the training range.
         """
-        model = self._local_linear()
+        model = self._quantities()
         if check_share("coverage", coverage) in (0, 1):
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, got {coverage!r}.")
         return self._apply("predict_interval", X, lambda table: model.intervals(table, coverage))
 
     def distances(self, X: Any) -> Array:
-        """The dissimilarity of each row to each prototype. `explain` gives their weights."""
-        return self._apply("distances", X, self._local_linear().distances)
+        """From 0 to 1: below ½ where a prototype acts on a row. The typical case is at ½."""
+        return self._apply("distances", X, self._quantities().distances)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The R² of `predict`."""
@@ -173,25 +174,9 @@ class Regressor(RegressorMixin, FrontDoor):
             return float(r2_score(truth, predicted, sample_weight=weights))
 
     def _summary(self) -> Summary:
-        return regression_summary(self._local_linear(), self.choice_)
+        return regression_summary(self._quantities())
 
-    def _local_linear(self) -> LocalLinear:
+    def _quantities(self) -> Quantities:
         model = fitted_of(self).model
-        assert isinstance(model, LocalLinear)
+        assert isinstance(model, Quantities)
         return model
-
-
-def _with_targets(data: TrainingData, y: NDArray[Any]) -> tuple[TrainingData, float, float]:
-    """With z-scores of y as the labels of its rows. Also the mean and the standard deviation."""
-    assert data.sample_weight is not None
-    rows, weights = in_memory(data.rows), data.sample_weight / data.sample_weight.max()
-    size = np.abs(y[weights > 0]).max() or 1.0  # so that no square leaves the range
-    mean = float(size * np.average(y / size, weights=weights))
-    is_constant = np.ptp(y[weights > 0]) == 0
-    unit = (
-        0.0 if is_constant else size * np.average(((y - mean) / size) ** 2, weights=weights) ** 0.5
-    )
-    scores = (y - mean) / (unit or np.inf)
-    scores = scores if rows.data.X.shape[0] == len(y) else scores[weights > 0]
-    rows = replace(rows, data=rows.data._replace(labels=floats_like(scores, rows.like)))
-    return replace(data, rows=rows), mean, float(unit)

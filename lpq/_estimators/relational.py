@@ -11,8 +11,8 @@ from lpq._arguments import is_auto
 from lpq._arrays import Array, array_namespace
 from lpq._estimators.attributes import field_of
 from lpq._estimators.base import PRECOMPUTED, Estimator, fitted_of
-from lpq._estimators.classifier import accuracy
 from lpq._estimators.docstrings import estimator
+from lpq._estimators.prototype_classifier import accuracy
 from lpq._model.items import Items
 from lpq._table.labels import take_labels
 from lpq._table.matrices import InputTable

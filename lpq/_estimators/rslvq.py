@@ -1,5 +1,6 @@
 """Robust soft LVQ."""
 
+from dataclasses import replace
 from typing import Any
 
 from lpq._arguments import check_flag
@@ -72,5 +73,5 @@ class RSLVQ(LVQClassifier):
         """
         return self._apply("decision_function", X, labelled_of(self).log_odds)
 
-    def _has_own_probabilities(self) -> bool:
-        return not self.calibrate
+    def _as_it_answers(self, model: Any) -> Any:
+        return model if self.calibrate else replace(model, gives_posteriors=True)

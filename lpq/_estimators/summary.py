@@ -7,166 +7,211 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import indices_like, on_its_device, take_rows, to_host
-from lpq._model.local_linear import LocalLinear
+from lpq._arrays import on_its_device, to_host
+from lpq._model.cards import Wording
 from lpq._model.mixture import Mixture
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Prototypes
-from lpq._printing import Table, as_objects, as_text, cell_text, cell_texts
+from lpq._model.quantities import Quantities
+from lpq._model.sparse import Sparse
+from lpq._printing import (
+    Table,
+    as_objects,
+    as_text,
+    cell_text,
+    cell_texts,
+    plain_text,
+    short_text,
+    whole_text,
+)
 
-_COLUMNS, _PROTOTYPES = 18, 10  # that are printed
-_NAMED, _NOTABLE = 3, 0.1  # a subtype's columns, and the least share of its difference for one
+_COLUMNS, _SIDE_BY_SIDE = 15, 8  # the most that are printed: columns, and classes or prototypes
+_FAINT = 0.005  # the relevance below which a column is not
 
 
 class Summary(NamedTuple):
-    """Some sentences, the prototypes side by side, and what sets each subtype apart."""
+    """Paragraphs and tables."""
 
-    head: list[str]
-    table: Table
-    notes: list[str]
+    parts: list[str | Table]
 
     def text(self) -> str:
-        blocks = "\n".join(self.head), repr(self.table), "\n".join(self.notes)
-        return "\n\n".join(block for block in blocks if block)
+        return "\n\n".join(
+            part if isinstance(part, str) else whole_text(part) for part in self.parts if part
+        )
 
     def html(self) -> str:
-        def row(tag: str, cells: Any) -> str:
-            return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
-
-        body = "".join(
-            row("td", cells) for cells in zip(*map(cell_texts, self.table.values()), strict=True)
-        )
-        head, notes = ("<br>".join(map(escape, lines)) for lines in (self.head, self.notes))
-        return f"<p>{head}</p><table>{row('th', self.table)}{body}</table><p>{notes}</p>"
+        return "".join(map(_as_html, filter(None, self.parts)))
 
 
-def summary_of(model: Mixture, choice: dict[str, Any]) -> Summary:
-    """With the columns that count most, and the prototypes that stand for most of their class."""
+def classifier_summary(model: Mixture, choice: dict[str, Any]) -> Summary:
+    """Each class's typical case, and then the curves and the prototypes."""
+    names, shown, hidden = _columns(model)
+    labels, table = model.classes.tolist(), _first_columns(model, names, shown, "share of rows")
+    if (typical := model.typical) is not None:
+        for code in np.sort(np.argsort(-typical.shares, stable=True)[:_SIDE_BY_SIDE]):
+            cells = _texts(model, typical.cells[code], typical.level_shares[code])[shown]
+            table[f"typical {as_text(labels[code])}"] = np.r_[
+                [f"{typical.shares[code]:.0%}"], cells
+            ]
+    head = f"Classifier for {len(labels)} classes"
+    if not isinstance(model, Sparse):
+        head += f", with {_counted(sum(model.counts))}\n{_sentence(choice)}"
+        typical_part = [table, hidden] if typical is not None else [hidden]
+        return Summary([head, *typical_part, *_whole_prototypes(model, names, shown)])
+    outputs = [""] if len(labels) == 2 else [f"{as_text(label)} " for label in labels]
+    unit = f"the log-odds of {as_text(labels[1])}" if len(labels) == 2 else "a class's log-odds"
+    table[f"effect on {unit}"] = np.r_[[""], _courses(model, shown, outputs)]
+    head += f", with {_contents(model)}\n{_sentence(choice)}"
+    return Summary([head, table, hidden, *_cards(model, names, outputs, unit)])
+
+
+def regression_summary(model: Quantities) -> Summary:
+    """The typical case, the curves and the prototypes."""
+    names, shown, hidden = _columns(model)
+    error = f"Nine in ten held-out errors were within ±{short_text(model.usual_error())}"
+    if not isinstance(model, Sparse):
+        head = f"Regressor with {_counted(model.prototypes.shape[0])}\n{error}"
+        return Summary([head, hidden, *_whole_prototypes(model, names, shown)])
+    (position,) = set(range(len(model.learned) + 1)) - set(model.learned)
     with on_its_device(model.space.like):
-        shares, relevances = to_host(model.class_shares), to_host(model.relevances())
-        own = _own_probabilities(model)
-        cells, differences = _cells(model), _differences(model, shares)
-    names, shown, table, last_notes = _frame(model, relevances, ["share of class", "P(class) here"])
-    labels, mains, notes = model.host_labels().tolist(), _main_prototypes(model.codes(), shares), []
-    for j in np.sort(np.argsort(-shares, stable=True)[:_PROTOTYPES]):
-        texts = [f"{shares[j]:.0%}", f"{own[j]:.2f}", *(cells(j, i) for i in shown)]
-        table[f"{j}: {labels[j]}"] = as_objects(texts)
-        if differences[j].any():
-            apart = (
-                f"{as_text(names[i])}: {cells(j, i)} for {cells(mains[j], i)}"
-                for i in _largest(differences[j])
-            )
-            notes.append(f"Subtype {j} differs from prototype {mains[j]} in {'; '.join(apart)}.")
-    title = f"Classifier with {len(labels)} prototypes for {len(model.classes)} classes"
-    return Summary([title, _sentence(choice)], table, notes + last_notes)
-
-
-def regression_summary(model: LocalLinear, choice: dict[str, Any]) -> Summary:
-    """Beside each cell of a prototype stands its slope."""
-    with on_its_device(model.space.like):
-        shares, relevances = to_host(model.shares), to_host(model.relevances())
-        values, slopes, cells = (
-            to_host(model.values),
-            to_host(model.slopes_by_column()),
-            _cells(model),
-        )
-    assert model.errors is not None
-    _, shown, table, notes = _frame(model, relevances, ["share of rows", "value"])
-    reach = model.errors.limit(0.1) * (model.noise or 0)
-    for j in np.sort(np.argsort(-shares, stable=True)[:_PROTOTYPES]):
-        texts = (f"{cells(j, i)} ({slopes[j, i]:+.2g})" for i in shown)
-        table[j] = as_objects([f"{shares[j]:.0%}", cell_text(float(values[j]), 10 * reach), *texts])
-    head = [
-        f"Regressor with {_counted(len(shares))}{', on warped columns' * choice['warps']}",
-        f"Nine in ten held-out errors were within ±{reach:.3g}",
-    ]
-    legend = "In brackets: what a standard deviation of that column adds there."
-    return Summary(head, table, [legend, *notes])
+        value, cells = to_host(model.values)[position], to_host(model.prototypes)[position]
+    table = _first_columns(model, names, shown, "prediction")
+    table["typical"] = np.r_[[short_text(value)], _texts(model, cells)[shown]]
+    table["effect on the prediction"] = np.r_[[""], _courses(model, shown, [""])]
+    head = f"Regressor with {_contents(model)}\n{error}"
+    return Summary([head, table, hidden, *_cards(model, names, [""], "the prediction")])
 
 
 def novelty_summary(model: Novelty) -> Summary:
     """Its prototypes are many, and none says much by itself."""
     assert model.held_out is not None
     rows = round(1 / model.held_out.rates[-1]) - 1
-    head = [
-        f"NoveltyDetector with {_counted(model.prototypes.shape[0])}",
+    head = (
+        f"NoveltyDetector with {_counted(model.prototypes.shape[0])}\n"
         f"Its limit, {model.limit:.4g}, is for {100 * model.rate:g}% of false alarms, and comes "
-        f"from {rows} held-out rows",
-    ]
-    return Summary(head, Table(), [])
+        f"from {rows} held-out rows"
+    )
+    return Summary([head])
 
 
 def _counted(prototypes: int) -> str:
     return f"{prototypes} prototype{'s' * (prototypes > 1)}"
 
 
-def _frame(
-    model: Prototypes, relevances: NDArray[Any], titles: list[str]
-) -> tuple[NDArray[Any], NDArray[Any], Table, list[str]]:
-    """All names, the columns to show, a table that begins with these rows, and what is left out."""
-    names = as_objects(model.space.names or (f"x{i}" for i in range(len(relevances))))
-    count = np.clip(np.count_nonzero(relevances), 1, _COLUMNS)
-    shown, hidden = np.split(np.argsort(-relevances, stable=True), [count])
-    table, notes = Table(column=as_objects([*titles, *names[shown]])), []
-    table["relevance"] = np.r_[[np.nan] * len(titles), relevances[shown]]
-    if len(hidden):
-        weight = relevances[hidden].sum()
-        notes.append(
-            f"Not shown: {len(hidden)} of the columns, with {weight:.0%} of the relevance."
-        )
-    if (more := model.prototypes.shape[0] - _PROTOTYPES) > 0:
-        notes.append(f"Not shown: {more} of the prototypes. prototypes_ has all.")
-    return names, shown, table, notes
-
-
-def _cells(model: Prototypes) -> Callable[[int, int], str]:
-    """From a prototype and a column to text. A level has its share of the prototype's rows."""
-    space, W = model.space, to_host(model.prototypes)
-    values, spreads = (
-        space.encoding.decode(W),
-        to_host(space.encoding.by_column(space.moments.deviation)),
-    )
-    shares = np.full(values.shape, np.nan)
-    if isinstance(model, Mixture):
-        shares = space.encoding.level_shares(W, to_host(model.row_means))
-
-    def text(j: int, i: int) -> str:
-        if not np.isnan(shares[j, i]):
-            return f"{values[j, i]} ({shares[j, i]:.0%})"
-        is_number = isinstance(values[j, i], float | np.floating)
-        return cell_text(float(values[j, i]), spreads[i]) if is_number else as_text(values[j, i])
-
-    return text
-
-
-def _own_probabilities(model: Mixture) -> NDArray[Any]:
-    """Of each prototype's class, for a row that equals it. Of a rare class it may well be low."""
-    P = to_host(model.probabilities(model.distance_function(len(model.codes()))(model.scaled)))
-    return P[np.arange(len(P)), model.codes()]
-
-
-def _largest(parts: NDArray[Any]) -> NDArray[Any]:
-    """The positions of the few that make up most of a sum."""
-    first = np.argsort(-parts, stable=True)[:_NAMED]
-    return first[parts[first] >= min(_NOTABLE * parts.sum(), parts.max())]
-
-
-def _main_prototypes(codes: NDArray[Any], shares: NDArray[Any]) -> NDArray[Any]:
-    """For each prototype, the one that stands for most of its class."""
-    return np.where(codes[:, None] == codes, shares, -1).argmax(axis=1)
-
-
-def _differences(model: Mixture, shares: NDArray[Any]) -> NDArray[Any]:
-    """Each prototype's distances to and from the main one of its class, by column."""
-    W, main = model.scaled, _main_prototypes(model.codes(), shares)
-    own = indices_like(np.arange(len(main)), W)
-    parts = model.space.parts(W, W, indices_like(main, W))
-    parts = parts + model.space.parts(take_rows(W, main), W, own)
-    return np.abs(to_host(model.space.encoding.by_column(parts)))
+def _contents(model: Sparse) -> str:
+    count = len(model.learned)
+    return "a curve for each column" + f" and {_counted(count)}" * (count > 0)
 
 
 def _sentence(choice: dict[str, Any]) -> str:
     parts = [f"{choice['cost']} cost", choice["dissimilarity"], choice["metric"]]
-    parts += ["warped columns"] * choice["warps"]
-    parts += [] if choice["penalty"] is None else [f"penalty {choice['penalty']:.2g}"]
     return f"Chosen on held-out rows: {', '.join(part for part in parts if part != 'none')}"
+
+
+def _columns(model: Prototypes) -> tuple[NDArray[Any], NDArray[Any], str]:
+    """All names, the positions of the columns to show, and a note on the others."""
+    relevances = _relevances(model)
+    names = as_objects(map(as_text, model.space.names or (f"x{i}" for i in range(len(relevances)))))
+    count = np.clip(np.count_nonzero(relevances >= _FAINT), 1, _COLUMNS)
+    shown, hidden = np.split(np.argsort(-relevances, stable=True), [count])
+    weight = relevances[hidden].sum()
+    note = f"Not shown: {len(hidden)} of the columns, with {weight:.0%} of the relevance."
+    return names, shown, note if len(hidden) else ""
+
+
+def _relevances(model: Prototypes) -> NDArray[Any]:
+    with on_its_device(model.space.like):
+        return to_host(model.relevances())
+
+
+def _first_columns(
+    model: Prototypes, names: NDArray[Any], shown: NDArray[Any], title: str
+) -> Table:
+    """With a first row under that title."""
+    relevances = np.r_[np.nan, _relevances(model)[shown]]
+    return Table(column=as_objects([title, *names[shown]]), relevance=relevances)
+
+
+def _texts(model: Prototypes, cells: NDArray[Any], shares: Any = None) -> NDArray[Any]:
+    """From one row of `Encoding.cells`. Beside a level stands any share."""
+    encoding = model.space.encoding
+    with on_its_device(model.space.like):
+        spreads = encoding.by_column(to_host(model.space.moments.deviation))
+
+    def text(j: int, number: float) -> str:
+        if shares is not None and shares[j] == shares[j]:
+            return f"{as_text(encoding.column(j).cell(number)) or 'blank'} ({shares[j]:.0%})"
+        return plain_text(encoding.column(j).cell(number), spreads[j])
+
+    return as_objects(text(j, number) for j, number in enumerate(cells.tolist()))
+
+
+def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[Any]:
+    """Each column's whole effect, in a few cells. Of several outputs, on the one it moves most."""
+    wording, texts = Wording(model), []
+    style = _style(model.effects[wording.function.shares > 0])
+    for column in shown.tolist():
+        lines = wording.knots.columns[wording.knots.owners] == column
+        output = np.argmax(wording.function.shares[lines] @ np.abs(model.effects[lines]))
+        course = wording.course(column, model.effects[:, output])
+        text = ", ".join(f"{style(effect)} at {cell}" for cell, effect in course)
+        texts.append(outputs[output] + text if text else "")
+    return as_objects(texts)
+
+
+def _cards(model: Sparse, names: NDArray[Any], outputs: list[str], unit: str) -> list[str | Table]:
+    if not (cards := Wording(model).cards()):
+        return ["No prototype paid on held-out rows, so the curves carry the model."]
+    style, lines = _style(model.regions.effects), []
+    for card in cards:
+        output = int(np.argmax(card.effects))
+        share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
+        rows = f"{share} {'near' if card.is_near else 'far'}"
+        where = "; ".join(f"{names[j]} {text}" for j, text in card.ranges.items())
+        lines.append((card.position, outputs[output] + style(card.effects[output]), rows, where))
+    titles = "prototype", "adds", "for rows", "that meet most of"
+    table = Table(zip(titles, map(as_objects, zip(*lines, strict=True)), strict=True))
+    legend = f"What the prototypes add to {unit}. The effects above hold their average."
+    return [legend, table]
+
+
+def _style(effects: NDArray[Any]) -> Callable[[float], str]:
+    """With a sign, and the digits that the larger of these need."""
+    size = 30 * float(np.sqrt(np.mean(effects**2))) if effects.size else 0.0
+    return lambda effect: ("+" + cell_text(float(effect), size)).replace("+-", "-")
+
+
+def _whole_prototypes(model: Any, names: NDArray[Any], shown: NDArray[Any]) -> list[str | Table]:
+    """Those of a model of distances side by side, the ones that stand for most rows."""
+    space, is_labelled = model.space, hasattr(model, "classes")
+    with on_its_device(space.like):
+        W = to_host(model.prototypes)
+        shares = to_host(model.class_shares if is_labelled else model.shares)
+        labels = model.host_labels() if is_labelled else to_host(model.values)
+        levels = [None] * len(W)
+        if is_labelled:
+            levels = space.encoding.level_shares(W, to_host(model.row_means))
+    cells = space.encoding.nearest_cells(W)
+    table = _first_columns(
+        model, names, shown, "share of class" if is_labelled else "share of rows"
+    )
+    for k in np.sort(np.argsort(-shares, stable=True)[:_SIDE_BY_SIDE]):
+        texts = _texts(model, cells[k], levels[k])[shown]
+        table[f"{k}: {short_text(labels.tolist()[k])}"] = np.r_[[f"{shares[k]:.0%}"], texts]
+    more = len(W) - _SIDE_BY_SIDE
+    note = f"Not shown: {more} of the prototypes. prototypes_ has all." * (more > 0)
+    return [
+        "A row goes by the nearest prototypes. One may exaggerate the rows that it stands for.",
+        table,
+        note,
+    ]
+
+
+def _as_html(part: str | Table) -> str:
+    def row(tag: str, cells: Any) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
+
+    if isinstance(part, str):
+        return f"<p>{'<br>'.join(map(escape, part.splitlines()))}</p>"
+    body = (row("td", cells) for cells in zip(*map(cell_texts, part.values()), strict=True))
+    return f"<table>{row('th', part)}{''.join(body)}</table>"

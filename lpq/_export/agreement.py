@@ -26,7 +26,7 @@ def check_agreement(graph: Any, estimator: Estimator) -> None:
     with np.errstate(all="ignore"):
         block = model.space.scaling(rows)
         D = model.distance_function(len(rows), bool(np.isnan(rows).any()))(block)
-        expected = outputs_of(estimator, model, block, D)
+        expected = outputs_of(model, block, D)
     session = InferenceSession(graph.SerializeToString(), options)
     tolerance, is_defined = np.finfo(rows.dtype).eps ** 0.5, np.isfinite(D.values).all(axis=1)
     for name, found in zip(

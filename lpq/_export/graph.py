@@ -12,14 +12,11 @@ from lpq._arrays import Array, array_namespace, floats_like, take_rows
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.declarations import columns_where, skips_gaps
 from lpq._estimators.base import Estimator, without_wild_cells
-from lpq._estimators.classifier import PrototypeClassifier, probability_rule
 from lpq._estimators.conversion import moved
 from lpq._export.inputs import inputs_of
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._metrics.attribution import paired_distances
 from lpq._metrics.local import Local
-from lpq._model.local_linear import LocalLinear
-from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.space import FeatureSpace
 from lpq._version import __version__
@@ -38,8 +35,7 @@ def graph_of(estimator: Estimator) -> Any:
     if not on_host.space.encoding.has_blanks:
         is_valid &= ~ndx.all(ndx.isnan(cells), axis=1)
     outputs = {
-        name: _masked(values, is_valid)
-        for name, values in outputs_of(estimator, model, block, D).items()
+        name: _masked(values, is_valid) for name, values in outputs_of(model, block, D).items()
     }
     if taken := sorted(arguments.keys() & outputs.keys()):
         raise ValueError(f"the column {taken[0]!r} is named as an output is. Rename it")
@@ -51,22 +47,12 @@ def graph_of(estimator: Estimator) -> Any:
     return graph
 
 
-def outputs_of(
-    estimator: Estimator, model: Prototypes, block: Array, D: Distances
-) -> dict[str, Array]:
-    """By name, for a scaled block. `model` is the estimator's, in the namespace of that."""
-    if isinstance(model, Novelty):
-        return {"label": model.is_genuine(D), "score": model.limit - model.scores(D)}
-    if isinstance(model, LocalLinear):
-        xp = array_namespace(block)
-        complete = block if D.known is None else D.completed
-        interval = model.interval(complete, xp.isnan(block), D, 0.9)
-        return {"prediction": model.predictions(complete, D), "interval": interval}
-    xp = array_namespace(D.values)
-    label = xp.take(xp.asarray(_plain(model.host_labels())), model.winners(D))
-    if isinstance(estimator, PrototypeClassifier):
-        return {"label": label, "probabilities": probability_rule(estimator, model)(D)}
-    return {"label": label, "distances": D.values}
+def outputs_of(model: Prototypes, block: Array, D: Distances) -> dict[str, Array]:
+    """By name, for a scaled block in the namespace of the model."""
+    xp, found = array_namespace(block), model.answers(block if D.known is None else D.completed, D)
+    if "label" in found:
+        found["label"] = xp.take(xp.asarray(_plain(model.host_labels())), found["label"])
+    return {"label" if name == "verdict" else name: values for name, values in found.items()}
 
 
 def _forward(model: Prototypes, X: Array, W: Array) -> Array:

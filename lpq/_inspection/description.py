@@ -11,7 +11,6 @@ from lpq._arrays import (
     Array,
     floats_like,
     indices_like,
-    nonzero_or_one,
     on_its_device,
     to_host,
 )
@@ -147,7 +146,6 @@ def described(
     moments = space.moments
     if rows is not None and getattr(pipeline.final, "class_weight", None) is not None:
         moments = column_moments(unweighted(rows), space.fences)
-    W, mean, deviation = (to_host(each).astype(float) for each in (model.prototypes, *moments[:2]))
     relevances = eigenvalues = eigenvectors = None
     importances = reported_importances(space)
     if space.has_matrix and not isinstance(model, Novelty):  # a whitening says nothing of use
@@ -162,8 +160,6 @@ def described(
         importances = space.relevances_by_column(importances)
     if importances is not None:
         relevances = to_host(importances).astype(float)
-    z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
-    z_scores = space.encoding.at_own_levels(z_scores, W)
     if eigenvalues is not None and eigenvectors is not None:
         eigenvectors = space.encoding.leading_contrasts(eigenvectors, eigenvalues)
     prototypes, units_after = pipeline.prototypes()
@@ -172,7 +168,7 @@ def described(
         prototypes=prototypes,
         units_after=units_after,
         prototype_labels=model.host_labels(),
-        prototype_z_scores=z_scores,
+        prototype_z_scores=model.z_scores(moments),
         relevances=relevances,
         eigenvalues=eigenvalues,
         eigenvectors=eigenvectors,

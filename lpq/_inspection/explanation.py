@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, on_its_device, to_host
-from lpq._estimators.classifier import probability_method
 from lpq._inspection.cases import (
     Case,
     Cases,
@@ -20,9 +19,9 @@ from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.regression_cases import explain_regression
 from lpq._kernels.route import Classes, two_winners
 from lpq._model.labelled import LabelledPrototypes
-from lpq._model.local_linear import LocalLinear
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.quantities import Quantities
 from lpq._printing import Table, as_text
 from lpq._table.matrices import InputTable
 
@@ -127,7 +126,7 @@ def explain(model: Any, X: Any) -> Any:
     pipeline = FittedPipeline.with_prototypes(model, "explain")
     pipeline.columns(X)  # so that columns in another order are named before any step gets them
     with on_its_device((fitted := pipeline.model).space.like):
-        if isinstance(fitted, LocalLinear):
+        if isinstance(fitted, Quantities):
             return explain_regression(pipeline, fitted, X)
         if isinstance(fitted, Novelty):
             return explain_novelty(pipeline, fitted, X)
@@ -160,7 +159,7 @@ def _probabilities(pipeline: FittedPipeline, table: InputTable, index: Array) ->
     """Those of the classes of the two prototypes at `index`."""
     if not isinstance(model := pipeline.model, LabelledPrototypes):
         return None, None
-    xp, P = array_namespace(index), probability_method(pipeline.final)(table)
+    xp, P = array_namespace(index), model.predict_proba(table)
     by_prototype = xp.take(P, indices_like(model.codes(), P), axis=1)
     return xp.unstack(xp.take_along_axis(by_prototype, index, axis=1), axis=1)
 
@@ -183,6 +182,6 @@ def margins(
         index = two_winners(model.ranking(distances), Classes(of_rows, of_prototypes))[1]
         margin, shares = model.margins(block, distances, index)
         D = xp.take_along_axis(model.reported(distances), index, axis=1)
-        return index, D, margin, model.space.encoding.by_column(shares)
+        return index, D, margin, shares
 
     return model.map_rows(table, of_block)

@@ -27,11 +27,10 @@ from lpq._estimators.base import (
     prototypes_of,
     screened_table,
 )
-from lpq._estimators.classifier import PrototypeClassifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.conversion import convert
 from lpq._estimators.front_door import FrontDoor
-from lpq._estimators.novelty_detector import NoveltyDetector, novelty_of
+from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._model.prototypes import Prototypes
 from lpq._table.frames import column_names
 from lpq._table.matrices import InputTable, check_columns
@@ -108,9 +107,7 @@ class FittedPipeline:
     @property
     def model(self) -> Prototypes:
         """That of the final estimator, if it `has_prototypes`."""
-        return (novelty_of if isinstance(self.final, NoveltyDetector) else prototypes_of)(
-            self.final
-        )
+        return prototypes_of(self.final)
 
     def table(self, X: Any) -> InputTable:
         """The rows as that model answers on them."""

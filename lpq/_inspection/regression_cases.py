@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, to_host
 from lpq._inspection.cases import Case, Cases, cases_of, largest_of, row_of
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._model.local_linear import LocalLinear
 from lpq._model.prototypes import Distances
+from lpq._model.quantities import Quantities
 from lpq._printing import Table, as_objects, short_text
 
 _NAMED, _NOTABLE = 3, 0.05  # prototypes in a line, and the least weight of one
@@ -61,14 +61,11 @@ class RegressionExplanation(Cases):
 
 
 def explain_regression(
-    pipeline: FittedPipeline, model: LocalLinear, X: Any
+    pipeline: FittedPipeline, model: Quantities, X: Any
 ) -> RegressionExplanation:
     def of_block(block: Array, D: Distances, _: int) -> tuple[Array, ...]:
-        weights, additions = (
-            model.gates(D),
-            model.space.encoding.by_column(model.additions(block, D)),
-        )
-        return model.predictions(block, D), weights, weights @ model.values, additions
+        prediction, additions = model.predictions(block, D), model.contributions(block, D)
+        return prediction, model.weights(D), 0 * prediction + model.baseline(), additions[:, :, 0]
 
     table = pipeline.table(X)
     return RegressionExplanation(*model.map_rows(table, of_block), **cases_of(pipeline, X, table))

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from lpq._arguments import check_share
 from lpq._arrays import Array, array_namespace, on_its_device, to_host
 from lpq._estimators.base import table_for
-from lpq._estimators.classifier import probability_method
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.calibration import LEVELS
 from lpq._model.labelled import LabelledPrototypes
-from lpq._model.space import FeatureSpace
 from lpq._printing import Table
 from lpq._rows.blocks import blocks_of
 from lpq._table.extrapolation import are_wild, far_out, well_beyond_range
@@ -95,12 +93,11 @@ def reject(
         kind = type(pipeline.final).__name__
         raise TypeError(f"reject needs a classifier, got {kind}. Use its distances.")
     with on_its_device(model.space.like):
-        table, predict_proba = pipeline.table(X), probability_method(pipeline.final)
-        P = to_host(predict_proba(table))
+        P = to_host(model.predict_proba(table := pipeline.table(X)))
         codes = model.codes()[to_host(model.from_distances(table, model.winners))]
         as_given = table_for(pipeline.final, pipeline.transform(X))
         measured, limit = _scores_and_limit(model, as_given, share)
-        is_extreme = _is_extreme(model.space, as_given.values)
+        is_extreme = _is_extreme(model, as_given.values)
     with np.errstate(divide="ignore", invalid="ignore"):
         remoteness = np.where(measured > 0, measured / limit, 0.0)
     far = ((remoteness > 1 + 1e-6) | is_extreme) & (coverage is not None)
@@ -114,6 +111,8 @@ def _scores_and_limit(
 ) -> tuple[NDArray[Any], float]:
     """As `NoveltyDetector` would have them, or else by the model's own distances."""
     if model.novelty is not None and (novelty := model.novelty.fit) is not None:
+        encoding = novelty.space.encoding
+        table = InputTable(encoding.features_from(model.space.encoding, table.values), None)
         scores = novelty.from_distances(table, novelty.scores)
         return to_host(scores), replace(novelty, rate=1 - share).limit
     assert model.calibration is not None
@@ -121,12 +120,12 @@ def _scores_and_limit(
     return to_host(model.from_distances(table, model.remoteness)), float(limit)
 
 
-def _is_extreme(space: FeatureSpace, X: Array) -> NDArray[Any]:
+def _is_extreme(model: LabelledPrototypes, X: Array) -> NDArray[Any]:
     """Whether a row has a cell far outside the training range."""
-    xp, found = array_namespace(X), []
+    xp, space, found = array_namespace(X), model.space, []
     for part in blocks_of(X):
         is_far = far_out(space.moments, X[part, :]) | are_wild(space.seen, X[part, :])
-        if space.scaling.warp is not None:  # no distance shows how far beyond the range a cell lies
+        if model.ends_at_range:  # then no distance shows how far beyond the range a cell lies
             is_far = is_far | well_beyond_range(space.moments, X[part, :])
         found.append(to_host(xp.any(is_far, axis=1)))
     return np.concatenate(found)

@@ -23,8 +23,8 @@ from lpq._estimators.regressor import Regressor
 from lpq._inspection.description import Description, described, unweighted
 from lpq._inspection.folds import Fold, LabelledTable, last_step
 from lpq._inspection.pipelines import Columns, FittedPipeline
-from lpq._inspection.uses import class_uses, regression_uses
-from lpq._model.local_linear import LocalLinear
+from lpq._inspection.uses import uses_of
+from lpq._model.supervised import Supervised
 from lpq._rows.blocks import sample_positions
 from lpq._rows.centroids import group_sums
 from lpq._rows.source import Block
@@ -41,7 +41,7 @@ class RunFindings(NamedTuple):
     columns: Columns
     description: Description  # without the eigenvectors, which are large
     directions: NDArray[Any]  # each class's mean, in z-scores, for each encoded column
-    uses: NDArray[Any]  # in the same shape, from `class_uses`
+    uses: NDArray[Any]  # in the same shape, from `uses_of`
     keys: list[tuple[int, Any]]  # of those: the position among the kept columns, and the level
 
 
@@ -129,16 +129,18 @@ def run_findings(
     matrix, columns = table_for(pipeline.final, rows).values, pipeline.columns(data.X)
     description = described(pipeline, columns.kept_names, matrix, TOLERANCE)
     model, space = pipeline.model, pipeline.model.space
-    directions = _directions(matrix, data, train, space.fences)
-    if isinstance(model, LocalLinear):  # any of its prototypes may be paired with any other
-        uses = regression_uses(model, matrix)
+    assert isinstance(model, Supervised)
+    one_hot = space.with_one_hot(unweighted(space.scaling(matrix)))
+    features = one_hot.encoding.features_from(space.encoding, matrix)
+    directions = _directions(features, data, train, one_hot.fences)
+    uses, known = np.full(directions.shape, np.nan), np.zeros(1, int)
+    if data.is_regression:  # any of its prototypes may be paired with any other
         description = replace(description, prototype_labels=0 * description.prototype_labels)
     else:
-        labelled, uses = labelled_of(pipeline.final), np.full(directions.shape, np.nan)
-        known = np.searchsorted(data.classes, labelled.classes)
-        uses[known] = class_uses(labelled, matrix, np.bincount(data.codes[train])[known])
+        known = np.searchsorted(data.classes, to_host(pipeline.final.classes_))
+    uses[known] = uses_of(model, matrix, np.bincount(data.codes[train])[known])
     description = replace(description, eigenvectors=None)
-    return RunFindings(columns, description, directions, uses, space.encoding.feature_keys)
+    return RunFindings(columns, description, directions, uses, one_hot.encoding.feature_keys)
 
 
 def _directions(

@@ -5,65 +5,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import (
-    Array,
-    array_namespace,
-    floats_like,
-    indices_like,
-    nonzero_or_one,
-    take_rows,
-    to_host,
-)
-from lpq._model.labelled import LabelledPrototypes
-from lpq._model.local_linear import LocalLinear
-from lpq._model.space import FeatureSpace
+from lpq._arrays import Array, nonzero_or_one, take_rows, to_host
+from lpq._model.supervised import Supervised
+from lpq._rows.blocks import sample_positions
+from lpq._table.matrices import InputTable
 
-_PAIRS, _LEAST_PAIRS, _CELLS = 1024, 128, 2**22  # of rows; fewer if their slopes take more cells
+_ROWS, _LEAST_ROWS, _CELLS = 512, 64, 2**17
 
 
-def class_uses(model: LabelledPrototypes, X: Array, shares: NDArray[Any]) -> NDArray[Any]:
-    """For each class and encoded column, how its lead over the average class rises with the column.
+def uses_of(model: Supervised, X: Array, shares: NDArray[Any]) -> NDArray[Any]:
+    """For each class and one-hot feature: how its column's contribution rises with the feature.
 
-    Both are in standard deviations, and the average is by these shares of the classes. A slope at
-    a row says nothing of a step to another level, so slopes are taken between two random rows.
+    Both are in standard deviations: the contribution in those of all contributions together. It is
+    to the class's lead over the average class, by these shares. A regression has one class.
     """
-    xp, space, W = array_namespace(X), model.space, model.scaled
-    points, steps = _between_rows(space, X, len(shares))
-    ranking = model.ranking(model.distance_function(len(steps))(points))
-    codes = indices_like(model.codes(), W)
-
-    def gains(code: int) -> NDArray[Any]:
-        nearest = xp.argmin(xp.where(codes == code, ranking, np.inf), axis=1)
-        slopes = np.nan_to_num(to_host(space.slopes(points, W, nearest)))
-        return space.encoding.by_column(-slopes * steps)
-
-    by_class = np.array([gains(code) for code in range(len(shares))])
-    by_class -= np.average(by_class, axis=0, weights=shares)
-    return np.array([_standardised(changes, steps, space) for changes in by_class])
-
-
-def regression_uses(model: LocalLinear, X: Array) -> NDArray[Any]:
-    """The same for the prediction, as one row."""
-    points, steps = _between_rows(model.space, X, 1)
-    changes = model.space.encoding.by_column(
-        np.nan_to_num(to_host(model.gradients(points))) * steps
-    )
-    return _standardised(changes, steps, model.space)[None, :]
-
-
-def _between_rows(space: FeatureSpace, X: Array, copies: int) -> tuple[Array, NDArray[Any]]:
-    """Scaled points on the way from one random row to another, and those whole ways."""
-    xp, random = array_namespace(X), np.random.default_rng(0)
-    count = int(np.clip(_CELLS // (copies * X.shape[1]), _LEAST_PAIRS, _PAIRS))
-    mean = space.scaling(space.moments.mean[None, :])
-    rows = (take_rows(X, random.integers(X.shape[0], size=count)) for _ in range(2))
-    ends = (space.scaling(space.as_trained_on(each)) for each in rows)
-    start, end = (xp.astype(xp.where(xp.isnan(Z), mean, Z), mean.dtype) for Z in ends)
-    points = start + floats_like(random.random((count, 1)), mean) * (end - start)
-    return points, to_host(end - start).astype(float)
-
-
-def _standardised(changes: NDArray[Any], steps: NDArray[Any], space: FeatureSpace) -> NDArray[Any]:
-    """The slope of each user's column's changes on the steps of its features, in z-scores."""
-    sizes = np.linalg.norm(steps, axis=0) * np.linalg.norm(changes.sum(axis=1))
-    return np.sum(space.encoding.by_feature(changes) * steps, axis=0) / nonzero_or_one(sizes)
+    count = int(np.clip(_CELLS // (len(shares) * X.shape[1]), _LEAST_ROWS, _ROWS))
+    X = model.space.as_trained_on(take_rows(X, sample_positions(X.shape[0], count)))
+    (found,) = model.map_rows(InputTable(X, None), lambda *rows: (model.contributions(*rows[:2]),))
+    found = to_host(found).astype(float)
+    if len(shares) > 1:
+        found = np.concatenate([0 * found[:, :, : len(shares) - found.shape[2]], found], axis=2)
+        found -= np.average(found, axis=2, weights=shares, keepdims=True)
+    found -= found.mean(axis=0)
+    encoding = model.space.encoding.with_one_hot()
+    features = np.ma.masked_invalid(encoding.features_from(model.space.encoding, to_host(X)))
+    features = features / nonzero_or_one(np.abs(features.filled(0)).max(axis=0))
+    features = (features - features.mean(axis=0)).filled(0)
+    products = np.einsum("cif,if->cf", encoding.by_feature(found.transpose(2, 0, 1)), features)
+    sizes = np.outer(np.linalg.norm(found.sum(axis=1), axis=0), np.linalg.norm(features, axis=0))
+    return products / nonzero_or_one(sizes)

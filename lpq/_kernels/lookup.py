@@ -1,7 +1,7 @@
 """The lookup table on the processor: a row adds up its lines, and its gradient goes back into them.
 
-A vector holds neighbouring entries of a line, so it runs across the prototypes. Tables are padded to
-whole vectors, and have one more line, which is the neighbour of the last.
+A vector holds neighbouring entries of a line, so it runs across the prototypes. Tables are padded
+to whole vectors, and have one more line, which is the neighbour of the last.
 """
 
 from typing import Any
@@ -24,7 +24,7 @@ def padded(table: Matrix, more_lines: int = 1) -> Matrix:
 
 def as_places(lines: Matrix, fractions: Matrix, dtype: Any) -> tuple[Matrix, Matrix]:
     """In the one layout that the kernels are compiled for."""
-    return np.require(lines, np.int32, "CW"), np.require(fractions, dtype, "CW")
+    return np.require(lines, np.int32, ["C", "W"]), np.require(fractions, dtype, ["C", "W"])
 
 
 def lookup(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
@@ -33,6 +33,19 @@ def lookup(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
     sums = np.empty((len(lines), whole.shape[1]), table.dtype)
     _lookup(whole, *as_places(lines, fractions, table.dtype), sums)
     return sums[:, : table.shape[1]]
+
+
+def added_into_lines(by_sums: Matrix, lines: Matrix, fractions: Matrix, count: int) -> Matrix:
+    """As in `_training/additive/objective.py`, for a table with so many lines."""
+    by_table = padded(np.zeros((count, by_sums.shape[1]), by_sums.dtype))
+    _add_rows(by_table, *as_places(lines, fractions, by_sums.dtype), padded(by_sums, 0))
+    return by_table[:-1, : by_sums.shape[1]]
+
+
+@kernel
+def _add_rows(by_table: Matrix, lines: Matrix, fractions: Matrix, by_sums: Matrix) -> None:
+    for i in range(len(lines)):
+        add_row(by_table, lines, fractions, i, lines.shape[1], by_sums, i)
 
 
 @kernel
@@ -61,11 +74,17 @@ def look_up_row(
 
 @inlined
 def add_row(
-    by_table: Matrix, lines: Matrix, fractions: Matrix, i: int, numbers: int, by_sums: Matrix
+    by_table: Matrix,
+    lines: Matrix,
+    fractions: Matrix,
+    i: int,
+    numbers: int,
+    by_sums: Matrix,
+    row: int,
 ) -> None:
-    """From the gradient by row i's sum, in the first row of `by_sums`, to that by the table."""
+    """From the gradient by row i's sum, in that row of `by_sums`, to that by the table."""
     for k in range(0, by_table.shape[1], lane_count(by_table)):
-        whole = get(by_sums, 0, k)
+        whole = get(by_sums, row, k)
         for j in range(numbers):
             line = lines[i, j]
             upper = whole * splat(by_table, fractions[i, j])

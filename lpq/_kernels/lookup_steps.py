@@ -120,7 +120,7 @@ def take_steps(
             _to_outputs(x, rows, turn % len(rows.masks), scratch)
             _to_slopes(scratch.outputs, rows.targets, i, likelihood, argument)
             _from_outputs(x, by_x, rows.weights[i], scratch)
-            add_row(tables.gradient, rows.lines, rows.fractions, i, numbers, scratch.by_sums)
+            add_row(tables.gradient, rows.lines, rows.fractions, i, numbers, scratch.by_sums, 0)
             for j in range(rows.lines.shape[1]):
                 line = rows.lines[i, j]
                 if line >= first_free:

@@ -3,17 +3,18 @@
     raw(x) = bias + Σ_j curve_j(x_j) + Σ_k effect_k · gate(reach_k − Σ_j part_kj(x_j))
 
 A prototype's part in a column is its relevance times the dissimilarity's term, and is 0 in most
-columns. Curves and parts are linear between a column's knots, so one table holds them all, and a row
-only looks up and adds its lines. Each has the mean 0 over the training rows.
+columns. Curves and parts are linear between a column's knots, so one table holds them all, and a
+row only looks up and adds its lines. A part has the mean 0 over the training rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, to_host
 from lpq._kernels.lookup_route import lookup_kernels
 from lpq._table.knots import Knots, Places, looked_up
 
@@ -122,11 +123,15 @@ class Additive:
             bias=factor * self.bias + floats_like(offsets, self.bias),
         )
 
-    def unknown(self, X: Array) -> Array:
-        """For each cell, 1 if it is missing in a column where training saw no gap, and else 0."""
-        xp, never = array_namespace(X), np.zeros(X.shape[1])
-        never[self.knots.columns] = self.shares[self.knots.missing] == 0
-        return xp.where(xp.isnan(X), floats_like(never, X), 0.0)
+    def with_arrays(self, convert: Callable[[Array], Array]) -> Self:
+        """With those that lie on a device converted."""
+        names = "table", "reaches", "effects", "bias"
+        arrays = {name: convert(getattr(self, name)) for name in names}
+        return replace(self, knots=self.knots.with_arrays(convert), **arrays)
+
+    def on_host(self) -> Self:
+        """In NumPy's float64."""
+        return self.with_arrays(lambda array: to_host(array).astype(float))
 
     def _for_every_column(self, values: Array, width: int) -> Array:
         """From those of `knots.columns`."""

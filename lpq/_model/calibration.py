@@ -20,6 +20,7 @@ LEVELS = np.linspace(0, 1, 201)
 _MOST_CLASSES = 100  # for a correction, whose size is the square of their number
 _PLAIN_SHARE = 0.05  # of the plain softmax, mixed in so that levelled rows still differ
 _SHARPNESS, _BISECTIONS = (0.1, 1e5), 12  # the range that is searched, and the steps
+_FREE_SHARPNESS = (1e-4, 1e4)  # the same for `fit_softmax`, in units of the scores' spread
 _FAINTEST = 1e-20  # scores below it count as ties: their correction would overflow float32
 
 
@@ -42,6 +43,17 @@ class CalibrationFit(NamedTuple):
     sharpness: float
     correction: NDArray[Any]  # a row for each class's score, and one of offsets; or empty
     quantiles: NDArray[Any]  # of the distances, at the LEVELS
+
+    @staticmethod
+    def plain(classes: int, sharpness: float = 1.0, offsets: Any = 0.0) -> "CalibrationFit":
+        """Under which the scores do not mix."""
+        correction = np.zeros((classes + 1, classes))
+        correction[-1] = offsets
+        return CalibrationFit(sharpness, correction, np.empty(0))
+
+    @property
+    def offsets(self) -> NDArray[Any]:
+        return self.correction[-1]
 
 
 class Calibration(Deferred[CalibrationFit]):
@@ -106,9 +118,7 @@ def fit_calibration(sample: ScoredRows, own: ScoredRows | None = None) -> Calibr
     sharpness = fit_sharpness(behind, labels, weights)
     correction = np.empty((0, 0))
     if behind.shape[1] <= _MOST_CLASSES:
-        correction = _correction(
-            behind, sharpness, soft_labels(behind.shape[1], labels, weights), weights
-        )
+        correction = fit_softmax(behind, labels, weights, sharpness).correction
     return CalibrationFit(sharpness, correction, distance_quantiles(own or sample))
 
 
@@ -119,29 +129,39 @@ def distance_quantiles(sample: ScoredRows) -> NDArray[Any]:
     return quantiles.astype(float)
 
 
-def _correction(
-    behind: NDArray[Any], sharpness: float, targets: NDArray[Any], weights: NDArray[Any]
-) -> NDArray[Any]:
-    """A logistic regression on all scores, with a unit normal prior around the plain softmax.
+def fit_softmax(
+    scores: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any], sharpness: float = 0.0
+) -> CalibrationFit:
+    """A logistic regression on the scores, with a unit normal prior around their plain softmax.
 
-    One sharpness cannot say that two classes overlap while a third lies apart.
+    It fits the sharpness, and an offset for each class. If the sharpness is given, it fits what
+    each score adds to each class: one number cannot say that two classes overlap while a third lies
+    apart.
     """
-    centred = behind - behind.mean(axis=1, keepdims=True)
+    classes, weights = scores.shape[1], weights.astype(float)
+    centred = scores - scores.mean(axis=1, keepdims=True, dtype=float)
     unit = math.sqrt(np.average(np.mean(centred**2, axis=1), weights=weights))
     unit = unit if unit > _FAINTEST else 1.0
-    features, total = np.c_[centred / unit, np.ones(len(centred))], weights.sum()
-    shape = features.shape[1], behind.shape[1]
+    centred /= unit
+    features = np.c_[centred[:, : classes if sharpness else 0], np.ones(len(centred))]
+    targets, total = soft_labels(classes, labels, weights), weights.sum()
 
-    def loss(flat: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-        logs = log_softmax(sharpness * behind + features @ flat.reshape(shape), axis=1)
+    def loss(x: NDArray[Any]) -> tuple[float, NDArray[Any]]:
+        flat = x[1:]
+        logs = log_softmax(x[0] * centred + features @ flat.reshape(-1, classes), axis=1)
         value = flat @ flat / 2 - weights @ np.sum(targets * logs, axis=1)
-        slope = features.T @ (weights[:, None] * (np.exp(logs) - targets))
-        return value / total, (slope.ravel() + flat) / total
+        slopes = weights[:, None] * (np.exp(logs) - targets)
+        by_flat = (features.T @ slopes).ravel() + flat
+        return value / total, np.r_[np.sum(slopes * centred), by_flat] / total
 
+    start = np.r_[sharpness * unit or 1.0, np.zeros(features.shape[1] * classes)]
+    bounds = [(start[0], start[0]) if sharpness else _FREE_SHARPNESS]
+    bounds += [(-math.inf, math.inf)] * (len(start) - 1)
     options = {"maxiter": 200, "ftol": 0, "gtol": 1e-7}
-    best = minimize(loss, np.zeros(math.prod(shape)), jac=True, method="L-BFGS-B", options=options)
-    matrix = best.x.reshape(shape)
-    return np.r_[matrix[:-1] / unit, matrix[-1:]]
+    x = minimize(loss, start, jac=True, bounds=bounds, options=options).x
+    matrix = x[1:].reshape(-1, classes)
+    mixes = matrix[:-1] / unit if sharpness else np.zeros((classes, classes))
+    return CalibrationFit(float(x[0] / unit), np.r_[mixes, matrix[-1:]], np.empty(0))
 
 
 def _levelled(P: Array, is_winner: Array) -> Array:

@@ -16,6 +16,7 @@ from lpq._model.gaps import GapFit
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.scores import lead_scores, relative_scores, rival_distances
+from lpq._model.supervised import Supervised
 from lpq._table.labels import take_labels
 from lpq._table.matrices import InputTable
 
@@ -23,7 +24,7 @@ _TIED = 100  # roundings: a best score below that many is no lead
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class LabelledPrototypes(Prototypes):
+class LabelledPrototypes(Supervised):
     """A complete row gets the label of its nearest prototype. `gaps.py` says what others get."""
 
     classes: NDArray[Any] = field(metadata=ON_HOST)  # sorted
@@ -36,13 +37,18 @@ class LabelledPrototypes(Prototypes):
     novelty: Deferred[Novelty | None] | None = None
     sigma: float | None = None  # the width of RSLVQ's Gaussians
     lead_unit: float | None = None  # a usual d⁻ − d⁺; see `scores`
+    gives_posteriors: bool = False  # whether its probabilities are those of RSLVQ's Gaussians
 
     @property
     def class_counts(self) -> list[int]:
         return self.counts
 
+    @property
+    def ends_at_range(self) -> bool:
+        """Whether a cell beyond the training range counts as the end of that."""
+        return False
+
     def codes(self) -> NDArray[Any]:
-        """The position of each prototype's label in `classes`."""
         codes = np.repeat(np.arange(len(self.counts)), self.counts)
         return codes if self.order is None else codes[np.argsort(self.order)]
 
@@ -64,6 +70,9 @@ class LabelledPrototypes(Prototypes):
         xp, mean = array_namespace(block), self.space.scaling(self.space.moments.mean[None, :])
         return xp.where(xp.isnan(block), xp.astype(mean, block.dtype), block)
 
+    def predict_proba(self, table: InputTable) -> Array:
+        return self.from_distances(table, self.probabilities)
+
     def decision_function(self, table: InputTable) -> Array:
         def of_block(D: Distances) -> Array:
             xp = array_namespace(D.values)
@@ -83,10 +92,27 @@ class LabelledPrototypes(Prototypes):
 
         return self._as_decisions(self.from_distances(table, of_block))
 
-    def posteriors(self, D: Distances) -> Array:
-        """RSLVQ's own probabilities, from each class's nearest Gaussian, for the complete rows."""
-        own = probabilities(array_namespace(D.values).minimum(self._log_odds(D), 0.0), 1.0)
-        return own if D.known is None else _by_completeness(D, own, self.probabilities(D))
+    def answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        return {"label": self.winners(D), "probabilities": self.probabilities(D)}
+
+    def raw(self, D: Distances) -> Array:
+        """For two classes the log-odds of the second. For more, the centred log-probabilities."""
+        xp, logs = array_namespace(D.values), self.logits(D)
+        if len(self.classes) == 2:
+            return logs[:, 1:] - logs[:, :1]
+        return logs - xp.mean(logs, axis=1, keepdims=True)
+
+    def logits(self, D: Distances) -> Array:
+        """The logarithms of the probabilities, but for a constant in each row."""
+        xp, P = array_namespace(D.values), self.probabilities(D)
+        return xp.log(P + float(xp.finfo(P.dtype).smallest_normal))
+
+    def transformed_width(self) -> int | None:
+        """The columns of `transform`, unless those are the features."""
+        parts = self.space.metric.parts
+        if self.space.has_matrix:
+            return len(parts) * parts[0].components
+        return len(parts) * self.space.n_features if len(parts) > 1 else None
 
     def transform(self, table: InputTable) -> Array:
         """The rows under the metric. A missing cell takes the value of the row's winner."""
@@ -131,6 +157,15 @@ class LabelledPrototypes(Prototypes):
         return self._within_classes(D.for_ranking) - self._of_classes(self._tempered_scores(D))
 
     def probabilities(self, D: Distances) -> Array:
+        """RSLVQ's own come from each class's nearest Gaussian, and serve for complete rows."""
+        if not self.gives_posteriors:
+            return self._calibrated_probabilities(D)
+        own = probabilities(array_namespace(D.values).minimum(self._log_odds(D), 0.0), 1.0)
+        if D.known is None:
+            return own
+        return _by_completeness(D, own, self._calibrated_probabilities(D))
+
+    def _calibrated_probabilities(self, D: Distances) -> Array:
         scores, winners = self.scores(D), self.winners(D)
         logits = self._calibrated.logits(scores)
         if D.known is not None:
@@ -155,6 +190,19 @@ class LabelledPrototypes(Prototypes):
         if len(self.counts) == D.shape[1]:
             return D
         return xp.stack([xp.min(D[:, a:b], axis=1) for a, b in pairwise(ends)], axis=1)
+
+    def _stands(self, D: Distances, leads: NDArray[Any], farthest: Any, code: int) -> Array:
+        """With gaps, the class's score must also outweigh a commoner class."""
+        if D.known is None:
+            return (leads > 0).all(axis=1)
+        trust, shares = self.gap_fit.trust_at(D.known), self.gap_fit.shares
+        offsets = (1 - trust) * np.log(shares[code] / np.delete(shares, code))
+        scores = leads / (2 * farthest.min(axis=1, keepdims=True) + leads)
+        scores *= D.values is D.for_ranking
+        if self.lead_unit is not None:
+            scores = lead_scores(leads, self.lead_unit)
+        outweighs = trust * self._calibrated.fit.sharpness * scores + offsets > 0
+        return ((leads > 0) & ((trust == 1) | outweighs)).all(axis=1)
 
     def _of_classes(self, by_class: Array) -> Array:
         """From a column for each class to one for each prototype."""

@@ -65,7 +65,7 @@ class Classes(Likelihood):
 
     def scores(self, raw: Array) -> Array:
         """One for each class. Their softmax is the probabilities."""
-        return array_namespace(raw).concat([0 * raw, raw], axis=1) if self.count == 2 else raw
+        return array_namespace(raw).concat([0 * raw, raw], axis=-1) if self.count == 2 else raw
 
     def losses(self, raw: Array, targets: Array) -> Array:
         xp, scores = array_namespace(raw), self.scores(raw)

@@ -61,6 +61,9 @@ class Novelty(Prototypes):
     def predict(self, table: InputTable) -> Array:
         return self.from_distances(table, self.is_genuine)
 
+    def answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        return {"verdict": self.is_genuine(D), "score": self.limit - self.scores(D)}
+
     def parts(self, block: Array, D: Distances) -> Array:
         """Each encoded column's part in the score: its own coordinate's, after whitening."""
         xp, metric = array_namespace(block), self.space.metric

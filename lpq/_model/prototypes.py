@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace
+from lpq._arrays import Array, array_namespace, nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.dispatch import choose_route
+from lpq._model.bounds.distances import Moving, bounds_around
 from lpq._model.scores import relative_difference
 from lpq._model.space import FeatureSpace
 from lpq._table.matrices import InputTable, first_cell
+from lpq._table.scaling import Moments
 
 Forward: TypeAlias = Callable[[Array, Array], Array]
 """From scaled rows and prototypes to `Distances.for_ranking`, in place of a route."""
@@ -27,7 +29,9 @@ class Distances(NamedTuple):
     # Without a surrogate it is the very same array.
     for_ranking: Array
     known: Array | None = None  # each row's part that is not missing, if the table has gaps
-    completed: Array | None = None  # then also the rows as they were measured
+    completed: Array = None  # then also the rows as they were measured
+    is_gap: Array = None  # and which of their cells were missing
+    raw: Array = None  # the outputs of a model that the distances alone do not give
 
     @property
     def nearest(self) -> Array:
@@ -38,6 +42,14 @@ class Distances(NamedTuple):
     def least(self) -> Array:
         """The distance to it."""
         return array_namespace(self.values).min(self.values, axis=1)
+
+
+def with_gaps(D: Distances, block: Array, completed: Array, gap_weights: Array) -> Distances:
+    """For a scaled block of a table that has gaps."""
+    xp = array_namespace(block)
+    is_gap = xp.isnan(block)
+    known = xp.maximum(1 - xp.astype(is_gap, gap_weights.dtype) @ gap_weights, 0.0)
+    return D._replace(known=known, completed=completed, is_gap=is_gap)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +70,15 @@ class Prototypes:
         """How many prototypes each class has. Rows without labels count as one class."""
         return [self.prototypes.shape[0]]
 
+    @property
+    def compares_whole_rows(self) -> bool:
+        """Whether its answers follow from distances in its space."""
+        return True
+
+    def codes(self) -> NDArray[Any]:
+        """The position of each prototype's label among the sorted labels."""
+        return np.arange(self.prototypes.shape[0])
+
     def host_labels(self) -> NDArray[Any]:
         """What `predict` calls each prototype, in NumPy: without classes, its number."""
         return np.arange(self.prototypes.shape[0])
@@ -66,6 +87,16 @@ class Prototypes:
         """How much each of the user's columns counts, at sum 1. None without a learned metric."""
         importances = self.space.importances()
         return None if importances is None else self.space.relevances_by_column(importances)
+
+    def z_scores(self, moments: Moments) -> NDArray[Any]:
+        """For each prototype and column, in NumPy. For levels, those of its own level's share."""
+        W, mean, deviation = (to_host(v).astype(float) for v in (self.prototypes, *moments[:2]))
+        z_scores = np.where(deviation > 0, (W - mean) / nonzero_or_one(deviation), 0.0)
+        return self.space.encoding.at_own_levels(z_scores, W)
+
+    def answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        """What an exported model gives for a completed block. A label is a prototype's position."""
+        return {"label": self.winners(D), "distances": D.values}
 
     def predict(self, table: InputTable) -> Array:
         """The index of each row's winner."""
@@ -87,16 +118,35 @@ class Prototypes:
         """`ranking` with all else that decides, so that the least is that of `winners`."""
         return D.for_ranking
 
-    def differences(self, block: Array, index: Array) -> Array:
-        """By encoded column, how much further each row is from prototype `index[:, 1]` than 0."""
-        own, rival = (self.space.parts(block, self.scaled, index[:, i]) for i in (0, 1))
-        return rival - own
-
     def margins(self, block: Array, D: Distances, index: Array) -> tuple[Array, Array]:
         """(d_rival − d)/(d_rival + d) for those two prototypes, and each column's share in it."""
         pair = array_namespace(block).take_along_axis(D.values, index, axis=1)
+        own, rival = (self.space.parts(block, self.scaled, index[:, i]) for i in (0, 1))
         margin, both = relative_difference(pair[:, 1], pair[:, 0])
-        return margin, self.differences(block, index) / both[:, None]
+        return margin, self.space.encoding.by_column((rival - own) / both[:, None])
+
+    def keeps_label(self, rows: Moving, code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
+        """For NumPy rows of one label: whether each surely keeps it within a radius of its own."""
+        codes, has_gaps = self.codes(), bool(np.isnan(rows.X).any())
+        D = self.distance_function(len(rows.X), has_gaps)(Z := self.space.scaling(rows.X))
+        measured, own = D.completed if has_gaps else Z, np.flatnonzero(codes == code)
+        bounds_at = bounds_around(self.space, self.scaled, rows, measured, D.for_ranking, own)
+
+        def holds(radius: NDArray[Any]) -> NDArray[Any]:
+            gaps, farthest = bounds_at(radius)
+            return self._stands(D, self._least_leads(gaps, code), farthest, code)
+
+        return holds
+
+    def _least_leads(self, gaps: NDArray[Any], code: int) -> NDArray[Any]:
+        """Of that label's score over each other's, from the `Bounds` on the gaps."""
+        codes = self.codes()
+        rivals = np.setdiff1d(codes, code)
+        return np.column_stack([gaps[..., codes == c].min(axis=2).max(axis=1) for c in rivals])
+
+    def _stands(self, D: Distances, leads: NDArray[Any], farthest: Any, code: int) -> Array:
+        """Whether rows at these distances keep that label at such leads."""
+        return (leads > 0).all(axis=1)
 
     def distances(self, table: InputTable) -> Array:
         return self.from_distances(table, lambda D: D.values)
@@ -130,17 +180,14 @@ class Prototypes:
         surrogate, link = ranking(self.space.dissimilarity)
         route = choose_route(surrogate, self.space.like, rows * math.prod(W.shape))
         forward = forward or (lambda X, W: metric.forward(route, X, W, has_gaps).distances)
-        xp, weights = array_namespace(W), self.gap_weights() if has_gaps else None
+        weights = self.gap_weights() if has_gaps else None
 
         def measure(block: Array) -> Distances:
             completed = self.completed(block) if has_gaps else block
             for_ranking = forward(completed, W)
             if weights is None:
                 return Distances(link(for_ranking), for_ranking)
-            missing = xp.astype(xp.isnan(block), weights.dtype) @ weights
-            return Distances(
-                link(for_ranking), for_ranking, xp.maximum(1 - missing, 0.0), completed
-            )
+            return with_gaps(Distances(link(for_ranking), for_ranking), block, completed, weights)
 
         return measure
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,11 @@ from lpq._metrics.local import Local
 from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
 from lpq._rows.blocks import blocks_of, stack_blocks
 from lpq._rows.memory import check_memory
+from lpq._rows.source import RowSource
 from lpq._table.encoding import Encoding
 from lpq._table.extrapolation import are_wild, mostly_far_cells, warn_of_far_cells, wild_cells
 from lpq._table.matrices import InputTable
+from lpq._table.moments import column_moments
 from lpq._table.scaling import Fences, Moments, Scaling
 
 _COPIES = 3  # of Ω or Λ that are held while one is built
@@ -102,6 +104,31 @@ class FeatureSpace:
     def as_trained_on(self, X: Array) -> Array:
         """Training rows as training saw them, in the units of X."""
         return X if self.fences is None else self.fences.clip(X)
+
+    def with_one_hot(self, rows: RowSource) -> "FeatureSpace":
+        """With one-hot features in place of ranks, by these scaled rows. It needs a new scaling."""
+        encoding = self.encoding.with_one_hot()
+        if not self.encoding.is_rank.any():
+            return replace(self, encoding=encoding)
+        is_level = encoding.by_feature(self.encoding.is_rank)
+
+        def widened(values: Array, for_levels: Any) -> Array:
+            return np.where(is_level, for_levels, encoding.by_feature(values))
+
+        of_levels, endless = column_moments(rows.scaled(self.recoder(encoding))), (-np.inf, np.inf)
+        return replace(
+            self,
+            encoding=encoding,
+            moments=Moments(*map(widened, self.moments, of_levels)),
+            resolutions=widened(self.resolutions, 1.0),
+            fences=self.fences and Fences(*map(widened, self.fences, endless)),
+            seen=Fences(*map(widened, self.seen, endless)),
+        )
+
+    def recoder(self, encoding: Encoding) -> Callable[[Array], Array]:
+        """From scaled rows to their features under its encoding's `with_one_hot`."""
+        own, undo = self.encoding, self.scaling.undo
+        return lambda Z: encoding.features_from(own, undo(Z))
 
     def column_weights(self) -> Array:
         """Each column's share of what the model looks at: relevance times scaled variance."""
@@ -190,6 +217,16 @@ class FeatureSpace:
         profile = self.metric.profile()
         total = array_namespace(profile).sum(profile, axis=-1, keepdims=True)
         return profile / nonzero_or_one(total)
+
+    def relevances_by_prototype(self) -> Array:
+        """The weights of the dissimilarity's terms, which broadcast over the prototypes."""
+        metric, xp = self.metric, array_namespace(self.like)
+        if metric.parts[0].relevances() is None:
+            return 1.0
+        stacked = xp.stack([part.relevances() for part in metric.parts])
+        if not isinstance(metric, Local):
+            return stacked
+        return take_rows(stacked, np.repeat(np.arange(len(metric.sizes)), metric.sizes))
 
     def importances(self) -> Array | None:
         """`relevances` as one row: of local metrics, their mean."""

@@ -9,13 +9,17 @@ from lpq._dissimilarities.declarations import Requirements
 from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.relational import RelationalLVQ
 from lpq._metrics.routes import ArrayRoute
+from lpq._model.additive import Additive
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
-from lpq._model.local_linear import LocalLinear
 from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors, Voters
 from lpq._model.novelty import Novelty
-from lpq._model.prototypes import Distances
+from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.quantities import COVERAGE, Quantities, SparseRegression
+from lpq._model.retired.local_linear import LocalLinear
+from lpq._model.retired.subtypes import Subtypes
+from lpq._model.sparse import Sparse
 from lpq._table.matrices import InputTable
 
 _PROBED_ROWS = 4  # of a neighbour classifier
@@ -70,8 +74,10 @@ def check_coherent(estimator: Estimator) -> None:
     _require("the metric", D.shape[1] == count)
     if isinstance(model, Novelty):
         _check_novelty(model, width)
-    if isinstance(model, LocalLinear):
-        _check_local_linear(model, estimator)
+    if isinstance(model, Sparse):
+        _check_sparse(model)
+    if isinstance(model, Quantities):
+        _check_quantities(model, estimator)
     if isinstance(model, Mixture):
         _check_mixture(model, estimator)
     if isinstance(model, LabelledPrototypes):
@@ -81,18 +87,65 @@ def check_coherent(estimator: Estimator) -> None:
         _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
         if model.novelty is not None and (novelty := model.novelty.fit) is not None:
             _check_novelty(novelty, width)
-        apart = 1 - np.eye(count, dtype=D.dtype)[:2]
-        for known in None, np.array([1.0, 0.1], D.dtype):
-            P = model.probabilities(Distances(apart, apart, known))
+        for has_gaps in False, True:
+            P = model.probabilities(_distances(model, has_gaps))
             _check_floats("the calibration", P, 2, classes)
+
+
+def _distances(model: Prototypes, has_gaps: bool) -> Distances:
+    """Of two rows, whose gaps have no effect but on how much of them is known."""
+    with np.errstate(all="ignore"):
+        D = model.distance_function(2, has_gaps)(model.scaled[[0, -1]])
+    return D._replace(known=np.array([1.0, 0.1], D.values.dtype)) if has_gaps else D
+
+
+def _check_sparse(model: Sparse) -> None:
+    count, width = model.prototypes.shape
+    function = model.function
+    _check_function(function, width)
+    outputs, learned = len(function.bias), function.count
+    _require(
+        "the prototypes",
+        len(set(model.learned) & set(range(count))) == len(model.learned) == learned,
+    )
+    _check_floats("the effects", model.effects, len(function.table), outputs)
+    _check_floats("the unknown gaps", model.unknown, width)
+    shapes = (learned,), (learned,), (learned, outputs), (len(function.knots.columns), learned)
+    _require("the regions", tuple(each.shape for each in model.regions) == shapes)
+
+
+def _check_function(function: Additive, width: int) -> None:
+    """The kernels trust every line that the knots give."""
+    knots = function.knots
+    for part in knots.numbers, knots.sizes, knots.levels, knots.counts:
+        _require("the knots", part.ndim == 1 and part.dtype.kind == "i" and (part >= 0).all())
+    _require(
+        "the knots",
+        0 < len(set(knots.columns)) == len(knots.columns) and knots.columns.max() < width,
+    )
+    _check_floats("the knots", knots.points, len(knots.numbers), knots.points.shape[1])
+    _check_floats("the knots", knots.ranks, 2, len(knots.levels))
+    _require(
+        "the knots",
+        knots.sizes.shape == knots.numbers.shape and knots.counts.shape == knots.levels.shape,
+    )
+    _require("the knots", ((knots.sizes >= 2) & (knots.sizes <= knots.points.shape[1])).all())
+    _require("the knots", (np.diff(knots.points) >= 0).all() and knots.counts.all())
+    count, outputs = function.effects.shape
+    _check_floats("the table", function.table, len(knots.owners), count + outputs)
+    _check_floats("the lines' shares", function.shares, len(knots.owners))
+    _check_floats("the reaches", function.reaches, count)
+    _check_floats("the effects", function.effects, count, outputs)
+    _check_floats("the bias", function.bias, outputs)
 
 
 def _check_mixture(model: Mixture, estimator: Estimator) -> None:
     count, width = model.prototypes.shape
     _check_floats("the prototypes' shares", model.class_shares, count)
-    _check_floats("the rows' means", model.row_means, count, width)
-    _check_floats("the columns' effects", model.effects, width)
-    if model.biases is not None:
+    if model.row_means is not None:
+        _check_floats("the rows' means", model.row_means, count, width)
+    _check_floats("the importances", model.importances, width)
+    if isinstance(model, Subtypes):
         _check_floats("the biases", model.biases, count)
         _check_floats("the terms of gaps", model.gap_terms, count, width)
     if model.prices is not None:
@@ -108,16 +161,24 @@ def _check_novelty(model: Novelty, width: int) -> None:
     _check_held_out(model.held_out)
 
 
-def _check_local_linear(model: LocalLinear, estimator: Estimator) -> None:
+def _check_quantities(model: Quantities, estimator: Estimator) -> None:
     count, width = model.prototypes.shape
-    for name in "values", "biases", "shares":
+    for name in "values", "shares":
         _check_floats(f"the prototypes' {name}", getattr(model, name), count)
-    _check_floats("the slopes", model.slopes, count, width)
-    _check_floats("the columns' effects", model.effects, width)
-    _check_floats("the centre", model.centre, width)
-    _check_floats("the whitening", model.completed(np.nan * model.scaled), count, width)
-    _check_held_out(model.errors)
-    _check_floats("the noise", model.intervals(InputTable(model.prototypes, None), 0.9), count, 2)
+    _check_floats("the importances", model.importances, width)
+    if isinstance(model, SparseRegression):
+        _check_function(model.noise.sizes, width + 1)
+        _check_floats("the noise", model.noise.doubts, len(model.function.table))
+        _check_held_out(model.noise.below)
+        _check_held_out(model.noise.above)
+    if isinstance(model, LocalLinear):
+        _check_floats("the biases", model.biases, count)
+        _check_floats("the slopes", model.slopes, count, width)
+        _check_floats("the centre", model.centre, width)
+        _check_floats("the whitening", model.completed(np.nan * model.scaled), count, width)
+        _check_held_out(model.errors)
+    rows = InputTable(model.prototypes, None)
+    _check_floats("the noise", model.intervals(rows, COVERAGE), count, 2)
     _require("the choice", str(estimator) and isinstance(estimator.trials_, dict))
 
 

@@ -19,7 +19,9 @@ from lpq._persistence.archive import Arrays, LoadError
 from lpq._persistence.layout import (
     ATTRIBUTES,
     ESTIMATORS,
+    FRONT_DOOR_MODELS,
     ITEMS,
+    MODEL,
     PARTS,
     REQUESTS,
     SPACE,
@@ -95,7 +97,7 @@ def _estimator(fields: dict[str, Any]) -> Estimator:
     with config_context(enable_metadata_routing=True):
         for method, requests in state.pop(REQUESTS, {}).items():
             getattr(estimator, f"set_{method}_request")(**requests)
-    part = model_part(kind)
+    part = FRONT_DOOR_MODELS[state.pop(MODEL)] if MODEL in state else model_part(kind)
     own = [ITEMS] if ITEMS in state else [*SPACE.fields, *part.fields, *TRAINING.fields, STRUCTURE]
     _check_names(state, [*ATTRIBUTES, *own])
     estimator.__dict__ |= {name: state[key] for key, name in ATTRIBUTES.items() if key in state}

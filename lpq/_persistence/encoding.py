@@ -19,7 +19,9 @@ from lpq._model.items import Items
 from lpq._persistence.layout import (
     ATTRIBUTES,
     ESTIMATORS,
+    FRONT_DOOR_MODELS,
     ITEMS,
+    MODEL,
     PARTS,
     REQUESTS,
     SPACE,
@@ -33,6 +35,7 @@ from lpq._registry.names import registry_for
 from lpq._table.frames import has_index
 
 _PART_NAMES = {part.kind: name for name, part in PARTS.items()}
+_MODEL_NAMES = {part.kind: name for name, part in FRONT_DOOR_MODELS.items()}
 _SEQUENCES: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "set"}
 _USE_JOBLIB = "joblib.dump saves it, for the same versions of the libraries"
 
@@ -151,7 +154,10 @@ def _fitted_state(estimator: Estimator) -> dict[str, Any]:
     fitted = fitted_of(estimator)
     if isinstance(fitted.model, Items):
         return {ITEMS: fitted.model}
-    state = SPACE.values(fitted.model.space) | model_part(type(estimator)).values(fitted.model)
+    state = SPACE.values(fitted.model.space)
+    if (name := _MODEL_NAMES.get(type(fitted.model))) is not None:
+        return state | {MODEL: name} | FRONT_DOOR_MODELS[name].values(fitted.model)
+    state |= model_part(type(estimator)).values(fitted.model)
     if fitted.state is not None:
         # The text of an argument may differ by version. None says that it has not changed.
         is_unchanged = fitted.structure == Arguments(estimator).structure()

@@ -7,7 +7,7 @@ sides here. To change the format, raise VERSION and add to `migrations.py`.
 from typing import Any, NamedTuple
 
 from lpq._dissimilarities.declarations import Requirements
-from lpq._estimators.automatic import Classifier
+from lpq._estimators.classifier import Classifier
 from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
@@ -24,19 +24,25 @@ from lpq._metrics.local import Local
 from lpq._metrics.metrics import BlindMatrix, MaskedMatrix, Matrix, Metric, Relevances
 from lpq._metrics.span import SpanMatrix
 from lpq._metrics.whitening import Whitening
+from lpq._model.additive import Additive
 from lpq._model.calibration import CalibrationFit, ScoredRows
 from lpq._model.gaps import GapFit
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.limits import HeldOutScores
-from lpq._model.local_linear import LocalLinear
 from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Prototypes
+from lpq._model.quantities import Noise, Quantities, SparseRegression
+from lpq._model.retired.local_linear import LocalLinear
+from lpq._model.retired.subtypes import Subtypes
 from lpq._model.space import FeatureSpace
+from lpq._model.sparse import Regions, SparseClassifier
+from lpq._model.typical import TypicalCases
 from lpq._table.column import Column
 from lpq._table.encoding import Encoding
+from lpq._table.knots import Knots
 from lpq._table.scaling import Fences, Moments, Scaling
 from lpq._table.warp import Warp
 from lpq._training.coordinates import Mixed, Positive, Real
@@ -77,7 +83,7 @@ def _part(kind: type, *same: str, **renamed: str) -> Part:
 
 
 PARTS = {
-    "encoding": _part(Encoding, "names", "width", "special"),
+    "encoding": _part(Encoding, "names", "width", "special", "keeps_ranks"),
     "column": _part(Column, "kind", "levels", "blank", "codes", "has_zone", "is_day_first"),
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
     "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread", "warp"),
@@ -91,6 +97,11 @@ PARTS = {
     "blind_matrix": _part(BlindMatrix, "theta", "blind"),
     "span_matrix": _part(SpanMatrix, "theta", "basis", "used", "off_span"),
     "whitening": _part(Whitening, "theta", "basis", "factors"),
+    "knots": _part(Knots, "numbers", "points", "sizes", "levels", "counts", "ranks"),
+    "additive": _part(Additive, "knots", "table", "reaches", "effects", "bias", "shares"),
+    "regions": _part(Regions, "edges", "shares", "effects", "limits"),
+    "typical_cases": _part(TypicalCases, "cells", "level_shares", "shares"),
+    "noise": _part(Noise, "sizes", "below", "above", "doubts", "unit", "usual"),
     "held_out_scores": _part(HeldOutScores, "scores", "rates"),
     "novelty": _part(Novelty, "space", "prototypes", "grid", "gap_shares", "held_out", "rate"),
     "local_metrics": _part(Local, "theta", "kind", "sizes"),
@@ -127,11 +138,7 @@ SPACE = _part(
 PARTS["space"] = SPACE  # of a "novelty"
 PROTOTYPES = _part(Prototypes, "prototypes", "grid")
 NOVELTY = _part(Novelty, "prototypes", "grid", "gap_shares", "held_out", "rate")
-LOCAL_LINEAR = _part(
-    LocalLinear,
-    *("prototypes", "grid", "values", "slopes", "biases", "sharpness", "centre", "whitening"),
-    *("noise", "errors", "shares", "effects"),
-)
+QUANTITIES = _part(Quantities, "prototypes", "grid", "values", "shares", "importances")
 LABELLED_PROTOTYPES = _part(
     LabelledPrototypes,
     *("prototypes", "grid", "classes", "counts", "calibration", "gap_calibration", "sigma"),
@@ -142,14 +149,24 @@ LABELLED_PROTOTYPES = _part(
 )
 MIXTURE = _part(
     Mixture,
-    "biases",
-    "gap_terms",
-    "prices",
-    "class_shares",
-    "row_means",
-    "effects",
+    *("prices", "class_shares", "row_means", "importances", "typical"),
     **LABELLED_PROTOTYPES.fields,
 )
+_SPARSE = "function", "learned", "regions", "effects", "unknown", "completion"
+FRONT_DOOR_MODELS = {
+    "sparse_classifier": _part(SparseClassifier, *_SPARSE, **MIXTURE.fields),
+    "sparse_regression": _part(SparseRegression, *_SPARSE, "noise", "floor", **QUANTITIES.fields),
+    "mixture": MIXTURE,
+    "subtypes": _part(Subtypes, "biases", "gap_terms", **MIXTURE.fields),
+    "local_linear": _part(
+        LocalLinear,
+        *("slopes", "biases", "sharpness", "centre", "whitening", "noise", "errors"),
+        **QUANTITIES.fields,
+    ),
+}
+"""By the name that stands under MODEL in the state of a `Classifier` or a `Regressor`."""
+
+MODEL = "model"
 NEIGHBORS = _part(
     Neighbors,
     *("rows", "classes"),
@@ -183,11 +200,9 @@ ATTRIBUTES = {
 
 
 def model_part(kind: type) -> Part:
-    """The kind of model that such an estimator holds."""
+    """The kind of model that such an estimator holds, unless its state names one."""
     own: dict[type, Part] = {
         KNeighborsClassifier: NEIGHBORS,
-        Classifier: MIXTURE,
-        Regressor: LOCAL_LINEAR,
         NoveltyDetector: NOVELTY,
     }
     return own.get(kind, PROTOTYPES if issubclass(kind, Clusterer) else LABELLED_PROTOTYPES)

@@ -78,12 +78,23 @@ def _complete(estimator: dict[str, Any], arrays: Arrays) -> None:
     if "prototype_labels" in state and state.get("gap_calibration") is None:
         default = GapFit.default(len(decoded(state["classes"], arrays)))
         state["gap_calibration"] = {"type": "gap_calibration", **default._asdict()}
+    if "effects" in state:
+        _name_model(state)
     if state.get("fitted_with"):
         texts = {"blind_to": "None"} | dict(state["fitted_with"]["items"])
         state["fitted_with"]["items"] = [
             [name, _with_fingerprint(text, decoded(estimator["arguments"].get(name), arrays))]
             for name, text in texts.items()
         ]
+
+
+def _name_model(state: dict[str, Any]) -> None:
+    """Of a `Classifier` or a `Regressor`."""
+    state["importances"] = state.pop("effects")
+    state["model"] = "local_linear" if "slopes" in state else "subtypes"
+    if state["biases"] is None:
+        del state["biases"], state["gap_terms"]
+        state["model"] = "mixture"
 
 
 def _rewrite_space(space: dict[str, Any], arrays: Arrays) -> None:

@@ -2,12 +2,13 @@
 
     table  --cells-->  a number for each cell  --features-->  what a dissimilarity compares
 
-A column of three or more unordered levels becomes one-hot features, one for each level. Any other
-column is one feature. No code outside this package knows which features belong together.
+A column of three or more unordered levels becomes one-hot features, one for each level. For a model
+that looks levels up, it stays one feature: their ranks. Any other column is one feature. No code
+outside this package knows which features belong together.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from lpq._table.frames import (
 from lpq._table.matrices import InputTable, as_matrix, as_table, refuse_dask, refuse_empty_rows
 
 _NUMBER = Column()
+_MOST_RECODED = 50  # levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Encoding:
     names: list[Any] | None
     width: int  # the number of columns
     special: dict[int, Column] = field(default_factory=dict)  # those that are no plain numbers
+    keeps_ranks: bool = False  # in place of one-hot features
 
     def column(self, position: int) -> Column:
         return self.special.get(position, _NUMBER)
@@ -59,6 +62,29 @@ class Encoding:
     def has_blanks(self) -> bool:
         """Whether a blank cell has a meaning in some column of numbers."""
         return not np.isnan(self._blanks).all()
+
+    @cached_property
+    def level_counts(self) -> NDArray[Any]:
+        """For each column with three or more unordered levels their number, and else 0."""
+        counts = np.zeros(self.width, int)
+        for j, column in self.special.items():
+            if column.kind == "unordered" and len(column.levels) > 2:  # two need only their ranks
+                counts[j] = len(column.levels)
+        return counts
+
+    def with_one_hot(self) -> "Encoding":
+        """For the same table. It leaves out a column that would take too many features."""
+        if not self.keeps_ranks:
+            return self
+        too_many = np.flatnonzero(self.level_counts > _MOST_RECODED).tolist()
+        special = self.special | dict.fromkeys(too_many, Column("left out"))
+        return replace(self, special=special, keeps_ranks=False)
+
+    def features_from(self, other: "Encoding", rows: Array) -> Array:
+        """From the features of the encoding whose `with_one_hot` this is."""
+        if self.keeps_ranks or not other.is_rank.any():
+            return rows
+        return self.features(np.where(other.is_rank, rows.round(), rows))
 
     # From the table to the features.
 
@@ -179,6 +205,7 @@ class Encoding:
         keys = []
         for j in range(self.width):
             levels = self.column(j).levels if self.column(j).kind == "unordered" else (None,)
+            levels = (None,) if self.keeps_ranks and self.level_counts[j] else levels
             keys += [(j, level) for level in (levels if j in self._one_hot else levels[-1:])]
         return keys
 
@@ -253,13 +280,15 @@ class Encoding:
         """For each feature, whether it is one of several of its column."""
         return ~np.isnan(self._ranks)
 
+    @property
+    def is_rank(self) -> NDArray[Any]:
+        """For each feature, whether it numbers levels that have no order."""
+        return self.keeps_ranks & (self.level_counts[self._owners] > 0)
+
     @cached_property
     def _owners(self) -> NDArray[Any]:
         """The position of each feature's column."""
-        counts = np.ones(self.width, int)
-        for j, column in self.special.items():
-            if column.kind == "unordered" and len(column.levels) > 2:  # two need only their ranks
-                counts[j] = len(column.levels)
+        counts = 1 if self.keeps_ranks else np.maximum(self.level_counts, 1)
         return np.repeat(np.arange(self.width), counts)
 
     @cached_property

@@ -17,7 +17,7 @@ _DEVIATIONS, _TIMES_THE_TAIL = 10.0, 3.0
 
 # Beyond the range by so many of its widths: a cell is wild; a usual code is; clipping loses much.
 _WILD, _WILD_IF_A_CODE, _WELL_BEYOND = 10.0, 0.1, 0.5
-_USUAL_CODES = [-99.0, *(sign * (10.0**digits - 1) for digits in range(3, 8) for sign in (1, -1))]
+USUAL_CODES = [-99.0, *(sign * (10.0**digits - 1) for digits in range(3, 8) for sign in (1, -1))]
 
 ENOUGH_ROWS = 10
 """In training, to know a column's spread."""
@@ -58,8 +58,8 @@ def seen_range(moments: Moments) -> Fences:
 
 def are_wild(seen: Fences, X: Array) -> Array:
     """For each cell, whether it is an error or a code, rather than a value. Infinity is neither."""
-    is_code = _USUAL_CODES[0] == X
-    for code in _USUAL_CODES[1:]:
+    is_code = USUAL_CODES[0] == X
+    for code in USUAL_CODES[1:]:
         is_code = is_code | (code == X)
     is_wild = seen.widened(_WILD).excludes(X) | (
         is_code & seen.widened(_WILD_IF_A_CODE).excludes(X)
@@ -71,7 +71,7 @@ def room_before_wild(seen: Fences, X: Array) -> Array:
     """How far each cell can move before `are_wild` says otherwise. It works in NumPy."""
     low, high = seen.widened(_WILD)
     room = np.minimum(np.abs(X - low), np.abs(high - X))
-    for code in _USUAL_CODES:
+    for code in USUAL_CODES:
         is_outside = seen.widened(_WILD_IF_A_CODE).excludes(code)
         room = np.where(is_outside, np.minimum(room, np.abs(X - code)), room)
     return room

@@ -4,7 +4,7 @@ The table has a line for each knot of a numeric column, for each level, and for 
 column. A number lies between two neighbouring lines, and any other cell on one:
 
 >>> X = np.array([[0.0], [10.0], [20.0]])
->>> knots = Knots(np.array([0]), X.T, np.array([3]), np.array([], int), np.array([], int), X[:2, :0])
+>>> knots = fit_knots(X, np.array([0]), np.array([0]), X[:2], most=8)
 >>> lines, fractions = knots.places(np.array([[15.0], [np.nan]]))
 >>> lines.tolist(), fractions.tolist()
 ([[1], [3]], [[0.5], [0.0]])
@@ -12,8 +12,9 @@ column. A number lies between two neighbouring lines, and any other cell on one:
 The knots' lines come first, as many for each column. The other lines are called free.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +65,10 @@ class Knots:
         free = np.repeat(positions, np.r_[np.ones(len(self.numbers), int), self.counts + 1])
         return np.r_[np.repeat(positions[: len(self.numbers)], self.points.shape[1]), free]
 
+    def with_arrays(self, convert: Callable[[Array], Array]) -> Self:
+        """With those that lie on a device converted."""
+        return replace(self, points=convert(self.points), ranks=convert(self.ranks))
+
     def places(self, X: Array) -> Places:
         """A number beyond the outer knots is at the nearer one."""
         xp = array_namespace(X)
@@ -104,13 +109,18 @@ def looked_up(table: Array, lines: Array) -> Array:
 
 
 def fit_knots(
-    X: NDArray[Any], columns: NDArray[Any], counts: NDArray[Any], ranks: NDArray[Any], most: int
+    X: NDArray[Any],
+    columns: NDArray[Any],
+    counts: NDArray[Any],
+    ranks: NDArray[Any],
+    most: int,
+    evenly: bool = False,
 ) -> Knots:
-    """For these columns of scaled rows, in NumPy. Each has so many levels, or 0 if it is numeric."""
+    """For these columns of scaled rows, in NumPy. `counts` and `ranks` cover all columns."""
     numbers, levels = columns[counts[columns] == 0], columns[counts[columns] > 0]
-    if most == 2:
-        points = np.nan_to_num([np.fmin.reduce(X[:, numbers]), np.fmax.reduce(X[:, numbers])]).T
-        sizes = np.full(len(numbers), 2)
+    if evenly:
+        low, high = np.nan_to_num([np.fmin.reduce(X[:, numbers]), np.fmax.reduce(X[:, numbers])])
+        points, sizes = np.linspace(low, high, most).T, np.full(len(numbers), most)
     else:
         own = [_points(X[:, j], most) for j in numbers]
         sizes = np.array([max(len(each), 2) for each in own], int)

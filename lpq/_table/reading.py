@@ -1,5 +1,6 @@
 """`fit_encoding`: how a training table's columns are to be read."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,7 +45,7 @@ class Clues:
     labels: Any = None  # of classes
     groups: Any = None
     skips_gaps: bool = True  # whether the model can, so that a code may become a missing cell
-    most_levels: float = MOST_ONE_HOT
+    keeps_ranks: bool = False  # as in `Encoding`; then any number of levels will do
 
 
 def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
@@ -61,12 +62,13 @@ def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
         if not frame.shape[0]:
             raise ValueError("X has no rows. If its file has some, check how that was read.")
         weights = row_weights(clues.sample_weight, frame.shape[0])
+        most_levels = math.inf if clues.keeps_ranks else MOST_ONE_HOT
         special = {}
         for j in positions:
             column = series_at(frame, j)[weights > 0]
             name = names[j] if names else j
-            special[j] = column_of(column, name, weights[weights > 0], clues.most_levels)
-        encoding = _with_columns(Encoding(names, frame.shape[1]), special)
+            special[j] = column_of(column, name, weights[weights > 0], most_levels)
+        encoding = _with_columns(Encoding(names, frame.shape[1], {}, clues.keeps_ranks), special)
         cells = encoding.cells(frame, warns=False)
     else:
         cells = as_table(X).values

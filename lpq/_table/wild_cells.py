@@ -18,7 +18,7 @@ from lpq._rows.blocks import SAMPLE, blocks_of
 from lpq._rows.centroids import group_medians, sorted_shares
 from lpq._rows.source import Block, RowSource
 from lpq._table.encoding import Encoding
-from lpq._table.extrapolation import seen_range
+from lpq._table.extrapolation import USUAL_CODES, seen_range
 from lpq._table.matrices import InputTable, column_label
 from lpq._table.moments import column_moments, pooled
 from lpq._table.scaling import Fences, Moments
@@ -39,17 +39,28 @@ def survey_columns(
 
     Several wild cells of a column that differ from each other belong to its range.
     """
-    whole = column_moments(rows)
+    whole = _without_tails(column_moments(rows), encoding)
     found = None
     if steps & {"scale", "column_scale"}:
         found = _fences(rows, pooled(whole, encoding), classes, "column_scale" in steps)
     if found is None:
         return whole, None, seen_range(whole)
     fences, counts = found
-    xp, moments = array_namespace(counts), column_moments(rows, fences)
+    xp = array_namespace(counts)
+    moments = _without_tails(column_moments(rows, fences), encoding)
     has_several = (counts >= _SEVERAL) & (moments.deviation > 0)
     ends = zip(seen_range(whole), seen_range(moments), strict=True)
     return moments, fences, Fences(*(xp.where(has_several, *pair) for pair in ends))
+
+
+def _without_tails(moments: Moments, encoding: Encoding) -> Moments:
+    """No level lies far from the others, whatever its rank."""
+    if not (is_rank := encoding.is_rank).any():
+        return moments
+    return moments._replace(
+        deviation=np.where(is_rank, (moments.high - moments.low) / 2, moments.deviation),
+        kurtosis=np.where(is_rank, 1.0, moments.kurtosis),
+    )
 
 
 def _fences(
@@ -113,6 +124,17 @@ def _is_dust(distances: Array, weights: Array, moments: Moments, suspects: Array
     least = xp.min(xp.where(is_plain, deviation, xp.max(deviation)))
     is_tiny = xp.take(deviation, suspects) < _DUST * least
     return is_tiny & (varying / nonzero_or_one(observed) <= _FEW)
+
+
+def wild_targets(y: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """For each target of a regression, whether it is wild as a cell would be, and alone or a code.
+
+    Several that lie far out are a kind of row, which the columns may well tell.
+    """
+    distances = np.abs(y[:, None] - group_medians(y[:, None], weights[:, None]))
+    is_wild = (distances > _GAP * _before_the_gap(distances, weights))[:, 0] & (weights > 0)
+    is_code = np.isin(y, USUAL_CODES)
+    return is_wild if np.sum(is_wild & ~is_code) < _SEVERAL else is_wild & is_code
 
 
 def warn_of_wild_cells(

@@ -225,6 +225,7 @@ def _try(model: LabelledPrototypes, X: Any, random: np.random.Generator) -> tupl
     kept_share = floats_like(random.random((X.shape[0], 1)) ** 2, X)  # as dense as the knots
     is_hidden = draws > xp.maximum(kept_share, xp.min(draws, axis=1, keepdims=True))
     is_hidden &= columns_where(model.space.dissimilarity, skips_gaps, X)
+    is_hidden &= model.gap_weights() > 0
     D = model.distance_function(X.shape[0], True)(xp.where(is_hidden, math.nan, X))
     assert model.calibration is not None
     return to_host(model.calibration.logits(model.scores(D))), to_host(D.known)

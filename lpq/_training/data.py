@@ -142,9 +142,12 @@ class TrainingData:
 def distances_of(rows: ArrayRows, model: Prototypes) -> Distances:
     """From scaled rows to the model's prototypes."""
     xp, measure = array_namespace(rows.like), model.distance_function(len(rows), rows.has_gaps)
-    parts = list(rows.map(lambda block: measure(block.X), model.width(rows.has_gaps)))
-    for_ranking = values = xp.concat([part.for_ranking for part in parts])
-    if parts[0].values is not parts[0].for_ranking:
-        values = xp.concat([part.values for part in parts])
-    known = xp.concat([part.known for part in parts]) if rows.has_gaps else None
-    return Distances(values, for_ranking, known)
+
+    def of_block(block: Block) -> Distances:
+        return measure(block.X)._replace(completed=None, is_gap=None)
+
+    parts = list(rows.map(of_block, model.width(rows.has_gaps)))
+    D = Distances(
+        *(each[0] if each[0] is None else xp.concat(each) for each in zip(*parts, strict=True))
+    )
+    return D._replace(values=D.for_ranking) if parts[0].values is parts[0].for_ranking else D

@@ -9,12 +9,10 @@ from typing import TypeAlias
 from numpy.random import RandomState
 from sklearn.utils import check_random_state
 
-from lpq._arrays import Array, array_namespace
-from lpq._model.labelled import LabelledPrototypes
+from lpq._arrays import array_namespace
 from lpq._model.prototypes import Prototypes
 from lpq._training.data import TrainingData
 from lpq._training.descent import descend
-from lpq._training.growth import TRIAL_ITERATIONS, grown_counts
 from lpq._training.objective import Objective, Parameters
 from lpq._training.plan import Plan
 from lpq._training.reading import warn_of_new_columns
@@ -31,9 +29,16 @@ _ROUNDINGS = 100  # final costs that differ by fewer are a tie
 
 
 def train(
-    plan: Plan, data: TrainingData, previous: Fit | None = None, callback: Callback | None = None
+    plan: Plan,
+    data: TrainingData,
+    previous: Fit | None = None,
+    callback: Callback | None = None,
+    counts: list[int] | None = None,
 ) -> Fit:
-    """Train a new model, or go on with the previous one. Neither that nor the data is changed."""
+    """Train a new model, or go on with the previous one. Neither that nor the data is changed.
+
+    `counts` says how many prototypes each class of a new model gets, if a search has settled that.
+    """
     plan.task.check(data, is_first=previous is None, is_batch=plan.is_batch)
     if previous is not None:
         warn_of_new_columns(data)
@@ -42,7 +47,7 @@ def train(
         return _train_on_batch(plan, data, previous, random)
 
     data, held_out = data.sorted(), None
-    counts = _counts(plan, data, random) if previous is None else previous.model.class_counts
+    counts = counts or (plan.task.counts(data) if previous is None else previous.model.class_counts)
     if plan.stopping.hold_out is not None:
         data, held_out = plan.stopping.hold_out.split(data, counts, random)
     # A later `partial_fit` goes on as if all planned epochs were over.
@@ -171,20 +176,3 @@ def _is_better(fit: Fit, best: Fit) -> bool:
     new, old = (min(each.state.held_out_costs or each.state.costs[-1:]) for each in (fit, best))
     like = fit.model.space.like
     return new < old - _ROUNDINGS * float(array_namespace(like).finfo(like.dtype).eps) * abs(old)
-
-
-def _counts(plan: Plan, data: TrainingData, random: RandomState) -> list[int]:
-    """How many prototypes each class gets."""
-    if not plan.task.grows:
-        return plan.task.counts(data)
-    stopping = replace(plan.stopping, max_iter=min(plan.stopping.max_iter, TRIAL_ITERATIONS))
-    trial = partial(_held_out_scores, replace(plan, stopping=stopping), random)
-    return grown_counts(data, trial, plan.cost.prices(data.classes), random)
-
-
-def _held_out_scores(
-    plan: Plan, random: RandomState, counts: list[int], data: TrainingData, held_out: TrainingData
-) -> Array:
-    model = quiet_model(plan, data, counts, random)
-    assert isinstance(model, LabelledPrototypes)
-    return model.scores(held_out.sample_distances(model))

@@ -29,7 +29,7 @@ from lpq._training.data import TrainingData, distances_of
 from lpq._training.initialisation import cluster_centres
 from lpq._training.plan import SpacePlan
 from lpq._training.reading import unlearned_space
-from lpq._training.selection.sample import Size, plain_sample, sides_of
+from lpq._training.sample import Size, plain_sample, sides_of
 from lpq._training.task import check_finite
 
 MOST_PROTOTYPES, _ROWS_A_PROTOTYPE = 32, 3
@@ -68,8 +68,10 @@ def outskirts(space: FeatureSpace, rows: Block) -> Novelty | None:
 
     It owes nothing to the classifier's metric. Too few rows give none.
     """
-    plain = Scaling.of(pooled(space.moments, space.encoding), _Z_SCORES, True, "real")
-    X, squared = plain(space.scaling.undo(rows.X)), Requirements(Lp(2), "lp")
+    one_hot = space.with_one_hot(ArrayRows(rows, has_gaps=rows.has_gaps()))
+    plain = Scaling.of(pooled(one_hot.moments, one_hot.encoding), _Z_SCORES, True, "real")
+    X, squared = plain(space.recoder(one_hot.encoding)(rows.X)), Requirements(Lp(2), "lp")
+    space = one_hot
     ones = np.ones(X.shape[0], int)
     rows, cases = as_cases(rows._replace(X=X), space.encoding, 0 * ones, ones)
     if len(cases) < _FEW_CASES:

@@ -26,6 +26,7 @@ class SpacePlan:
     prefers_z_scores: bool = False  # even if none is
     keeps_units: bool = False  # whether an exact l_p gets the data unscaled, as in scikit-learn
     clips_wild_cells: bool = False  # whether training sees them at their fences
+    looks_up: bool = False  # whether levels stay ranks, and training takes wild cells as missing
     cannot_learn: str | None = None  # why the dissimilarity's own parameters must stay fixed
 
 

@@ -1,16 +1,17 @@
 """From the X, y and weights of any estimator's `fit` or `partial_fit` to `TrainingData`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from lpq._arguments import warn
-from lpq._arrays import floats_like, indices_like, on_device, to_host
+from lpq._arrays import Array, floats_like, indices_like, on_device, to_host
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Requirements, allowed, skips_gaps
 from lpq._metrics.metrics import Metric
 from lpq._model.space import FeatureSpace
-from lpq._rows.source import ArrayRows, Block, RowSource
+from lpq._rows.source import ArrayRows, Block, RowSource, chained
 from lpq._table import resolution
 from lpq._table.classes import EncodedLabels, Encoder, without_labels
 from lpq._table.encoding import Encoding
@@ -32,6 +33,7 @@ def read(
         labels=None if encode is without_labels else y,
         groups=groups,
         skips_gaps=skips_gaps(plan.dissimilarity),
+        keeps_ranks=plan.looks_up,
     )
     encoding, table = fit_encoding(X, clues)
     requirements = _requirements(plan, encoding)
@@ -53,7 +55,9 @@ def read(
         dissimilarity=requirements.dissimilarity,
         metric=Metric(),
     )
-    return _scaled(space, *found, table, y)
+    if plan.looks_up:
+        return _scaled(space, *found, table, y, space.without_wild_cells)
+    return _scaled(space, *found, table, y, space.as_trained_on)
 
 
 def read_more(
@@ -68,7 +72,28 @@ def read_more(
     found = _weighted_rows(
         space.requirements, space.encoding, table, y, sample_weight, encode, earlier_unit
     )
-    return _scaled(space, *found, table, y)
+    return _scaled(space, *found, table, y, space.as_trained_on)
+
+
+def one_hot_space(plan: SpacePlan, data: TrainingData) -> FeatureSpace:
+    """The space that this plan would have fitted to a table that was read to be looked up."""
+    space = data.space.with_one_hot(data.rows)
+    encoding = space.encoding
+    requirements = _requirements(plan, encoding)
+    steps = scaling_steps(plan, requirements, encoding.n_features)
+    return replace(
+        space,
+        scaling=fit_scaling(plan, requirements, steps, space.moments, encoding),
+        requirements=requirements,
+        dissimilarity=requirements.dissimilarity,
+    )
+
+
+def moved_into(space: FeatureSpace, data: TrainingData) -> TrainingData:
+    """The same rows, in a `one_hot_space`."""
+    recoded = data.space.recoder(space.encoding)
+    rows = data.rows.scaled(lambda Z: space.scaling(space.as_trained_on(recoded(Z))), True)
+    return replace(data, rows=rows, space=space)
 
 
 def adapted_dissimilarity(plan: SpacePlan, data: TrainingData, metric: Metric) -> Dissimilarity:
@@ -150,10 +175,14 @@ def _scaled(
     unit: float,
     table: InputTable,
     y: Any,
+    tamed: Callable[[Array], Array],
 ) -> TrainingData:
-    scaling, fences = space.scaling, space.fences
+    """`tamed` says what becomes of wild cells."""
+    scaling, is_wild = space.scaling, space.fences is not None
+    if is_wild and tamed == space.without_wild_cells:
+        rows = replace(rows, has_gaps=True)  # type: ignore[type-var]
     return TrainingData(
-        rows=rows.scaled(scaling if fences is None else lambda X: scaling(fences.clip(X))),
+        rows=rows.scaled(chained(tamed, scaling) if is_wild else scaling),
         space=space,
         classes=labels.classes,
         weight_unit=unit,

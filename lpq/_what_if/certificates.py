@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from lpq._arrays import to_host
+from lpq._model.bounds.distances import Moving
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.prototypes import Prototypes
 from lpq._printing import Table
 from lpq._rows.blocks import row_slices
 from lpq._table.extrapolation import room_before_wild
-from lpq._what_if.bounds import Geometry, Surroundings, steepest_secants
-from lpq._what_if.decisions import rule_of
 from lpq._what_if.subject import Subject
 
 _SPAN, _BISECTIONS = 1e12, 26  # radii are sought within that factor of a column's scale
-_ROUNDINGS = 100  # of the distances, beside one for each column, that a lead must exceed
 _LINEAR = MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 
@@ -55,8 +54,8 @@ def certify(model: Any, X: Any, norm: float = 2, *, fixed: Any = None) -> Certif
     Parameters
     ----------
     model : fitted estimator
-        An lpq model with prototypes under any l_p, smooth or not, and any metric. Linear scalers,
-        a `SimpleImputer` and selectors may come before it. Any other model is refused.
+        An lpq model with prototypes under any l_p, smooth or not, and any metric, or a `Classifier`
+        with curves. Linear scalers, a `SimpleImputer` and selectors may come before it.
     X : array or data frame of shape (n_rows, n_features)
     norm : {1, 2, math.inf}, default=2
         The size of a change is the sum over its cells, its Euclidean length, or its largest cell.
@@ -77,16 +76,19 @@ def certify(model: Any, X: Any, norm: float = 2, *, fixed: Any = None) -> Certif
     if isinstance(norm, bool) or not np.isscalar(norm) or norm not in (1, 2, math.inf):
         raise ValueError(f"norm must be 1, 2 or math.inf, got {norm!r}.")
     subject = Subject.of(model, X, fixed, "certify")
-    geometry, factors = Geometry.of(subject.model), _factors(subject)
-    labels = to_host(model.predict(X))
+    factors, labels = _factors(subject), to_host(model.predict(X))
     classes, codes = np.unique(subject.model.host_labels(), return_inverse=True)
     radius = np.zeros(len(labels))
     with np.errstate(all="ignore"):
         for code, label in enumerate(classes):
             rows = np.flatnonzero(labels == label)
-            width = geometry.W.size * int(np.sum(codes == code))
+            width = max(subject.model.prototypes.size, subject.model.width(True)) * int(
+                np.sum(codes == code)
+            )
             for part in (rows[block] for block in row_slices(len(rows), width, least=1)):
-                radius[part] = _radii(subject, geometry, part, factors[part], codes, code, norm)
+                radius[part] = _radii(
+                    subject.model, Moving(subject.rows[part], factors[part], norm), code
+                )
     return Certificates(radius, labels, subject.ids)
 
 
@@ -112,34 +114,9 @@ def _factors(subject: Subject) -> NDArray[Any]:
     return factors * space.encoding.by_feature(subject.is_free)
 
 
-def _radii(
-    subject: Subject,
-    geometry: Geometry,
-    rows: NDArray[Any],
-    factors: NDArray[Any],
-    codes: NDArray[Any],
-    code: int,
-    norm: float,
-) -> NDArray[Any]:
+def _radii(model: Prototypes, rows: Moving, code: int) -> NDArray[Any]:
     """By bisection, for rows of one class."""
-    model, X, own = subject.model, subject.rows[rows], np.flatnonzero(codes == code)
-    scaling, has_gaps = model.space.scaling, bool(np.isnan(X).any())
-    D = model.distance_function(len(X), has_gaps)(Z := scaling(X))
-    unwarped = np.nan_to_num((X - scaling.mean.astype(float)) / scaling.scale)
-
-    def stretches(reach: Any) -> NDArray[Any]:
-        return factors * steepest_secants(scaling.warp, unwarped, reach)
-
-    steepest, stands = stretches(np.inf), rule_of(model, D, codes, code)
-    around = Surroundings(geometry, model.completed(Z) if has_gaps else Z, steepest, norm)
-    constants = D.for_ranking - around.distances  # what a `Classifier` adds for a gap
-    rounding = (_ROUNDINGS + X.shape[1]) * np.finfo(X.dtype).eps * np.abs(D.for_ranking)
-    slack = (constants - rounding)[:, None, :] - (constants + rounding)[:, own, None]
-
-    def holds(radius: NDArray[Any]) -> NDArray[Any]:
-        bounds = around.bounds(stretches(radius[:, None] * factors), radius, own)
-        return stands(bounds._replace(gaps=bounds.gaps + slack))
-
+    holds, scaling, (X, factors, _) = model.keeps_label(rows, code), model.space.scaling, rows
     low = 1 / _SPAN / factors.max(axis=1)
     high = _SPAN / np.where(factors > 0, factors, np.inf).min(axis=1)
     proved = np.zeros(len(X))
@@ -147,7 +124,7 @@ def _radii(
         is_safe = holds(middle := np.sqrt(low) * np.sqrt(high))
         proved, low = np.where(is_safe, middle, proved), np.where(is_safe, middle, low)
         high = np.where(is_safe, high, middle)
-    proved = np.where(steepest.any(axis=1), proved, np.inf)
+    proved = np.where(factors.any(axis=1), proved, np.inf)
     # A cell that becomes wild or a code counts as missing, which the bounds do not cover.
     room = model.space.encoding.room_before_codes(X)
     if isinstance(model, LabelledPrototypes):

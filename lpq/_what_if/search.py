@@ -43,7 +43,7 @@ class Search:
         """The cheapest that was found."""
         standings = self._standings(self.row[None, :])[0]
         wanted = np.flatnonzero(self.is_wanted)
-        wanted = wanted[np.argsort(standings[wanted], stable=True)]
+        wanted = wanted[np.unique(standings[wanted], return_index=True)[1]]
         options = self._options()
         effects = self._effects(self.row, *options)
         programmed = (self._programmed(k, *options, effects) for k in wanted[:_PROTOTYPES])

@@ -13,11 +13,10 @@ from sklearn.utils import check_consistent_length
 from lpq._arrays import on_its_device, take_rows, to_host
 from lpq._estimators.base import table_for
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.planes import OwnAxes, Plane, discriminative_plane
+from lpq._inspection.planes import OwnAxes, discriminative_plane
 from lpq._model.prototypes import Prototypes
 from lpq._rows.blocks import SAMPLE, row_slices, sample_positions
 from lpq._table.labels import as_labels, warn_if_misaligned
-from lpq._training.coordinates import without_zeros
 from lpq.plot import _style as style
 
 _GRID = 200
@@ -52,17 +51,15 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     model, space, scaling = scene.model, scene.model.space, scene.model.space.scaling
     if space.n_features == 2 and space.encoding.is_numeric:
         names = [style.text(name) for name in scene.pipeline.columns(X).kept_names]
-        plane: Plane | OwnAxes = OwnAxes(scaling, names)
+        plane: Any = OwnAxes(scaling, names)
     else:
         plane = discriminative_plane(model, scene.rows)
     limits = scene.draw(ax, plane).axis()
     across, up = np.meshgrid(np.linspace(*limits[:2], _GRID), np.linspace(*limits[2:], _GRID))
     grid = np.c_[across.ravel(), up.ravel()]
-    measure = model.distance_function(len(grid))
     with np.errstate(all="ignore"):
-        points = (plane.points(grid[rows]) for rows in row_slices(len(grid), space.n_features))
-        typical = space.typical_sizes()
-        winners = [model.winners(measure(without_zeros(part, typical))) for part in points]
+        blocks = row_slices(len(grid), max(space.n_features, model.width(False)))
+        winners = [plane.winners(model, grid[rows]) for rows in blocks]
     regions = scene.prototype_codes[np.concatenate(winners)].reshape(across.shape)
     shades = ListedColormap([style.colour(code) for code in range(regions.max() + 1)])
     ground: dict[str, Any] = {"origin": "lower", "extent": limits, "aspect": "auto", "zorder": 0}
@@ -132,7 +129,7 @@ class _Scene:
         self.codes = np.argmax(labels[shown, None] == self.classes, axis=1)
         self.prototype_codes = np.searchsorted(known, own) if self.is_matched else own
 
-    def draw(self, ax: Axes, plane: Plane | OwnAxes) -> Axes:
+    def draw(self, ax: Axes, plane: Any) -> Axes:
         is_crowded = len(self.classes) > len(style.COLOURS)
         rows, centres = (plane.coordinates(A) for A in (self.rows, self.model.prototypes))
         size, handles = float(np.clip(6000 / len(rows), 4, 22)), []

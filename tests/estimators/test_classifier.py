@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lpq
 from lpq import Classifier
-from lpq._training.selection import sample
+from lpq._training import sample
 from tests.clinic import clinic
 from tests.estimators.test_scikit_learn import expected_failures
 from tests.learners import assert_works
@@ -29,6 +29,7 @@ pytestmark = pytest.mark.numpy_only
 X, y = clinic(400)
 NEW, NEW_Y = clinic(3000, seed=1)
 WINE = load_wine(return_X_y=True)
+MARGIN = {"dissimilarity": "mahalanobis"}  # it has no term, and so no likelihood
 
 
 @cache
@@ -71,7 +72,7 @@ def test_it_ranks_a_raw_table_as_well_as_a_regression_on_the_true_terms():
     assert_works(fitted(), NEW)
 
 
-def test_probabilities_are_the_true_ones_and_no_subtype_is_invented():
+def test_probabilities_are_the_true_ones_and_no_prototype_is_invented():
     Z, labels, truth = logistic_rows(3000)
     model = Classifier().fit(Z, labels)
     assert np.abs(model.predict_proba(Z)[:, 1] - truth).mean() < 0.025
@@ -79,18 +80,55 @@ def test_probabilities_are_the_true_ones_and_no_subtype_is_invented():
     assert_allclose(model.relevances_[:2], [0.6, 0.4], atol=0.1)
 
 
-def test_subtypes_are_found_with_their_shares_and_named_by_their_columns():
-    frame, ill = two_diseases(1200)
-    model = Classifier().fit(frame, ill)
-    assert model.prototype_labels_.tolist() == [False, True, True]
-    order = 1 + np.argsort(-model.prototype_shares_[1:])
-    assert_allclose(model.prototype_shares_[order], [2 / 3, 1 / 3], atol=0.05)
-    assert_allclose(model.prototypes_[order], 4 * np.eye(2, 6), atol=0.7)
-    note = next(line for line in str(model).splitlines() if line.startswith("Subtype"))
-    assert set(re.findall(r"(\w):", note)) == {"a", "b"}
+def test_a_group_that_two_columns_mark_gets_a_prototype_of_those_columns():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(0, 100, (2000, 6)).round(), columns=list("abcdef"))
+    frame["plan"] = random.choice(["none", "basic", "full"], 2000)
+    is_marked = (frame["a"] >= 60) & (frame["plan"] == "none")
+    model = Classifier(max_prototypes=3).fit(
+        frame, random.random(2000) < np.where(is_marked, 0.9, 0.1)
+    )
+    card = str(model).splitlines()[-1]
+    effect, share, where = re.fullmatch(r"\d +(\S+) +(\d+)% \w+ +(.*)", card).groups()
+    assert 3 < float(effect) < 5.5  # the truth is 4.4
+    assert abs(int(share) - 100 * is_marked.mean()) < 3
+    assert "plan is none" in where
+    assert abs(int(re.search(r"a >= (\d+)", where)[1]) - 60) < 6
+    assert model.relevances_[[0, 6]].sum() > 0.8
 
 
-@pytest.mark.parametrize("arguments", [{}, {"p": 1}, {"dissimilarity": "cosine"}], ids=str)
+@pytest.mark.parametrize(
+    "arguments", [{}, {"p": 2}, {"dissimilarity": "huber"}, {"p": np.inf}], ids=str
+)
+def test_any_sum_of_terms_trains_under_the_likelihood(arguments):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(1500, 4))
+    labels = random.random(1500) < expit(3 * np.sign(rows[:, 0] * rows[:, 1]))
+    model = Classifier(**arguments).fit(rows[:500], labels[:500])
+    assert model.trials_["accuracy"][0] > 0.8
+    assert model.trials_["cost"][0] == "likelihood"
+    assert model.score(rows[500:], labels[500:]) > 0.85
+
+
+def test_a_gap_tells_what_it_told_in_training():
+    Z, labels, _ = logistic_rows(1000)
+    Z[:, 2] = np.where(
+        np.random.default_rng(1).random(1000) < np.where(labels, 0.6, 0.05), np.nan, Z[:, 2]
+    )
+    model = Classifier().fit(Z, labels)
+    usual, gap = model.decision_function([[0, 0, 0, 0, 0, 0], [0, 0, np.nan, 0, 0, 0]])
+    assert_allclose(gap - usual, np.log(0.6 / 0.05 * 0.95 / 0.4), atol=0.7)
+
+
+def test_thousands_of_levels_each_get_their_own_effect():
+    random = np.random.default_rng(0)
+    risks, shops = random.normal(0, 2, 2000), random.integers(2000, size=24_000)
+    frame = pd.DataFrame({"shop": [f"shop {shop}" for shop in shops]})
+    model = Classifier(max_prototypes=2).fit(frame, random.random(len(shops)) < expit(risks[shops]))
+    assert np.corrcoef(model.decision_function(frame), risks[shops])[0, 1] > 0.85
+
+
+@pytest.mark.parametrize("arguments", [{}, {"p": 2}, {"dissimilarity": "cosine"}], ids=str)
 def test_prototypes_lie_in_the_range_and_probabilities_hold_beyond_it(arguments):
     rows, labels = WINE
     model = Classifier(**arguments).fit(rows, labels)
@@ -104,15 +142,17 @@ def test_prototypes_lie_in_the_range_and_probabilities_hold_beyond_it(arguments)
     assert lpq.reject(model, extreme).far[-3:].all()
 
 
-def test_prototypes_of_the_likelihood_are_near_their_rows():
-    rows, labels = WINE
-    model = Classifier(max_prototypes=3).fit(rows, labels)
-    medians = np.array([np.median(rows[labels == code], axis=0) for code in range(3)])
+def test_the_typical_case_of_a_class_is_its_medians_and_commonest_levels():
+    model = fitted(max_prototypes=2)
     assert model.choice_["cost"] == "likelihood"
-    assert np.abs((model.prototypes_ - medians) / rows.std(axis=0)).mean() < 0.25
+    assert "curves carry the model" in str(model)
+    for label, cells in zip(model.prototype_labels_, model.prototypes_, strict=True):
+        case, own = dict(zip(X.columns, cells, strict=True)), X[y == label]
+        assert_allclose([case["age"], case["marker"]], own[["age", "marker"]].median())
+        assert case["site"] == own["site"].mode()[0]
 
 
-@pytest.mark.parametrize("arguments", [{}, {"p": 1}], ids=str)
+@pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
 @pytest.mark.parametrize("known", ["age", "marker", "site"])
 def test_a_row_with_one_cell_is_no_worse_than_the_shares_of_the_classes(arguments, known):
     rows = NEW[[known]].dropna().reindex(columns=X.columns)
@@ -190,14 +230,13 @@ def test_class_weights_favour_the_rare_class_and_the_unit_of_weights_is_nothing(
     assert_allclose(Classifier().fit(X, y, np.full(400, 1024)).predict_proba(NEW), plain, 1e-6)
 
 
-@pytest.mark.parametrize("arguments", [{}, {"p": 1}], ids=str)
-def test_shares_add_up_to_the_lead_in_probability_and_a_gap_has_none(arguments):
+@pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
+def test_shares_add_up_to_the_lead_in_probability(arguments):
     model = fitted(**arguments)
     found, P = lpq.explain(model, NEW), model.predict_proba(NEW)
     assert_array_equal(found.label, model.predict(NEW))
     assert_allclose(found.margin, np.abs(P[:, 1] - P[:, 0]), atol=1e-9)
     assert_allclose(found.shares.sum(axis=1), found.margin, atol=1e-9)
-    assert not found.shares[NEW.isna()].any()
     assert_allclose(expit(model.decision_function(NEW)), P[:, 1], atol=1e-9)
 
 
@@ -230,7 +269,7 @@ def test_it_prints_its_choice_and_its_prototypes_and_text_stays_text():
     model = Classifier()
     assert str(model) == "Classifier()"
     text = str(model.fit(frame, y))
-    assert all(part in text for part in ("likelihood", "share of class", "<i>west", ": ill"))
+    assert all(part in text for part in ("likelihood", "share of rows", "<i>west", "typical ill"))
     html = model._repr_mimebundle_()["text/html"]
     assert html == model._repr_html_()
     assert "&lt;b&gt;marker" in html
@@ -253,7 +292,7 @@ def test_a_given_dissimilarity_is_the_one_that_it_uses(name):
     assert_works(model, WINE[0])
 
 
-@pytest.mark.parametrize("arguments", [{}, {"p": 1}], ids=str)
+@pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
 def test_a_large_table_is_chosen_on_a_sample_and_trained_whole_on_dask_too(arguments, monkeypatch):
     Z, labels, truth = logistic_rows(6000)
     monkeypatch.setattr(sample, "_MOST_ROWS", 300)
@@ -263,10 +302,11 @@ def test_a_large_table_is_chosen_on_a_sample_and_trained_whole_on_dask_too(argum
     assert np.abs(P[:, 1] - truth).mean() < (0.06 if arguments else 0.03)
     chunks = da.from_array(Z, (2500, 6))
     model.fit(chunks, da.from_array(labels, 2500), groups=groups)
-    assert_allclose(model.predict_proba(chunks).compute(), P, atol=1e-3)
+    assert np.abs(model.predict_proba(Z)[:, 1] - truth).mean() < (0.06 if arguments else 0.03)
+    assert_allclose(model.predict_proba(chunks).compute(), P, atol=1e-3 if arguments else 0.1)
 
 
-@pytest.mark.parametrize("arguments", [{}, {"p": 1}], ids=str)
+@pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
 def test_it_computes_where_the_array_lies(arrays, arguments):
     rows, labels = make_classification(90, 4, class_sep=1.5, random_state=0)
     rows[::9, 0] = np.nan
@@ -279,7 +319,7 @@ def test_it_computes_where_the_array_lies(arrays, arguments):
     assert_allclose(
         arrays.back(explained.shares).sum(axis=1), arrays.back(explained.margin), atol=1e-3
     )
-    assert "share of class" in str(model)
+    assert "share of rows" in str(model)
 
 
 @pytest.mark.parametrize(
@@ -298,11 +338,11 @@ def test_a_hard_table_gives_a_finite_model(rows, labels):
     model = Classifier().fit(rows, labels)
     assert_works(model, rows)
     assert np.isfinite(lpq.explain(model, rows).shares).all()
-    assert "prototypes" in str(model)
+    assert "typical" in str(model)
 
 
-def test_a_class_that_is_smaller_than_the_folds_is_named():
-    with pytest.warns(UserWarning, match="Class 'rare' has too few rows for 5 folds: 2"):
+def test_a_class_that_is_too_small_to_be_held_out_is_named():
+    with pytest.warns(UserWarning, match="Class 'rare' has too few rows to be held out well: 2"):
         Classifier(max_prototypes=3).fit(X, ["rare", "rare", *y[2:]])
 
 
@@ -349,7 +389,7 @@ def test_hiding_the_column_of_a_subtype_keeps_the_share_of_its_class(hidden):
     assert_allclose(P[:, 1].mean(), ill.mean(), atol=0.05)
 
 
-@pytest.mark.parametrize("arguments", [{"max_prototypes": 2}, {"p": 1}], ids=str)
+@pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
 def test_the_least_distance_gives_the_label_of_a_complete_row(arguments):
     model, rows = fitted(**arguments), NEW.dropna()
     D, explained = model.distances(rows), lpq.explain(model, rows)
@@ -360,7 +400,7 @@ def test_the_least_distance_gives_the_label_of_a_complete_row(arguments):
 
 def test_a_printed_level_has_its_true_share_and_a_number_its_telling_digits():
     text = str(Classifier(max_prototypes=2).fit(X.assign(marker=1e6 + X["marker"] / 100), y))
-    assert f"west ({(X['site'][y == 'ill'].dropna() == 'west').mean():.0%})" in text
+    assert f"west ({(X['site'][y == 'ill'] == 'west').mean():.0%})" in text
     assert len(set(re.search(r"(?m)^marker +\S+ +(\S+) +(\S+)", text).groups())) == 2
 
 

@@ -3,24 +3,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime
 from sklearn.datasets import make_regression
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lpq
 from lpq import Regressor
-from lpq._metrics.routes import ArrayRoute
-from lpq._rows.source import ArrayRows, Block
-from lpq._table.scaling import Fences
-from lpq._training.coordinates import Real
-from lpq._training.regression import search
-from lpq._training.regression.gates import gates_by, squared_gates
-from lpq._training.regression.objective import SquaredError
-from lpq._training.regression.ridge import Ridge
-from lpq._training.selection import sample
+from lpq._training import sample
 from tests.clinic import clinic
 from tests.estimators.test_scikit_learn import expected_failures
 
@@ -56,7 +47,7 @@ def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)
 
 
-def test_local_slopes_fit_an_interaction(model):
+def test_prototypes_fit_an_interaction(model):
     assert model.score(*saddle(1000, 1)) > 0.97
     assert model.relevances_[2] < 0.05
     assert np.diff(model.prototype_values_).min() >= 0
@@ -67,8 +58,8 @@ def test_a_line_gets_one_prototype_with_the_slopes_of_least_squares():
     X = np.random.default_rng(0).normal([5, 0, 100], [1, 2, 30], (300, 3))
     y = X @ [2, -1, 0.1] + 0.1 * np.random.default_rng(1).normal(size=300)
     found, truth = Regressor().fit(X, y), LinearRegression().fit(X, y)
-    assert_allclose(found.prototypes_, [X.mean(axis=0)])
-    assert_allclose(found.prototype_values_, y.mean())
+    assert_allclose(found.prototypes_, [np.median(X, axis=0)])
+    assert_allclose(found.prototype_values_, truth.predict(found.prototypes_), 1e-4)
     assert_allclose(found.slopes_, [truth.coef_ * X.std(axis=0)], 1e-3)
 
 
@@ -84,7 +75,7 @@ def test_a_raw_table_is_fitted_down_to_its_noise_and_printed_in_its_own_terms():
     assert root_mean_squared_error(days, found.predict(frame.iloc[:, ::-1])) < 1.35
     assert frame.columns[np.argsort(-found.relevances_)[:2]].tolist() == ["marker", "site"]
     assert found.slopes_.shape == found.prototypes_.shape == (len(found.prototype_values_), 6)
-    assert "share of rows" in str(found)
+    assert "at west" in str(found)
 
 
 @pytest.mark.parametrize("coverage", [0.5, 0.9])
@@ -123,11 +114,16 @@ def test_groups_keep_repeats_from_narrowing_the_intervals():
     assert shares[0] < 0.7 < 0.82 < shares[1]
 
 
-@pytest.mark.parametrize("d", ["manhattan", "kl", "gaussian", "mahalanobis", "huber"])
+@pytest.mark.parametrize("d", ["manhattan", "kl", "gaussian", "chebyshev", "huber"])
 def test_any_dissimilarity_says_which_prototypes_are_near(d):
     assert (
         Regressor(dissimilarity=d, max_prototypes=4).fit(*saddle(150)).score(*saddle(300, 1)) > 0.6
     )
+
+
+def test_a_dissimilarity_of_whole_rows_gives_way_to_l1_and_says_so():
+    with pytest.warns(UserWarning, match="'cosine' compares whole rows.*by l_1"):
+        assert Regressor(dissimilarity="cosine").fit(*saddle(150)).score(*saddle(300, 1)) > 0.6
 
 
 def test_it_computes_where_the_array_lies(arrays):
@@ -141,7 +137,7 @@ def test_it_computes_where_the_array_lies(arrays):
 
 
 def test_a_long_table_is_chosen_on_a_sample_and_trained_whole(monkeypatch):
-    monkeypatch.setattr(search, "_SAMPLE", sample.Size(200, 3, 600))
+    monkeypatch.setattr(sample, "_MOST_ROWS", 200)
     monkeypatch.setattr(sample, "_LEAST_ROWS", 200)
     (X, y), new = saddle(3000, noise=1), saddle(500, 1, noise=0)
     found = Regressor().fit(da.from_array(X, (1000, 3)), da.from_array(y, 1000))
@@ -163,50 +159,72 @@ def test_bad_targets_are_named(y, message):
         Regressor().fit([[0], [1], [2], [3]], pd.Series(y))
 
 
-def test_the_ridge_penalty_and_slopes_are_those_of_scikit_learn():
-    X, y = spectra(30, 0)
-    found = Ridge.of(Block(X, y, np.ones(30)))
-    truth = RidgeCV(found.penalty * np.array([0.1, 1, 10])).fit(X, y)
-    assert_allclose([truth.alpha_, -truth.best_score_], [found.penalty, found.noise], 1e-6)
-    assert_allclose(found.slopes(), truth.coef_, atol=1e-6)
+def test_a_few_far_rows_that_follow_the_line_are_fitted():
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(1, 50, 570), random.uniform(2000, 9000, 30)][:, None]
+    y = 2 * x[:, 0] + random.normal(size=600)
+    with pytest.warns(UserWarning, match="X has cells that are wildly"):
+        assert Regressor().fit(x, y).score(x, y) > 0.999
 
 
-@pytest.mark.parametrize(
-    "gates", [squared_gates, *(gates_by(ArrayRoute(lpq.Lp(1.5)), flag) for flag in (True, False))]
-)
-def test_the_gradient_is_that_of_finite_differences(gates):
-    random, (X, y) = np.random.default_rng(0), saddle(30)
-    rows = Block(X, y, random.uniform(0.5, 1.5, 30))
-    error = SquaredError(
-        rows=ArrayRows(rows),
-        ridge=Ridge.of(rows),
-        gates=gates,
-        sharpness=0.7,
-        coordinates=Real(np.array([1, 2, 0.5])),
-        start=X[:4] / [1, 2, 0.5],
-        ends=Fences(np.full(3, 1.5), np.full(3, 2.8)),
-        strength=0.5,
+def test_a_trend_goes_on_and_its_interval_grows_to_hold_the_truth():
+    random = np.random.default_rng(0)
+    x, far = random.uniform(0, 10, (500, 1)), np.array([[9.0], [12], [15], [20]])
+    found = Regressor().fit(x, (3 * x + 0.1 * x**2)[:, 0] + random.normal(size=500))
+    truth, (low, high) = (3 * far + 0.1 * far**2)[:, 0], found.predict_interval(far).T
+    assert_allclose(found.predict(far), truth, 0.15)
+    assert ((low < truth) & (truth < high)).all()
+    assert (np.diff(high - low) > 0).all()
+
+
+@pytest.mark.parametrize(("slip", "count"), [(9999, 1), (-999, 12), (51_234.5, 1)])
+def test_a_wild_target_is_named_and_left_out(slip, count):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(900, 3))
+    y = 50 + 5 * X[:, 0] + random.normal(size=900)
+    y[7 : 7 + count] = slip
+    with pytest.warns(UserWarning, match=f"{slip} in row 7"):
+        found = Regressor().fit(X[:600], y[:600], groups=np.arange(600) // 2)
+    assert found.score(X[600:], y[600:]) > 0.94
+
+
+def test_the_intervals_follow_the_noise_of_a_level():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"x": random.normal(size=9000), "site": random.choice(list("abcdefghij"), 9000)}
     )
-    x = error.first(np.ones(3))
-    x += 0.2 * random.normal(size=len(x))
-    assert_allclose(error(x)[1], approx_fprime(x, lambda x: error(x)[0], 1e-7), 1e-4, 1e-5)
+    y = frame["x"] + np.where(frame["site"] == "c", 10, 1) * random.normal(size=9000)
+    low, high = Regressor().fit(frame[:2000], y[:2000]).predict_interval(frame[2000:]).T
+    is_held = ((low <= y[2000:]) & (y[2000:] <= high)).groupby(frame["site"] == "c").mean()
+    assert_allclose(is_held, 0.9, atol=0.05)
 
 
-def test_the_fast_gates_are_the_general_ones():
-    X, W, theta, by_D = map(np.random.default_rng(0).normal(size=(4, 3, 3)).__getitem__, range(4))
-    (fast, back), (slow, truth) = (
-        g(X, W, theta) for g in (squared_gates, gates_by(ArrayRoute(lpq.Lp(2)), True))
-    )
-    assert_allclose([fast, *back(by_D)], [slow, *truth(by_D)])
+def test_skewed_costs_are_never_negative_and_each_tenth_of_them_is_covered():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 3))
+    y = np.exp(X[:, 0] + 0.5 * X[:, 1]) * random.gamma(2, 50, 12_000)
+    found, X, y = Regressor().fit(X[:3000], y[:3000]), X[3000:], y[3000:]
+    predicted, (low, high) = found.predict(X), found.predict_interval(X).T
+    assert min(predicted.min(), low.min()) >= 0
+    tenths = np.array_split(((low <= y) & (y <= high))[np.argsort(predicted)], 10)
+    assert_allclose([tenth.mean() for tenth in tenths], 0.9, atol=0.07)
+    assert np.mean(high - predicted) > 1.3 * np.mean(predicted - low)
+    explained = lpq.explain(found, X)
+    assert_allclose(explained.base + explained.additions.sum(axis=1), predicted, atol=1e-6)
 
 
-def test_an_explanation_adds_up_and_a_prototypes_own_row_adds_little(model):
+def test_the_workers_change_nothing(model):
+    X, y = saddle(400)
+    assert_allclose(Regressor(n_jobs=2).fit(X, y).predict_interval(X), model.predict_interval(X))
+
+
+def test_an_explanation_adds_up_and_an_idle_column_adds_little(model):
     X = saddle(20, 3)[0]
     X[0, 1] = np.nan
     found = lpq.explain(model, X)
     assert_allclose(found.base + found.additions.sum(axis=1), model.predict(X))
     assert_allclose(found.weights.sum(axis=1), 1)
-    assert_allclose(found.base, found.weights @ model.prototype_values_)
+    assert_allclose(found.base, saddle(400)[1].mean(), atol=0.02)
     assert np.abs(found.additions[:, 2]).max() < 0.1
     assert "missing" in str(found.row(0))
     bars = lpq.plot.shares(found, 1).patches

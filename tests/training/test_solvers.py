@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 from sklearn.datasets import load_iris
+from sklearn.linear_model import Lasso
 
 from lpq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.objective import objective_of
 from lpq._training.solvers.lbfgs import Pair, inverse_hessian_times
+from lpq._training.solvers.orthant import orthant_lbfgs
 from lpq._training.solvers.stochastic import SCHEDULES
 from lpq._training.solvers.waypoint import waypoint
 
@@ -123,3 +125,18 @@ def test_a_rate_of_zero_freezes_the_metric(solver):
     model = GMLVQ(solver=solver, learning_rate=(0.05, 0), random_state=0).fit(X, y)
     assert_allclose(model.omega_, np.eye(4))
     assert model.cost_history_[-1] < model.cost_history_[0] - 0.01
+
+
+def test_the_solver_finds_the_lasso_of_scikit_learn_with_its_zeros():
+    random = np.random.default_rng(0)
+    A = random.normal(size=(50, 20)) + random.normal(size=(50, 1))
+    b = A[:, :3] @ [3.0, -2, 1] + random.normal(size=50)
+    steps = orthant_lbfgs(
+        lambda x: (np.sum((A @ x - b) ** 2) / 100, A.T @ (A @ x - b) / 50),
+        np.full(20, 0.2),
+        np.zeros(20),
+    )
+    *_, (x, _) = steps
+    expected = Lasso(0.2, fit_intercept=False, tol=1e-12, max_iter=10**5).fit(A, b).coef_
+    assert_allclose(x, expected, atol=1e-6)
+    assert ((x == 0) == (expected == 0)).all()

@@ -31,8 +31,8 @@ class CompiledSteps:
         x, rules, first_free = state.x, stage.rules, stage.layout.shares.size
         flat, views = _flat_state(x)
         rows = (*state, None, rules.rates, rules.l1, rules.l2, rules.low, rules.high)
-        for own, values in zip(views, rows, strict=True):
-            for view, value in zip(_unpadded(own, x), values or (), strict=False):
+        for own, given in zip(views, rows, strict=True):
+            for view, value in zip(_unpadded(own, x), given or (), strict=False):
                 view[...] = value
 
         def table(free: NDArray[Any]) -> NDArray[Any]:
@@ -64,7 +64,9 @@ class CompiledSteps:
         )
         kernel.take_steps(
             flat,
-            *(views[row] for row in (kernel.VALUE, kernel.GRADIENT, kernel.RATE)),
+            views[kernel.VALUE],
+            views[kernel.GRADIENT],
+            views[kernel.RATE],
             tables,
             self.columns,
             kernel.Rows(*self.places, self.targets, weights, order, *dropout),
@@ -76,11 +78,11 @@ class CompiledSteps:
         )
         free = (each[first_free:-1, : x.free.shape[1]] for each in (values, mean, square))
         pairs = zip(views, free, strict=False)
-        return State(*(Parameters(*_unpadded(own, x), lines) for own, lines in pairs))
+        return State(*(Parameters._make([*_unpadded(own, x), lines]) for own, lines in pairs))
 
 
 def _floats(values: Any) -> NDArray[Any]:
-    return np.require(values, _FLOAT, "CW")
+    return np.require(values, _FLOAT, ["C", "W"])
 
 
 def _flat_state(x: Parameters) -> tuple[NDArray[Any], list[kernel.Named]]:
@@ -101,6 +103,8 @@ def _unpadded(views: kernel.Named, x: Parameters) -> list[NDArray[Any]]:
 
 def _tabulated(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
     """`terms` and `grid` of the kernel's `Columns`."""
+    first: Any
+    width: Any
     if layout.term.takes_warps:
         differences = np.linspace(-_WIDEST_DIFFERENCE, _WIDEST_DIFFERENCE, _DIFFERENCES)
         terms = layout.term(differences[None, :], np.zeros(1))

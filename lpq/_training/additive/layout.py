@@ -69,15 +69,23 @@ def layout_of(knots: Knots, shares: NDArray[Any], rows: int, term: Term) -> Layo
     shares = shares / nonzero_or_one(shares.sum(axis=1, keepdims=True))
     warp = even_warp(points, shares, rows)
     positions = warp if term.takes_warps else points
-    terms = term(positions[:, :, None], _inside(term, positions)[:, None, :])
     return Layout(
         term=term,
         owners=knots.owners,
         shares=shares,
         warp=warp,
         positions=positions,
-        units=nonzero_or_one(np.einsum("jm,jmn,jn->j", shares, terms, shares))[:, None],
+        units=_units(term, positions, shares),
     )
+
+
+def _units(term: Term, positions: NDArray[Any], shares: NDArray[Any]) -> NDArray[Any]:
+    """Warped columns share that of a normal one, so that a rare value is not blown up."""
+    if term.takes_warps:
+        normal = ndtri(np.linspace(0.02, 0.98, 25))
+        return np.full((len(shares), 1), term(normal[:, None], normal).mean())
+    terms = term(positions[:, :, None], _inside(term, positions)[:, None, :])
+    return nonzero_or_one(np.einsum("jm,jmn,jn->j", shares, terms, shares))[:, None]
 
 
 def even_warp(points: NDArray[Any], shares: NDArray[Any], rows: int) -> NDArray[Any]:

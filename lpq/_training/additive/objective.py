@@ -9,6 +9,7 @@ from typing import NamedTuple
 from array_api_compat import device
 
 from lpq._arrays import Array, array_namespace
+from lpq._kernels.lookup_route import lookup_kernels
 from lpq._model.additive import gate, gate_slope, lookup
 from lpq._model.likelihoods import Likelihood
 from lpq._table.knots import Places
@@ -81,22 +82,51 @@ def outputs_of(x: Parameters, sums: Array, dropout: Dropout) -> tuple[Array, Arr
     return x.bias + sums[:, count:] + gates @ x.effects, gates
 
 
-def gradient(
-    x: Parameters, layout: Layout, likelihood: Likelihood, rows: Placed, dropout: Dropout
-) -> tuple[Parameters, Array]:
-    """That of the rows' weighted losses, and how many of the rows lie on each line."""
-    xp, count = array_namespace(x.free), x.reaches.shape[0]
-    table, backward = table_of(x, layout)
+class Totals(NamedTuple):
+    """Sums over some rows: their weighted losses, and the gradients of that."""
+
+    loss: Array
+    by_table: Array
+    by_bias: Array
+    by_reaches: Array
+    by_effects: Array
+    hits: Array  # how many of the rows lie on each line
+
+
+def totals(
+    x: Parameters,
+    table: Array,
+    owners: Array,
+    likelihood: Likelihood,
+    rows: Placed,
+    dropout: Dropout,
+) -> Totals:
+    xp, count = array_namespace(table), x.reaches.shape[0]
     sums = lookup(table, rows.places)
     raw, gates = outputs_of(x, sums, dropout)
     by_raw = rows.weights[:, None] * likelihood.slopes(raw, rows.targets)
     by_nearness = by_raw @ x.effects.T * gate_slope(x.reaches - sums[:, :count]) * dropout.factors
     by_sums = xp.concat([-by_nearness, by_raw, xp.ones_like(by_raw[:, :1])], axis=1)
-    by_table = added_into_lines(by_sums, rows.places, layout.owners)
-    found = backward(by_table[:, :-1])._replace(
-        bias=xp.sum(by_raw, axis=0), reaches=xp.sum(by_nearness, axis=0), effects=gates.T @ by_raw
+    by_table = added_into_lines(by_sums, rows.places, owners)
+    return Totals(
+        loss=rows.weights @ likelihood.losses(raw, rows.targets),
+        by_table=by_table[:, :-1],
+        by_bias=xp.sum(by_raw, axis=0),
+        by_reaches=xp.sum(by_nearness, axis=0),
+        by_effects=gates.T @ by_raw,
+        hits=by_table[:, -1],
     )
-    return found, by_table[:, -1]
+
+
+def gradient(
+    x: Parameters, layout: Layout, totals_at: Callable[[Array], Totals]
+) -> tuple[Parameters, Totals]:
+    """That of the loss, from a function that gives the `totals` under a table."""
+    table, backward = table_of(x, layout)
+    found = totals_at(table)
+    of_table = backward(found.by_table)
+    others = {"bias": found.by_bias, "reaches": found.by_reaches, "effects": found.by_effects}
+    return of_table._replace(**others), found
 
 
 def added_into_lines(by_sums: Array, places: Places, owners: Array) -> Array:
@@ -105,6 +135,8 @@ def added_into_lines(by_sums: Array, places: Places, owners: Array) -> Array:
     The array API cannot add at repeated positions, so this is a product with each row's weights on
     the lines.
     """
+    if (kernels := lookup_kernels(by_sums, places.lines)) is not None:
+        return kernels.added_into_lines(by_sums, *places, len(owners))
     xp = array_namespace(by_sums)
     lines, fractions = (xp.take(each, owners, axis=1) for each in places)
     offsets = xp.arange(owners.shape[0], dtype=lines.dtype, device=device(lines)) - lines

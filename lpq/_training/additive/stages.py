@@ -1,11 +1,11 @@
 """From rows to a trained model, in stages of steps.
 
-Twice as many prototypes start as may stay, at random rows. Early on, those that have died start anew
-at badly fitted rows. Then the weakest prototypes go, and the weakest columns of each.
+Twice as many prototypes start as may stay, at random rows. Early on, those that have died start
+anew at badly fitted rows. Then the weakest prototypes go, and the weakest columns of each.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,9 +17,11 @@ from lpq._arrays import to_host
 from lpq._kernels.lookup_route import lookup_kernels
 from lpq._model.additive import Additive, gate, lookup
 from lpq._model.likelihoods import Likelihood
+from lpq._rows.source import RowSource
 from lpq._table.knots import Knots
 from lpq._training.additive.layout import Layout, Placed, centre_bounds, layout_of, line_shares
 from lpq._training.additive.objective import Dropout, Parameters, outputs_of, table_of
+from lpq._training.additive.polish import polished
 from lpq._training.additive.steps import Rules, Stage, State, array_steps
 from lpq._training.additive.term import Term
 
@@ -29,6 +31,8 @@ MOST_COLUMNS = 8
 _STAGES = 12
 _LAST_RESTART, _LAST_CUT = 3, 6  # the stages after which prototypes start anew, and are cut down
 _BATCH, _RATE = 256, 0.08
+_WARM_UP = 0.12  # of the steps: full ones at the start would kill most prototypes
+_FIRST_RELEVANCE = 3.0
 _STEPS, _LEAST_STEPS = 1500, 240
 _SHORT, _LONG = 500, 4000  # rows: below, steps are in proportion to them, and above to their root
 _ROWS_A_START = 6
@@ -38,28 +42,41 @@ _DEAD = 0.002  # of the noise: a prototype that moves the outputs less
 _MASKS = 509  # a prime, so that a row meets other masks in each pass
 
 
-class Penalties(NamedTuple):
-    """Factors on the two kinds."""
+class _Weights(NamedTuple):
+    """Of a penalty on each kind of parameter, beside the loss summed over the rows."""
 
-    prototypes: float = 1.0
-    curves: float = 1.0
+    relevances: float = 0.0
+    level_parts: float = 0.0
+    effects: float = 0.0
+    stretches: float = 0.0
+    steps: float = 0.0
+    slopes: float = 0.0
+    levels: float = 0.0
 
 
-def trained(
-    knots: Knots,
-    rows: Placed,
-    likelihood: Likelihood,
-    term: Term,
-    penalties: Penalties,
-    most: int,
-    seed: int,
-) -> Additive:
-    """With at most so many prototypes, in NumPy. The steps are taken where the rows lie."""
+_SIZE = _Weights(relevances=1.2, level_parts=1.0, steps=1.0, slopes=1.0, levels=0.2)
+_SQUARE = _Weights(level_parts=1.0, effects=1.5, stretches=2.0, steps=30.0, slopes=1.0, levels=3.0)
+
+
+class Recipe(NamedTuple):
+    """What to train."""
+
+    likelihood: Likelihood
+    term: Term
+    prototypes: int  # the most
+    penalty: float = 1.0  # a factor on the penalties of the prototypes
+    stiffness: float = 1.0  # and on those of the curves
+    seed: int = 0
+
+
+def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None = None) -> Additive:
+    """In NumPy. The steps are taken where the rows lie. They may be a sample of `every` row."""
+    likelihood, term, most = recipe.likelihood, recipe.term, recipe.prototypes
     on_host = Placed(*map(to_host, rows))
     size = len(on_host.weights)
     shares = line_shares(knots, on_host, on_host.weights)
     layout = layout_of(knots, shares, size, term)
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(recipe.seed)
     count = min(2 * most + 2 * (most > 0), size // _ROWS_A_START)
     steps = max(round(_STEPS * max((size / _LONG) ** 0.5, min(size / _SHORT, 1))), _LEAST_STEPS)
     steps = steps if count else steps // 3
@@ -67,16 +84,17 @@ def trained(
         knots=knots,
         layout=layout,
         likelihood=likelihood,
-        penalties=penalties,
+        penalties=(recipe.penalty, recipe.stiffness),
         shares=shares,
         probe=on_host.taken(random.permutation(size)[:_PROBED]),
         random=random,
     )
     trainer.start(count)
-    take_steps = _route(layout, knots, rows, steps * _BATCH * (count + 1) * len(knots.columns))
+    take_steps = _route(layout, knots, rows)
     batch = min(_BATCH, size)
     visits = batch * line_shares(knots, on_host, np.ones(size)).clip(min=1 / size)
-    schedule = _RATE * (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2
+    done = (np.arange(steps) + 0.5) / steps
+    schedule = _RATE * np.minimum(done / _WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
     batches = _batches(size, steps, batch, random)
     for number, own in enumerate(np.array_split(np.arange(steps), _STAGES)):
         stage = Stage(
@@ -91,13 +109,17 @@ def trained(
         )
         trainer.state = take_steps(trainer.state, stage)
         trainer.review(number, most)
+    if every is not None:
+        stage = replace(
+            stage, rules=trainer.rules(_STAGES), dropout=Dropout(trainer.mean_gates, 1.0)
+        )
+        x, trainer.shares = polished(trainer.state, stage, knots, every, trainer.dispersion)
+        trainer.state = trainer.state._replace(x=x)
     return trainer.model()
 
 
-def _route(
-    layout: Layout, knots: Knots, rows: Placed, work: int
-) -> Callable[[State, Stage], State]:
-    if lookup_kernels(rows.fractions, rows.lines, work) is None:
+def _route(layout: Layout, knots: Knots, rows: Placed) -> Callable[[State, Stage], State]:
+    if lookup_kernels(rows.fractions, rows.lines, work=np.inf) is None:
         return partial(array_steps, rows=rows)
     from lpq._training.additive.compiled import CompiledSteps
 
@@ -116,7 +138,7 @@ class _Trainer:
     knots: Knots
     layout: Layout
     likelihood: Likelihood
-    penalties: Penalties
+    penalties: tuple[float, float]  # the factors of the `Recipe`
     shares: NDArray[Any]  # of the lines
     probe: Placed
     random: np.random.Generator
@@ -145,7 +167,7 @@ class _Trainer:
         self.mean_gates = self._gates(self._sums()).mean(axis=0)
 
     def rules(self, stage: int) -> Rules:
-        """The prototypes' penalty on sizes is phased in, or most would die before they have moved."""
+        """The penalty on sizes is phased in, or most prototypes would die before they move."""
         (strength, stiffness), x = self.penalties, self.state.x
         sparsity = strength * min(3 * (stage + 0.5) / _STAGES, 1)
         numbers, outputs, layout = len(self.knots.numbers), len(x.bias), self.layout
@@ -165,17 +187,17 @@ class _Trainer:
                 free=np.c_[self.is_open, np.ones((len(self.is_open), outputs))],
             ),
             l1=zeros._replace(
-                relevances=T["l1"] * sparsity,
-                steps=T["i1"] * stiffness,
-                slopes=T["s1"] * stiffness,
-                free=by_lane(T["q1"] * sparsity, T["a1"] * stiffness),
+                relevances=_SIZE.relevances * sparsity,
+                steps=_SIZE.steps * stiffness,
+                slopes=_SIZE.slopes * stiffness,
+                free=by_lane(_SIZE.level_parts * sparsity, _SIZE.levels * stiffness),
             ),
             l2=zeros._replace(
-                stretches=T["th2"] * stiffness,
-                steps=T["i2"] * stiffness,
-                slopes=T["s2"] * stiffness,
-                effects=T["v2"] * strength,
-                free=by_lane(T["q2"] * strength, T["a2"] * stiffness),
+                stretches=_SQUARE.stretches * stiffness,
+                steps=_SQUARE.steps * stiffness,
+                slopes=_SQUARE.slopes * stiffness,
+                effects=_SQUARE.effects * strength,
+                free=by_lane(_SQUARE.level_parts * strength, _SQUARE.levels * stiffness),
             ),
             low=Parameters(*[-np.inf] * len(x))._replace(
                 stretches=-3.0, relevances=0.0, centres=low - takes_warps
@@ -241,7 +263,7 @@ class _Trainer:
         """Those prototypes start at these rows of the probe, each with a few strong columns."""
         x, knots, numbers = self.state.x, self.knots, len(self.knots.numbers)
         lines, columns = self.probe.lines[rows], len(knots.columns)
-        relevances = T["lam0"] * min(1, 6 / columns) * self.random.random(lines.shape) ** 4
+        relevances = _FIRST_RELEVANCE * min(1, 6 / columns) * self.random.random(lines.shape) ** 4
         positions = np.r_[self.layout.positions.ravel(), self.layout.origins[:, 0]]
         centres = positions[lines[:, :numbers]].T.clip(*centre_bounds(self.layout))
         x.relevances[:, prototypes], x.centres[:, prototypes] = relevances[:, :numbers].T, centres
@@ -285,19 +307,3 @@ class _Trainer:
         x.reaches[...] -= np.sum(means * ~self.is_open, axis=0)
         x.relevances[...] *= self.is_open[: len(self.knots.numbers)]
         x.free[:, :count] *= self.is_open[self.knots.owners[self.knots.first_free :]]
-
-
-T = dict(
-    l1=1.2,
-    i1=1.0,
-    s1=1.0,
-    q1=1.0,
-    a1=0.2,
-    th2=2.0,
-    i2=30.0,
-    s2=1.0,
-    v2=1.5,
-    q2=1.0,
-    a2=3.0,
-    lam0=3.0,
-)

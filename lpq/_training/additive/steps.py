@@ -5,6 +5,7 @@ penalty. So a step's cost does not grow with the number of levels.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, array_namespace, floats_like, indices_like, to_host
 from lpq._model.likelihoods import Likelihood
 from lpq._training.additive.layout import Layout, Placed
-from lpq._training.additive.objective import Dropout, Parameters, gradient
+from lpq._training.additive.objective import Dropout, Parameters, gradient, totals
 
 CONSTANTS = 0.9, 0.99, 1e-3
 """The decays of the gradient's mean and of its square, and a floor under the root of that."""
@@ -71,8 +72,16 @@ def array_steps(state: State, stage: Stage, rows: Placed) -> State:
         batch = rows.taken(batches[step, :])
         batch = batch._replace(weights=stage.weight * batch.weights)
         dropout = Dropout(mean_gates, xp.take(factors, turns[step, :], axis=0))
-        slopes, hits = gradient(state.x, layout, stage.likelihood, batch, dropout)
-        state = moved(state, slopes, rules, rate, (hits / visits)[first_free:, None])
+        totals_at = partial(
+            totals,
+            state.x,
+            owners=layout.owners,
+            likelihood=stage.likelihood,
+            rows=batch,
+            dropout=dropout,
+        )
+        slopes, found = gradient(state.x, layout, totals_at)
+        state = moved(state, slopes, rules, rate, (found.hits / visits)[first_free:, None])
     return State(*(Parameters(*map(to_host, each)) for each in state))
 
 

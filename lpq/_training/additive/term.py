@@ -28,12 +28,12 @@ class Term:
 def term_of(d: Dissimilarity) -> Term | None:
     """That of a dissimilarity whose balls are those of a sum over the features."""
     summed = ranking(d)[0]._summed_form()
-    return None if summed is None else _term(summed, d)
+    return None if summed is None or _knows_its_columns(summed) else _term(summed, d)
 
 
 def term_on_one_column(d: Dissimilarity, column: Array) -> Term | None:
     """What another dissimilarity makes of a single column, if that tells values apart."""
-    if overrides(d, "_groups") or d.n_features not in (None, 1):
+    if _knows_its_columns(d):
         return None
     try:
         with np.errstate(all="ignore"):
@@ -42,6 +42,10 @@ def term_on_one_column(d: Dissimilarity, column: Array) -> Term | None:
     except (ValueError, IndexError):  # as for a curve, which has no single point
         return None
     return _term(own, d) if values[0] < values[1] < values[2] else None
+
+
+def _knows_its_columns(d: Dissimilarity) -> bool:
+    return overrides(d, "_groups") or d.n_features not in (None, 1)
 
 
 def _term(summed: Dissimilarity, d: Dissimilarity) -> Term:

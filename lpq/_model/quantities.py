@@ -1,0 +1,135 @@
+"""The model of `Regressor`: predictions, and intervals that follow the noise of each row."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, nonzero_or_one, to_host
+from lpq._model.additive import Additive, cell_values
+from lpq._model.limits import HeldOutScores
+from lpq._model.prototypes import Distances
+from lpq._model.sparse import Sparse
+from lpq._model.supervised import Supervised
+from lpq._table.matrices import InputTable
+
+COVERAGE = 0.9
+"""Of the intervals that are printed, validated and exported."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Quantities(Supervised):
+    """What `Regressor` asks of its model. Blocks are scaled and completed."""
+
+    values: Array  # the prediction at each prototype
+    shares: Array  # each prototype's mean weight among the training rows
+    importances: Array = None  # each feature's mean contribution by size; the sum is 1 or 0
+
+    def predictions(self, block: Array, D: Distances) -> Array:
+        raise NotImplementedError
+
+    def interval(self, block: Array, D: Distances, coverage: float) -> Array:
+        """The lower and the upper end for each row."""
+        raise NotImplementedError
+
+    def weights(self, D: Distances) -> Array:
+        """How far each row's prediction rests on each prototype. A row adds up to 1."""
+        raise NotImplementedError
+
+    def slopes_by_column(self) -> Array:
+        """For a standard deviation of each of the user's columns, around each prototype."""
+        raise NotImplementedError
+
+    def usual_error(self) -> float:
+        """The size that held-out errors stayed below, at the COVERAGE."""
+        raise NotImplementedError
+
+    def relevances(self) -> Array:
+        return self.space.encoding.by_column(self.importances)
+
+    def winners(self, D: Distances) -> Array:
+        return array_namespace(D.values).argmax(self.weights(D), axis=1)
+
+    def predict(self, table: InputTable) -> Array:
+        return self.map_rows(table, lambda block, D, _: (self.predictions(block, D),))[0]
+
+    def intervals(self, table: InputTable, coverage: float) -> Array:
+        return self.map_rows(table, lambda block, D, _: (self.interval(block, D, coverage),))[0]
+
+    def answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        interval = self.interval(block, D, COVERAGE)
+        return {"prediction": self.predictions(block, D), "interval": interval}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Noise:
+    """How far held-out targets lay from their predictions."""
+
+    sizes: Additive  # the logarithm of an error's mean size, from a row and its prediction
+    below: HeldOutScores = field(metadata=ON_HOST)  # how far targets fell short, in such sizes
+    above: HeldOutScores = field(metadata=ON_HOST)
+    doubts: Array  # for each line of the model: the deviation that a gap or a far cell adds
+    unit: float  # of the doubts: the standard deviation of the targets
+    usual: float  # see `usual_error`
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SparseRegression(Sparse, Quantities):
+    """The function is in the unit of the target. Its outer knots carry the trends on."""
+
+    noise: Noise
+    floor: float  # of the predictions: 0 if no target was negative, and else −∞
+
+    def raw(self, D: Distances) -> Array:
+        return array_namespace(D.raw).maximum(D.raw, self.floor)
+
+    def predictions(self, block: Array, D: Distances) -> Array:
+        return self.raw(D)[:, 0]
+
+    def contributions(self, block: Array, D: Distances) -> Array:
+        """Those of a row at the floor are scaled down, so that they lead to it."""
+        xp, baseline = array_namespace(block), self.baseline()
+        factors = (self.raw(D) - baseline) / nonzero_or_one(D.raw - baseline)
+        factors = xp.where(D.raw < self.floor, factors, 1.0)
+        return factors[:, None, :] * super().contributions(block, D)
+
+    def interval(self, block: Array, D: Distances, coverage: float) -> Array:
+        xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2
+        sizes = xp.exp(noise.sizes(xp.concat([block, D.raw / noise.unit], axis=1)))
+        as_given = block if D.is_gap is None else xp.where(D.is_gap, np.nan, block)
+        doubts = cell_values(noise.doubts[:, None], self.function.knots.places(as_given))
+        limits = floats_like([noise.below.limit(rate), noise.above.limit(rate)], block)
+        squares = (sizes * limits) ** 2 + float(ndtri(rate)) ** 2 * xp.sum(doubts**2, axis=1)
+        ends = self.raw(D) + floats_like([-noise.unit, noise.unit], block) * xp.sqrt(squares)
+        return xp.maximum(ends, self.floor)
+
+    def weights(self, D: Distances) -> Array:
+        """The typical case gets what the learned prototypes leave."""
+        return weights_of(D.values, self.learned)
+
+    def slopes_by_column(self) -> Array:
+        function, W = self.function.on_host(), to_host(self.scaled).astype(float)
+        half = np.sqrt(self.space.scaled_variances()) / 2
+        slopes = (function.changes(W, W + half) - function.changes(W, W - half))[:, :, 0]
+        knots, values = function.knots, cell_values(function.table, function.knots.places(W))
+        for position, j in enumerate(knots.levels.tolist(), len(knots.numbers)):
+            lines = np.flatnonzero(knots.owners == position)[1:]
+            others = values.sum(axis=1) - values[:, position]
+            outputs = function.outputs(others[:, None, :] + function.table[lines])
+            slopes[:, j] = np.ptp(outputs[:, :, 0], axis=1)
+        return floats_like(slopes, self.prototypes)
+
+    def usual_error(self) -> float:
+        return self.noise.usual
+
+
+def weights_of(distances: Array, learned: list[int]) -> Array:
+    """From the distances of a `Sparse` model, whose prototypes at these positions are learned."""
+    xp = array_namespace(distances)
+    is_learned: NDArray[Any] = np.isin(range(len(learned) + 1), learned)
+    near = (1 - distances) ** 2 * floats_like(1.0 * is_learned, distances)
+    total = xp.sum(near, axis=1, keepdims=True)
+    rest = xp.maximum(1 - total, 0.0) * floats_like(1.0 * ~is_learned, distances)
+    return (near + rest) / xp.maximum(total, 1.0)

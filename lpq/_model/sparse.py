@@ -1,0 +1,169 @@
+"""Models whose raw outputs are an `Additive` function: curves, and a few sparse prototypes.
+
+Their list of prototypes has one typical case for each class, or one of all rows, which stands for
+the curves. Each learned prototype is listed by the medians of the rows near it. A row is at the
+distance ½ from a typical case, and nearer than that to a learned prototype that acts on it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import (
+    ON_HOST,
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    nonzero_or_one,
+    to_host,
+)
+from lpq._metrics.whitening import Whitening
+from lpq._model.additive import Additive, gate
+from lpq._model.bounds.distances import Moving
+from lpq._model.bounds.lookups import least_leads
+from lpq._model.likelihoods import Classes
+from lpq._model.mixture import Mixture
+from lpq._model.prototypes import Distances, Forward, with_gaps
+from lpq._model.supervised import Supervised, mean_row
+from lpq._table.matrices import InputTable
+from lpq._table.scaling import Moments
+
+
+class Regions(NamedTuple):
+    """Where the learned prototypes act among the training rows, in NumPy."""
+
+    edges: NDArray[Any]  # the nearness from which on a row counts as near
+    shares: NDArray[Any]  # of the rows that are near
+    effects: NDArray[Any]  # what it adds to the outputs of those, beyond what it adds to the others
+    limits: NDArray[Any]  # for each of `Knots.columns`: the part below which near rows mostly stay
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sparse(Supervised):
+    """A missing cell tells something if training had gaps in its column, and else adds nothing."""
+
+    function: Additive
+    learned: list[int]  # for each of the function's prototypes, its position in `prototypes`
+    regions: Regions = field(metadata=ON_HOST)
+    effects: NDArray[Any] = field(metadata=ON_HOST)  # on each line: that of the curve and all parts
+    unknown: Array  # for each column: 1 if its gaps tell nothing, or else 0
+    completion: Whitening | None = None  # fills those gaps, where columns cancel each other
+    importances: Array = None  # each column's mean contribution by size; the sum is 1 or 0
+
+    @property
+    def compares_whole_rows(self) -> bool:
+        return False
+
+    def relevances(self) -> Array:
+        return self.importances
+
+    def gap_weights(self) -> Array:
+        return self.importances * self.unknown
+
+    def completed(self, block: Array) -> Array:
+        if self.completion is None:
+            return block
+        filled = self.completion.completed(block, mean_row(self.space))
+        return array_namespace(block).where(self.unknown > 0, filled, block)
+
+    def width(self, has_gaps: bool) -> int:
+        return self.function.width
+
+    def distance_function(
+        self, rows: int, has_gaps: bool = False, forward: Forward | None = None
+    ) -> Callable[[Array], Distances]:
+        function, xp = self.function, array_namespace(self.prototypes)
+        edges = floats_like(self.regions.edges, self.prototypes)
+        sources = np.zeros(self.prototypes.shape[0], int)
+        sources[self.learned] = 1 + np.arange(function.count)
+        places = indices_like(sources, self.prototypes)
+
+        def measure(block: Array) -> Distances:
+            completed = self.completed(block) if has_gaps else block
+            sums = function.sums(completed)
+            outside = 0 * sums[:, :1]
+            if function.count:
+                outside = xp.concat([outside, edges - function.nearness(sums)], axis=1)
+            values = gate(xp.take(outside, places, axis=1))
+            D = Distances(values, values, raw=function.outputs(sums))
+            return with_gaps(D, block, completed, self.gap_weights()) if has_gaps else D
+
+        return measure
+
+    def baseline(self) -> Array:
+        return self.function.baseline
+
+    def contributions(self, block: Array, D: Distances) -> Array:
+        return self.function.contributions(block)
+
+    def z_scores(self, moments: Moments) -> NDArray[Any]:
+        knots, found = self.function.knots, super().z_scores(moments)
+        ranks = to_host(self.prototypes)[:, knots.levels].round().astype(int)
+        shares = self.function.shares[knots.missing[len(knots.numbers) :] + 1 + ranks]
+        found[:, self.space.encoding.is_rank] = 0
+        found[:, knots.levels] = np.sqrt((1 - shares) / nonzero_or_one(shares))
+        return found
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SparseClassifier(Sparse, Mixture):
+    """The function gives calibrated log-odds. A prototype has the class that it favours most."""
+
+    def scores(self, D: Distances) -> Array:
+        scores = Classes(len(self.classes)).scores(D.raw)
+        return scores - array_namespace(scores).max(scores, axis=1, keepdims=True)
+
+    def reported(self, D: Distances) -> Array:
+        """With the log-odds by which a prototype's class is behind, as its handicap."""
+        ranking = self.ranking(D)
+        return ranking - array_namespace(ranking).min(ranking, axis=1, keepdims=True)
+
+    def remoteness(self, D: Distances) -> Array:
+        return D.least
+
+    def standings(self, D: Distances) -> Array:
+        return self._of_classes(self._losses(D))
+
+    def contributions(self, block: Array, D: Distances) -> Array:
+        """The gaps that draw a row toward the shares of the classes have a part in that."""
+        xp, found = array_namespace(block), super().contributions(block, D)
+        if D.known is None:
+            return found
+        found = self.gap_fit.trust_at(D.known)[:, :, None] * found
+        lack = self.raw(D) - self.baseline() - xp.sum(found, axis=1)
+        lost = xp.astype(D.is_gap, block.dtype) * self.gap_weights()
+        lost = lost / nonzero_or_one(xp.sum(lost, axis=1, keepdims=True))
+        return found + lost[:, :, None] * lack[:, None, :]
+
+    def keeps_label(self, rows: Moving, code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
+        """Nothing is proved for a row whose gaps are filled from its other cells."""
+        function, is_gap = self.function.on_host(), np.isnan(rows.X).any(axis=1)
+        D = self.distance_function(len(is_gap), is_gap.any())(Z := self.space.scaling(rows.X))
+        scores = Classes(len(self.classes)).scores(np.eye(len(function.bias)))
+        contrasts = scores[:, [code]] - np.delete(scores, code, axis=1)
+        size = np.abs(function.table).max() * len(function.knots.columns) + np.abs(D.raw).max()
+        is_provable = ~is_gap | (self.completion is None)
+
+        def holds(radius: NDArray[Any]) -> NDArray[Any]:
+            leads = least_leads(
+                function, contrasts, Z.astype(float), rows.factors, radius, rows.norm
+            )
+            return is_provable & self._stands(D, leads - rows.rounding * size, None, code)
+
+        return holds
+
+    def transform(self, table: InputTable) -> Array:
+        """The contributions, column after column."""
+
+        def of_block(block: Array, D: Distances, _: int) -> tuple[Array]:
+            found = self.contributions(block, D)
+            return (array_namespace(block).reshape(found, (block.shape[0], -1)),)
+
+        return self.map_rows(table, of_block)[0]
+
+    def transformed_width(self) -> int | None:
+        return None if len(self.classes) == 2 else len(self.classes) * self.space.n_features

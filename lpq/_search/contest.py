@@ -1,0 +1,111 @@
+"""Comparing two candidates by their losses on the same held-out rows."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from lpq._arrays import on_its_device, to_host
+from lpq._printing import Table, table_of
+from lpq._training.sample import Sample
+
+_AT_ONCE = 2  # folds, between two looks at the lead
+_SLACK = 0.7  # standard errors that a challenger may lack when half of the folds are in
+_NEGLIGIBLE = 2e-3  # of the loss: added to a standard error, so that a tiny gain does not count
+
+
+class Candidate(Protocol):
+    """A frozen dataclass, whose fields the moves change."""
+
+    def held_out(self, fold: int) -> NDArray[Any]:
+        """A row of outputs for each row that the fold holds out, from training on the others."""
+
+
+class Outcome(NamedTuple):
+    """Of a candidate on some held-out rows."""
+
+    rows: NDArray[Any]  # their positions in the sample
+    outputs: NDArray[Any]
+    targets: NDArray[Any]
+    weights: NDArray[Any]
+    losses: Any = None
+
+
+Judge: TypeAlias = Callable[[Outcome], NDArray[Any]]
+"""Gives each row's loss."""
+
+
+@dataclass
+class Contest:
+    """It fits a candidate on a fold only when a comparison needs that, and only once."""
+
+    sample: Sample
+    judge: Judge
+    n_jobs: int | None = None
+    bar: tqdm | None = None
+    _outputs: dict[Any, list[NDArray[Any]]] = field(default_factory=dict)  # fold by fold
+    _outcomes: dict[tuple[Any, int], Outcome] = field(default_factory=dict)
+
+    def lead(self, challenger: Candidate, champion: Candidate, needed: float) -> float:
+        """By how many standard errors the challenger is better.
+
+        One that is unlikely to reach the lead that it needs gets no further folds.
+        """
+        lead, count = -math.inf, len(self.sample.held_out)
+        for folds in range(_AT_ONCE, count + _AT_ONCE, _AT_ONCE):
+            folds = min(folds, count)
+            old, new = self.outcome(champion, folds), self.outcome(challenger, folds)
+            shares, gains = new.weights / new.weights.sum(), old.losses - new.losses
+            gain = shares @ gains
+            by_group = np.bincount(self.sample.groups[new.rows], shares * (gains - gain))
+            error = math.sqrt(by_group @ by_group) + _NEGLIGIBLE * abs(shares @ old.losses)
+            lead = gain / (error or 1.0) if np.isfinite(gain) else -math.inf
+            if lead < needed - _SLACK * math.sqrt(count / folds - 1):
+                break
+        return lead
+
+    def outcome(self, candidate: Candidate, folds: int | None = None) -> Outcome:
+        """On the rows that the first so many folds hold out, or all."""
+        folds = len(self.sample.held_out) if folds is None else folds
+        if (candidate, folds) not in self._outcomes:
+            self._fit(candidate, folds)
+            rows = np.concatenate(self.sample.held_out[:folds])
+            targets, weights = (to_host(each)[rows] for each in self.sample.rows[1:])
+            outputs = np.concatenate(self._outputs[candidate][:folds], dtype=float)
+            outcome = Outcome(rows, outputs, targets, weights.astype(float))
+            self._outcomes[candidate, folds] = outcome._replace(losses=self.judge(outcome))
+        return self._outcomes[candidate, folds]
+
+    def trials(
+        self,
+        best: Candidate,
+        settings: Callable[[Any], dict[str, Any]],
+        figures: Callable[[Outcome], dict[str, float]],
+    ) -> Table:
+        """A row for each candidate, in the order in which they were tried."""
+        rows = []
+        for candidate, done in self._outputs.items():
+            row = settings(candidate) | {"folds": len(done)}
+            row |= figures(self.outcome(candidate, len(done)))
+            rows.append(row | {"chosen": candidate == best})
+        return table_of(rows)
+
+    def _fit(self, candidate: Candidate, folds: int) -> None:
+        done, caller = self._outputs.setdefault(candidate, []), copy_context()
+
+        def of_fold(fold: int) -> NDArray[Any]:
+            with on_its_device(self.sample.rows.X):
+                return caller.copy().run(candidate.held_out, fold)
+
+        wanted, threads = range(len(done), folds), effective_n_jobs(self.n_jobs)
+        with ThreadPoolExecutor(threads) as pool:
+            done += (pool.map if threads > 1 else map)(of_fold, wanted)
+        if self.bar is not None:
+            self.bar.update(len(wanted))

@@ -1,0 +1,166 @@
+"""The candidates that give an `Additive` function, under any likelihood."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, array_namespace
+from lpq._model.additive import Additive
+from lpq._model.space import FeatureSpace
+from lpq._rows.blocks import row_slices
+from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
+from lpq._search.moves import ANY_GAIN, TO_WIN, Family, Move
+from lpq._table.knots import Knots
+from lpq._training.additive.columns import Columns, on_host, placed
+from lpq._training.additive.layout import Placed
+from lpq._training.additive.ridge import ridge_function
+from lpq._training.additive.stages import Recipe, trained
+from lpq._training.sample import Sample, sides_of
+
+MOST_PROTOTYPES = 30
+
+_CELLS_IN_MEMORY = 2**23  # of a Dask array, and of any table for a ridge regression
+_RIDGE_WORK = 1e10  # products, to solve one
+_PARABOLA_COLUMNS = 2500
+
+
+class Bench:
+    """What those candidates share: the sample in NumPy, and each fold's rows at their places."""
+
+    def __init__(self, sample: Sample, recipe: Recipe) -> None:
+        self.sample, self.recipe = sample, recipe
+        self.rows, self.columns = on_host(sample.rows), Columns.of(sample.data.space)
+        self._folds: dict[int, tuple[Knots, Placed]] = {}
+
+    def sides(self, fold: int) -> tuple[Block, Block]:
+        return sides_of(self.rows, self.sample.held_out[fold])
+
+    def placed(self, fold: int) -> tuple[Knots, Placed]:
+        """A fold picks its own columns, or its held-out rows would have a say in those."""
+        if fold not in self._folds:
+            kept = self.sides(fold)[0]
+            knots = self.columns.knots(kept, self.recipe.likelihood)
+            self._folds[fold] = knots, _placed(knots, ArrayRows(kept))
+        return self._folds[fold]
+
+    def as_many_as_fit(self, rows: RowSource) -> Block:
+        """Of the table's rows, in NumPy."""
+        count = _CELLS_IN_MEMORY // self.rows.X.shape[1]
+        is_all = self.sample.share == 1 or count <= len(self.rows.X)
+        return self.rows if is_all else on_host(rows.sample(count))
+
+
+@dataclass(frozen=True)
+class SparseCandidate:
+    """Curves and prototypes. The fields are those of the `Recipe`."""
+
+    bench: Bench = field(compare=False)
+    prototypes: int
+    penalty: float = 1.0
+    stiffness: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.prototypes:  # so that it equals any other without prototypes
+            object.__setattr__(self, "penalty", 1.0)
+
+    def settings(self) -> dict[str, Any]:
+        penalty = self.penalty if self.prototypes else None
+        own = {"prototypes": self.prototypes, "penalty": penalty, "ridge": self.stiffness}
+        return {"warps": True, "sparse": True} | own
+
+    def held_out(self, fold: int) -> NDArray[Any]:
+        return outputs_for(
+            trained(*self.bench.placed(fold), self._recipe), self.bench.sides(fold)[1].X
+        )
+
+    def function(self, rows: RowSource) -> Additive:
+        """Trained on all rows of the table."""
+        bench, some = self.bench, self.bench.rows
+        if rows.is_chunked:
+            some = bench.as_many_as_fit(rows)
+        knots = bench.columns.knots(some, bench.recipe.likelihood)
+        if bench.sample.share < 1 and not rows.is_chunked:
+            return trained(knots, _placed(knots, in_memory(rows)), self._recipe)
+        every = rows if bench.sample.share < 1 else None
+        return trained(knots, _placed(knots, ArrayRows(some)), self._recipe, every)
+
+    @property
+    def _recipe(self) -> Recipe:
+        own = {"prototypes": self.prototypes, "penalty": self.penalty, "stiffness": self.stiffness}
+        return self.bench.recipe._replace(**own)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class RidgeCandidate:
+    """Lines or parabolas, for columns that are almost alike."""
+
+    bench: Bench = field(compare=False)
+    bends: bool = False
+    factor: float = 1.0  # on the penalty that leaving out single rows suggests
+
+    def settings(self) -> dict[str, Any]:
+        own = {"prototypes": 0, "penalty": None, "ridge": self.factor}
+        return {"warps": self.bends, "sparse": False} | own
+
+    def held_out(self, fold: int) -> NDArray[Any]:
+        kept, held = self.bench.sides(fold)
+        return outputs_for(self._fitted(kept), held.X)
+
+    def function(self, rows: RowSource) -> Additive:
+        return self._fitted(self.bench.as_many_as_fit(rows))
+
+    def _fitted(self, rows: Block) -> Additive:
+        likelihood = self.bench.recipe.likelihood
+        return ridge_function(self.bench.columns, rows, likelihood, self.bends, self.factor)
+
+
+def families(bench: Bench, has_groups: bool) -> list[Family]:
+    """With at most the prototypes of the bench's recipe."""
+
+    def has_prototypes(candidate: SparseCandidate) -> bool:
+        return candidate.prototypes > 0
+
+    sparse = [
+        Move("penalty", (0.4, 0.16, 0.064, 0.025), TO_WIN, applies=has_prototypes),
+        Move("penalty", (2.5,), TO_WIN, applies=has_prototypes),
+        Move("prototypes", (0,), ANY_GAIN, applies=lambda candidate: candidate.penalty >= 1),
+        Move("stiffness", (5.0, 25.0), TO_WIN),
+    ]
+    found = [Family(SparseCandidate(bench, bench.recipe.prototypes), sparse)]
+    rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
+    if rows * features * min(rows, features) <= _RIDGE_WORK:
+        # With repeats of a specimen, leaving out single rows suggests too weak a penalty.
+        ridge = [
+            Move("bends", (True,) * (features <= _PARABOLA_COLUMNS), TO_WIN),
+            Move("factor", (10.0, 100.0, 1000.0) * has_groups, ANY_GAIN),
+        ]
+        found.append(Family(RidgeCandidate(bench), ridge, to_win=TO_WIN))
+    return found
+
+
+def outputs_for(function: Additive, X: NDArray[Any]) -> NDArray[Any]:
+    """For rows in NumPy, block by block."""
+    return np.concatenate([function(X[part]) for part in row_slices(len(X), function.width)])
+
+
+def dissimilarity_name(space: FeatureSpace) -> str:
+    """As `choice_` has it."""
+    d, name = space.requirements.dissimilarity._as_given(), space.requirements.name
+    return f"p={d.p:g}" if name == "lp" else name or type(d).__name__
+
+
+def _placed(knots: Knots, rows: ArrayRows) -> Placed:
+    """With weights of mean 1, in the half of the bytes that training needs."""
+    xp = array_namespace(rows.like)
+
+    def of_block(block: Block) -> tuple[Array, ...]:
+        lines, fractions, *others = placed(knots, block)
+        if xp.__name__.endswith("numpy"):
+            lines, fractions = lines.astype(np.int32), fractions.astype(np.float32)
+        return lines, fractions, *others
+
+    parts = rows.map(of_block, len(knots.columns) * knots.points.shape[1])
+    found = Placed(*map(xp.concat, zip(*parts, strict=True)))
+    return found._replace(weights=found.weights / xp.mean(found.weights))

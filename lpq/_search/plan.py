@@ -1,0 +1,41 @@
+"""The arguments of a front door that searches, checked, and what its search gives."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
+
+from lpq._printing import Table
+from lpq._search.contest import Contest, Judge
+from lpq._training.sample import Sample
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchPlan:
+    """The fields are the arguments of those names."""
+
+    max_prototypes: int | None
+    seed: int
+    n_jobs: int | None
+    verbose: bool
+
+    @contextmanager
+    def contest(self, sample: Sample, judge: Judge) -> Iterator[Contest]:
+        """With its progress bar. A descent that fails merely loses, and gives no warning."""
+        with (
+            tqdm(desc="Trying models", unit=" fits", leave=False, disable=not self.verbose) as bar,
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            yield Contest(sample, judge, self.n_jobs, bar)
+
+
+class Choice(NamedTuple):
+    """The winner, trained on all rows."""
+
+    model: Any
+    settings: dict[str, Any]
+    trials: Table

@@ -1,0 +1,127 @@
+"""What a trained function does to the training rows, so that it can be read without them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import Array, floats_like, nonzero_or_one
+from lpq._metrics.whitening import Whitening
+from lpq._model.additive import Additive, cell_values, gate
+from lpq._model.sparse import Regions
+from lpq._rows.blocks import row_slices
+from lpq._rows.source import Block
+from lpq._table.knots import Places
+from lpq._training.covariance import Covariance, deviations, likeliest_shrinkage
+from lpq._training.sample import sides_of
+
+_CONTEXTS = (np.arange(32) + 0.5) / 32  # quantiles that stand for the other columns of the rows
+_LEAST_GAPS = 5  # in a column, to know what a gap tells
+_CANCELLING = 4.0  # the contributions' variances over that of their sum
+_RANK, _FOLDS = 64, 3  # of the covariance that then fills gaps
+
+
+class Digest:
+    """Of a function and some rows, both in NumPy."""
+
+    def __init__(self, function: Additive, rows: Block) -> None:
+        self.rows = rows
+        weights = rows.weights / rows.weights.sum()
+        found = np.concatenate(
+            [
+                function.contributions(rows.X[part])
+                for part in row_slices(len(rows.X), function.width)
+            ]
+        )
+        means = np.einsum("i,ijc->jc", weights, found)
+        self.function = _shifted(function, means)
+        found -= means
+        sizes = weights @ np.abs(found).sum(axis=2)
+        self.importances = sizes / (sizes.sum() or 1)
+        self.spreads = np.sqrt(weights @ np.sum(found**2, axis=2))
+        whole = weights @ np.sum(found.sum(axis=1) ** 2, axis=1)
+        self.cancelling = float(np.sum(self.spreads**2) / (whole or 1))
+
+    def unknown(self, rows: int) -> NDArray[Any]:
+        """For each column, 1 if so many training rows had too few gaps in it, and else 0."""
+        knots, found = self.function.knots, np.ones(self.rows.X.shape[1])
+        found[knots.columns] = rows * self.function.shares[knots.missing] < _LEAST_GAPS - 0.5
+        return found
+
+    def completion(self, like: Array) -> Whitening | None:
+        """Where columns cancel each other, as in spectra, a column's average would be far off."""
+        knots, rows = self.function.knots, self.rows
+        if self.cancelling < _CANCELLING or self.function.count or len(knots.levels):
+            return None
+        factors = 1 / nonzero_or_one(deviations(rows))
+        folds = [np.arange(i, len(rows.X), _FOLDS) for i in range(_FOLDS) if len(rows.X) > _FOLDS]
+        sides = (sides_of(rows, held) for held in folds)
+        trials = [(Covariance.of(kept, factors, _RANK), held) for kept, held in sides]
+        fit = Covariance.of(rows, factors, _RANK)
+        found = fit.whitening(fit.precisions(likeliest_shrinkage(trials)))
+        return Whitening(*(floats_like(each, like) for each in (found.theta, found.basis, factors)))
+
+
+def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:
+    """Where its prototypes act, and for each row and prototype whether it is near."""
+    weights = rows.weights / rows.weights.sum()
+    knots, count = function.knots, function.count
+    places = knots.places(rows.X)
+    nearness = function.nearness(function.sums(rows.X))
+    gates = gate(nearness)
+    edges = np.array([_cut(nearness[:, k], gates[:, k], weights) for k in range(count)])
+    is_near = nearness > edges
+    shares = weights @ is_near
+    contrasts = weights @ (gates * (is_near - shares)) / nonzero_or_one(shares * (1 - shares))
+    limits = np.full((len(knots.columns), count), np.inf)
+    for k in range(count):
+        own = np.unique(knots.owners[function.table[:, k] != 0])
+        lines = Places(*(each[:, own] for each in places))
+        parts = cell_values(function.table[:, k : k + 1], lines)[:, :, 0]
+        limits[own, k] = [_cut(part, 1.0 * is_near[:, k], weights) for part in parts.T]
+    return Regions(edges, shares, contrasts[:, None] * function.effects, limits), is_near
+
+
+def whole_effects(function: Additive, rows: Block) -> NDArray[Any]:
+    """For each line: how the mean output of the rows changes if all of them get that cell."""
+    knots, count = function.knots, function.count
+    places, found = knots.places(rows.X), function.table[:, count:].copy()
+    nearness = function.nearness(function.sums(rows.X))
+    for k in range(count):
+        parts = function.table[:, k]
+        for j in np.unique(knots.owners[parts != 0]):
+            own = Places(*(each[:, [j]] for each in places))
+            others = nearness[:, k] + cell_values(parts[:, None], own)[:, 0, 0]
+            others = np.quantile(others, _CONTEXTS, weights=rows.weights, method="inverted_cdf")
+            lines = knots.owners == j
+            found[lines] += (
+                gate(others - parts[lines, None]).mean(axis=1)[:, None] * function.effects[k]
+            )
+    means = np.zeros((len(knots.columns), found.shape[1]))
+    np.add.at(means, knots.owners, function.shares[:, None] * found)
+    return np.where(_is_seen(function)[:, None], found - means[knots.owners], 0.0)
+
+
+def _is_seen(function: Additive) -> NDArray[Any]:
+    return (function.shares > 0) | (np.arange(len(function.shares)) < function.knots.first_free)
+
+
+def _shifted(function: Additive, means: NDArray[Any]) -> Additive:
+    """The same outputs, with each column's mean contribution moved from its curve into the bias."""
+    knots, table = function.knots, function.table.copy()
+    is_seen = _is_seen(function)
+    table[is_seen, function.count :] -= means[knots.columns][knots.owners[is_seen]]
+    return replace(function, table=table, bias=function.bias + means.sum(axis=0))
+
+
+def _cut(values: NDArray[Any], target: NDArray[Any], weights: NDArray[Any]) -> float:
+    """The value below and above which the means of the target differ most clearly."""
+    order = np.argsort(values, stable=True)
+    values, below = values[order], np.cumsum(weights[order])[:-1]
+    sums = np.cumsum((weights * (target - weights @ target))[order])[:-1]
+    is_step = np.diff(values) > 1e-9
+    if not is_step.any():
+        return np.inf
+    best = np.argmax(np.where(is_step, sums**2 / (below * (1 - below)).clip(min=1e-12), -1))
+    return float(values[best] + values[best + 1]) / 2

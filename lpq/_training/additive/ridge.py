@@ -1,0 +1,84 @@
+"""Curves alone, as a ridge regression: a line or a parabola for each column, a number for a level.
+
+On spectra the answer lies in small differences between columns that are almost alike. Steps along a
+gradient would not find those, so this is solved outright, with the penalty of least leave-one-out
+error. For a likelihood other than the Gaussian it is one Newton step from the constant.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.linear_model import Ridge, RidgeCV
+
+from lpq._arrays import nonzero_or_one
+from lpq._model.additive import Additive, cell_values
+from lpq._model.likelihoods import Likelihood
+from lpq._rows.source import Block
+from lpq._training.additive.columns import Columns, first_slopes, placed
+from lpq._training.additive.layout import line_shares
+
+_PENALTIES = np.geomspace(1e-7, 1e5, 25)  # beside the summed squared error, on z-scores
+_PARABOLA_KNOTS = 16
+_BEND = 0.2  # the scale of z² beside z, so that it is penalised more
+
+
+def ridge_function(
+    columns: Columns, rows: Block, likelihood: Likelihood, bends: bool, factor: float
+) -> Additive:
+    """In NumPy. The penalty is multiplied by `factor`."""
+    knots = columns.even_knots(rows.X, _PARABOLA_KNOTS if bends else 2)
+    at, numbers = placed(knots, rows), len(knots.numbers)
+    shares = line_shares(knots, at, rows.weights)
+    basis = np.zeros((len(shares), 1 + bends))
+    shapes = _shapes(knots.points, rows.X[:, knots.numbers], shares[: knots.first_free], bends)
+    basis[: knots.first_free] = shapes.reshape(-1, 1 + bends)
+    free = knots.first_free + np.flatnonzero(shares[knots.first_free :])
+    of_numbers = cell_values(basis, at.places)[:, :numbers].reshape(len(rows.X), -1)
+    features = np.c_[of_numbers, at.lines[:, knots.owners[free]] == free]
+
+    constant, slopes = first_slopes(rows, likelihood)
+    curvature = np.average(np.mean(slopes**2, axis=1), weights=rows.weights)
+    curvature /= likelihood.dispersion(np.tile(constant, (len(slopes), 1)), *rows[1:])
+    coefficients, intercepts = _solved(features, -slopes / (curvature or 1), rows.weights, factor)
+
+    table = np.zeros((len(shares), likelihood.outputs))
+    by_shape = coefficients[: of_numbers.shape[1]].reshape(numbers, 1 + bends, likelihood.outputs)
+    table[: knots.first_free] = (shapes @ by_shape).reshape(-1, likelihood.outputs)
+    table[free] = coefficients[of_numbers.shape[1] :]
+    none = np.zeros((0, likelihood.outputs))
+    return Additive(
+        knots=knots,
+        table=table,
+        reaches=none[:, 0],
+        effects=none,
+        bias=constant + intercepts,
+        shares=shares,
+    )
+
+
+def _shapes(points: NDArray[Any], X: NDArray[Any], shares: NDArray[Any], bends: bool) -> Any:
+    """For each column and knot: the z-score, and any square. Each has the mean 0."""
+    is_known = ~np.isnan(X)
+    counts = nonzero_or_one(is_known.sum(axis=0))
+    mean = np.sum(X, axis=0, where=is_known) / counts
+    deviation = np.sqrt(np.sum((X - mean) ** 2, axis=0, where=is_known) / counts)
+    z = (points - mean[:, None]) / nonzero_or_one(deviation)[:, None]
+    shapes = np.stack([z, _BEND * z**2][: 1 + bends], axis=2)
+    weights = shares.reshape(*points.shape, 1)
+    weights = weights / nonzero_or_one(weights.sum(axis=1, keepdims=True))
+    return shapes - np.sum(weights * shapes, axis=1, keepdims=True)
+
+
+def _solved(
+    features: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], factor: float
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A row of coefficients for each feature, and the intercepts."""
+    with config_context(array_api_dispatch=False):
+        fit = Ridge()
+        if len(features) > 1:
+            fit = RidgeCV(_PENALTIES[::-1]).fit(features, targets, weights)
+        if factor != 1 or len(features) == 1:
+            fit = Ridge(factor * getattr(fit, "alpha_", 1.0)).fit(features, targets, weights)
+    return np.atleast_2d(fit.coef_).T, np.atleast_1d(fit.intercept_)

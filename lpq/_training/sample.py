@@ -1,0 +1,88 @@
+"""The rows on which candidates are tried, and their folds."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import to_host
+from lpq._rows.blocks import sample_positions
+from lpq._rows.folds import held_out_rows
+from lpq._rows.source import Block
+from lpq._training.data import TrainingData
+
+_MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 12_000, 2**22, 2000
+_RARE = 0.25  # a class gets at least this much of an equal share, if it has the rows
+_FOLDS, _LEAST_FOLDS = 4, 3
+_LONG, _ENOUGH_CASES = 4000, 100  # rows
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in memory that stand for all, in an order of their own and with weights of mean 1."""
+
+    data: TrainingData
+    rows: Block  # those of `data`
+    groups: NDArray[Any]  # of each row; without any, each row is its own
+    share: float  # of all rows
+    held_out: list[NDArray[Any]]  # the positions, for each fold; there may be no fold
+
+
+class Size(NamedTuple):
+    """The most that a sample has. It is cut into at least three folds."""
+
+    rows: int
+    folds: int
+    fitted_rows: int  # in all folds together
+
+
+def drawn_sample(data: TrainingData, groups: list[NDArray[Any]] | None, seed: int) -> Sample:
+    """`groups` holds for each class the group of each of its rows."""
+    sizes = data.rows.class_sizes(len(data.classes))
+    size = max(min(_MOST_ROWS, _MOST_CELLS // data.space.n_features), _LEAST_ROWS)
+    counts = data.sample_counts(size, int(np.ceil(_RARE * size / len(sizes))))
+    rows = data.rows_by_class(counts)
+    of_rows = None
+    if groups is not None:
+        picked = (own[sample_positions(len(own), n)] for own, n in zip(groups, counts, strict=True))
+        of_rows = np.concatenate(list(picked))
+    rows, of_rows = data.cases(rows, of_rows)
+    held_out = _search_folds(to_host(rows.labels), of_rows, seed)
+    return Sample(data.with_rows(rows), rows, of_rows, counts.sum() / sizes.sum(), held_out)
+
+
+def plain_sample(
+    data: TrainingData, groups: NDArray[Any] | None, seed: int, size: Size | None = None
+) -> Sample:
+    """For rows without classes. `groups` holds that of each row."""
+    count = max(
+        min(size.rows if size else _MOST_ROWS, _MOST_CELLS // data.space.n_features), _LEAST_ROWS
+    )
+    positions = sample_positions(len(data.rows), count)
+    rows, of_rows = data.cases(
+        data.rows.sample(count), None if groups is None else groups[positions]
+    )
+    if (units := len(np.unique(of_rows))) < 2:
+        what = "rows" if groups is None else "groups"
+        raise ValueError(
+            f"X has too few different {what} to hold any out: n_samples={units}. Give more {what}."
+        )
+    if size is None:
+        held_out = _search_folds(0 * of_rows, of_rows, seed)
+    else:
+        folds = int(np.clip(size.fitted_rows // len(of_rows), _LEAST_FOLDS, size.folds))
+        held_out = held_out_rows(0 * of_rows, of_rows, folds, seed)
+    return Sample(data.with_rows(rows), rows, of_rows, len(positions) / len(data.rows), held_out)
+
+
+def _search_folds(labels: NDArray[Any], groups: NDArray[Any], seed: int) -> list[NDArray[Any]]:
+    """A long table is tried on two of its folds only, if those hold enough of its rarest class."""
+    held_out = held_out_rows(labels, groups, _FOLDS, seed)
+    is_long = len(labels) >= _LONG and np.bincount(labels).min() >= _ENOUGH_CASES
+    return held_out[:2] if is_long else held_out
+
+
+def sides_of(rows: Block, held: NDArray[Any]) -> tuple[Block, Block]:
+    """The rows that a fold trains on, and those at these positions."""
+    return rows.taken(np.delete(np.arange(rows.X.shape[0]), held)), rows.taken(held)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 
@@ -34,6 +34,17 @@ def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
         raise SystemExit(f"{folder} has no {name}.csv. docs/benchmarks.md lists the data sets.")
     table = pd.read_csv(paths[0])
     return table.drop(columns="label").to_numpy(float), table["label"].to_numpy()
+
+
+def raw_table(path: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """As `pandas.read_csv` gives it, and its labels."""
+    X = pd.read_csv(path)
+    return X, X.pop("label").to_numpy()
+
+
+def raw_folds(y: np.ndarray, is_quantity: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+    kind = KFold if is_quantity else StratifiedKFold
+    return list(kind(3, shuffle=True, random_state=0).split(y, y))
 
 
 def prepared(X: pd.DataFrame, model: Any) -> Any:

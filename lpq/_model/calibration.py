@@ -49,7 +49,7 @@ class CalibrationFit(NamedTuple):
         """Under which the scores do not mix."""
         correction = np.zeros((classes + 1, classes))
         correction[-1] = offsets
-        return CalibrationFit(sharpness, correction, np.empty(0))
+        return CalibrationFit(float(sharpness), correction, np.empty(0))
 
     @property
     def offsets(self) -> NDArray[Any]:

@@ -32,6 +32,8 @@ from lpq._model.supervised import Supervised, mean_row
 from lpq._table.matrices import InputTable
 from lpq._table.scaling import Moments
 
+_UNTAUGHT = 0.95  # of `unknown`: a few gaps in training tell nothing yet
+
 
 class Regions(NamedTuple):
     """Where the learned prototypes act among the training rows, in NumPy."""
@@ -44,13 +46,13 @@ class Regions(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sparse(Supervised):
-    """A missing cell tells something if training had gaps in its column, and else adds nothing."""
+    """A missing cell tells something if training had gaps in its column, or else is the average."""
 
     function: Additive
     learned: list[int]  # for each of the function's prototypes, its position in `prototypes`
     regions: Regions = field(metadata=ON_HOST)
     effects: NDArray[Any] = field(metadata=ON_HOST)  # on each line: that of the curve and all parts
-    unknown: Array  # for each column: 1 if its gaps tell nothing, or else 0
+    unknown: Array  # for each column: 1 if training had no gap in it, and toward 0 with many
     completion: Whitening | None = None  # fills those gaps, where columns cancel each other
     importances: Array = None  # each column's mean contribution by size; the sum is 1 or 0
 
@@ -68,7 +70,7 @@ class Sparse(Supervised):
         if self.completion is None:
             return block
         filled = self.completion.completed(block, mean_row(self.space))
-        return array_namespace(block).where(self.unknown > 0, filled, block)
+        return array_namespace(block).where(self.unknown > _UNTAUGHT, filled, block)
 
     def width(self, has_gaps: bool) -> int:
         return self.function.width

@@ -86,7 +86,7 @@ def check_coherent(estimator: Estimator) -> None:
         _require("the labels", np.array_equal(model.labels, model.host_labels()))
         _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
         if model.novelty is not None and (novelty := model.novelty.fit) is not None:
-            _check_novelty(novelty, width)
+            _check_novelty(novelty, novelty.space.n_features)
         for has_gaps in False, True:
             P = model.probabilities(_distances(model, has_gaps))
             _check_floats("the calibration", P, 2, classes)

@@ -16,14 +16,14 @@ from lpq._model.mixture import Mixture
 from lpq._model.sparse import SparseClassifier
 from lpq._model.typical import TypicalCases
 from lpq._rows.folds import cases_by_class
-from lpq._rows.source import in_memory
+from lpq._rows.source import Block, in_memory
 from lpq._search.contest import Outcome
-from lpq._search.functions import MOST_PROTOTYPES, Bench, dissimilarity_name, families
+from lpq._search.functions import MOST_PROTOTYPES, Bench, dissimilarity_name, families, outputs_for
 from lpq._search.margins import MarginCandidate, margin_families, members_of
 from lpq._search.moves import Family, best_of
 from lpq._search.plan import Choice, SearchPlan
 from lpq._search.winners import Listing, digest_of, sparse_fields
-from lpq._training.additive.digest import regions_of
+from lpq._training.additive.digest import keeping_class_shares, regions_of
 from lpq._training.additive.stages import Recipe
 from lpq._training.additive.term import term_of
 from lpq._training.calibrating import with_deferred_parts
@@ -34,6 +34,7 @@ from lpq._training.sample import Sample, drawn_sample
 
 _MOST_A_CLASS = 8  # under the GLVQ cost
 _LEAST_LEARNED = 10  # prototypes, however many classes there are
+_ENOUGH = 0.99  # held-out accuracy, from which no further kind of candidate is tried
 _FEW_CASES = 5  # of a class
 _IMPORTANCE_ROWS = 512
 _SETTINGS = "warps", "sparse", "prototypes", "penalty", "ridge", "per_class", "pull"
@@ -66,13 +67,16 @@ def search(
 
     judge = _Judge(classes)
     with plan.contest(sample, judge.brier) as contest:
-        best = best_of(contest, kinds, lambda own: judge.accuracy(contest.outcome(own)) == 1)
+        best = best_of(contest, kinds, lambda own: judge.accuracy(contest.outcome(own)) >= _ENOUGH)
         fit = judge.fit(contest.outcome(best)) if sample.held_out else CalibrationFit.plain(classes)
         if isinstance(best, MarginCandidate):
             warn_of_unseen_cells(best.sample.data)
             model = _completed_margin(*best.model(data, fit))
         else:
-            model = _sparse_classifier(best.function(data.rows), fit, bench, len(data.rows))
+            function = best.function(data.rows)
+            if sample.share < 1:
+                fit = _for_more_rows(fit, function, bench.as_many_as_fit(data.rows), sample.share)
+            model = _sparse_classifier(function, fit, bench, len(data.rows))
 
     def settings(candidate: Any) -> dict[str, Any]:
         name = dissimilarity_name(data.space)
@@ -123,13 +127,25 @@ def _warn_of_rare_classes(sample: Sample, what: str) -> None:
         )
 
 
+def _for_more_rows(
+    held_out: CalibrationFit, function: Additive, rows: Block, share: float
+) -> CalibrationFit:
+    """The folds had only that share of the rows. For the rest, its own training rows count."""
+    classes = len(held_out.offsets)
+    own = fit_softmax(Classes(classes).scores(outputs_for(function, rows.X)), *rows[1:])
+    sharpness = share * held_out.sharpness + (1 - share) * own.sharpness
+    offsets = share * held_out.offsets + (1 - share) * own.offsets
+    return CalibrationFit.plain(classes, sharpness, offsets)
+
+
 def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench, rows: int) -> Mixture:
     """With that calibration folded into the function. It was trained on so many rows."""
     data, classes = bench.sample.data, len(fit.offsets)
     offsets = fit.offsets[1:] - fit.offsets[0] if classes == 2 else fit.offsets
     function = function.rescaled(fit.sharpness, offsets)
     digest = digest_of(function if classes == 2 else _centred_over_classes(function), bench)
-    regions, is_near = regions_of(digest.function, bench.rows)
+    function = keeping_class_shares(digest.function, digest.rows, digest.unknown(rows))
+    regions, is_near = regions_of(function, bench.rows)
     favoured = Classes(classes).scores(regions.effects).argmax(axis=1)
     codes = np.r_[np.arange(classes), favoured]
     order = np.lexsort((-np.r_[np.full(classes, 2.0), regions.shares], codes))
@@ -138,7 +154,7 @@ def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench, ro
     listing = Listing(np.where(is_listed.any(axis=0), is_listed, is_member), order, regions)
     counts = np.bincount(codes).tolist()
     model = SparseClassifier(
-        **sparse_fields(digest.function, digest, listing, bench, rows),
+        **sparse_fields(function, digest, listing, bench, rows),
         classes=data.classes,
         labels=data.like_y(np.repeat(data.classes, counts)),
         counts=counts,

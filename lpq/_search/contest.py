@@ -18,7 +18,7 @@ from lpq._training.sample import Sample
 
 _AT_ONCE = 2  # folds, between two looks at the lead
 _SLACK = 0.7  # standard errors that a challenger may lack when half of the folds are in
-_NEGLIGIBLE = 2e-3  # of the loss: added to a standard error, so that a tiny gain does not count
+_NEGLIGIBLE = 1e-3  # of the loss: added to a standard error, so that a tiny gain does not count
 
 
 class Candidate(Protocol):

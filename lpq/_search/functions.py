@@ -11,11 +11,11 @@ from lpq._model.additive import Additive
 from lpq._model.space import FeatureSpace
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
-from lpq._search.moves import ANY_GAIN, TO_WIN, Family, Move
+from lpq._search.moves import ANY_GAIN, CLEARLY, TO_WIN, Family, Move
 from lpq._table.knots import Knots
 from lpq._training.additive.columns import Columns, on_host, placed
 from lpq._training.additive.layout import Placed
-from lpq._training.additive.ridge import ridge_function
+from lpq._training.additive.ridge import RidgeForm, ridge_function, ridge_knots
 from lpq._training.additive.stages import Recipe, trained
 from lpq._training.sample import Sample, sides_of
 
@@ -24,6 +24,7 @@ MOST_PROTOTYPES = 30
 _CELLS_IN_MEMORY = 2**23  # of a Dask array, and of any table for a ridge regression
 _RIDGE_WORK = 1e10  # products, to solve one
 _PARABOLA_COLUMNS = 2500
+_ROWS_A_FEATURE = 10  # with more, a sparse ridge regression has little to gain
 
 
 class Bench:
@@ -98,22 +99,26 @@ class RidgeCandidate:
 
     bench: Bench = field(compare=False)
     bends: bool = False
+    is_sparse: bool = False
     factor: float = 1.0  # on the penalty that leaving out single rows suggests
 
     def settings(self) -> dict[str, Any]:
         own = {"prototypes": 0, "penalty": None, "ridge": self.factor}
-        return {"warps": self.bends, "sparse": False} | own
+        return {"warps": self.bends, "sparse": self.is_sparse} | own
 
     def held_out(self, fold: int) -> NDArray[Any]:
         kept, held = self.bench.sides(fold)
-        return outputs_for(self._fitted(kept), held.X)
+        return outputs_for(self._fitted(kept, self.bench.rows.X), held.X)
 
     def function(self, rows: RowSource) -> Additive:
-        return self._fitted(self.bench.as_many_as_fit(rows))
+        some = self.bench.as_many_as_fit(rows)
+        return self._fitted(some, some.X)
 
-    def _fitted(self, rows: Block) -> Additive:
-        likelihood = self.bench.recipe.likelihood
-        return ridge_function(self.bench.columns, rows, likelihood, self.bends, self.factor)
+    def _fitted(self, rows: Block, spanned: NDArray[Any]) -> Additive:
+        """The lines run across the range of those cells."""
+        knots = ridge_knots(self.bench.columns, spanned, self.bends)
+        form = RidgeForm(self.bends, self.is_sparse, self.factor)
+        return ridge_function(knots, rows, self.bench.recipe.likelihood, form)
 
 
 def families(bench: Bench, has_groups: bool) -> list[Family]:
@@ -122,21 +127,25 @@ def families(bench: Bench, has_groups: bool) -> list[Family]:
     def has_prototypes(candidate: SparseCandidate) -> bool:
         return candidate.prototypes > 0
 
+    # Curves alone are easier to read, so prototypes stay only if they are clearly better.
+    curves_alone = Move("prototypes", (0,), -CLEARLY)
     sparse = [
+        curves_alone,
+        Move("stiffness", (0.2, 0.04), TO_WIN),
+        Move("stiffness", (5.0,), TO_WIN),
+        curves_alone,
         Move("penalty", (0.4, 0.16, 0.064, 0.025), TO_WIN, applies=has_prototypes),
-        Move("penalty", (2.5,), TO_WIN, applies=has_prototypes),
-        Move("prototypes", (0,), ANY_GAIN, applies=lambda candidate: candidate.penalty >= 1),
-        Move("stiffness", (5.0, 25.0), TO_WIN),
     ]
     found = [Family(SparseCandidate(bench, bench.recipe.prototypes), sparse)]
     rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
     if rows * features * min(rows, features) <= _RIDGE_WORK:
         # With repeats of a specimen, leaving out single rows suggests too weak a penalty.
         ridge = [
+            Move("is_sparse", (True,) * (rows < _ROWS_A_FEATURE * features), TO_WIN),
             Move("bends", (True,) * (features <= _PARABOLA_COLUMNS), TO_WIN),
             Move("factor", (10.0, 100.0, 1000.0) * has_groups, ANY_GAIN),
         ]
-        found.append(Family(RidgeCandidate(bench), ridge, to_win=TO_WIN))
+        found.append(Family(RidgeCandidate(bench), ridge, to_win=ANY_GAIN))
     return found
 
 

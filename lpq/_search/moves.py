@@ -39,7 +39,7 @@ class Family(NamedTuple):
 def best_of(
     contest: Contest,
     families: Iterable[Family],
-    is_flawless: Callable[[Any], bool] = lambda _: False,
+    is_enough: Callable[[Any], bool] = lambda _: False,
 ) -> Any:
     """The best of the first family, unless that of a later one beats it."""
     family, *others = families
@@ -47,7 +47,7 @@ def best_of(
         return family.first
     best = climbed(contest, family.first, family.moves)
     for other in others:
-        if is_flawless(best):
+        if is_enough(best):
             break
         if other.to_enter == -math.inf or _beats(contest, other.first, best, other.to_enter):
             challenger = climbed(contest, other.first, other.moves)

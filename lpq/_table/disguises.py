@@ -81,8 +81,7 @@ def codes_in(
     column: Column, values: NDArray[Any], weights: NDArray[Any], labels: NDArray[Any] | None
 ) -> list[float]:
     """The repeated values that lie far from all others, such as -999 or the year 9999."""
-    counts = pd.Series(np.maximum(weights, 1)).groupby(values).sum()
-    distinct = counts.index.to_numpy()
+    distinct = np.unique(values[~np.isnan(values)])
     far = _far_values(distinct[np.isfinite(distinct)])
     negative = distinct[distinct < 0]
     if len(negative) == 1 and negative[0] in _NEGATIVE_CODES and len(distinct) > 2:
@@ -90,12 +89,12 @@ def codes_in(
     has_many = len(distinct) - len(far) >= _MANY_VALUES
 
     def is_code(value: float) -> bool:
-        is_rare = counts[value] <= _MOST_CODED * counts.sum()
+        cases = np.maximum(weights, 1)
+        count = cases @ (values == value)
+        is_rare = count <= _MOST_CODED * (cases @ ~np.isnan(values))
         is_nines = re.fullmatch("9+[78]?", str(int(abs(value))))
         is_likely = is_nines or (has_many and (is_rare or column.tick))
-        return (
-            bool(is_likely) and counts[value] >= 2 and not _marks_a_class(values == value, labels)
-        )
+        return bool(is_likely) and count >= 2 and not _marks_a_class(values == value, labels)
 
     return sorted(filter(is_code, far.tolist()))
 

@@ -40,6 +40,7 @@ RECIPES = [
     (lpq.GMLVQ, {"mixed": True, "blind_to": "b"}),
     (lpq.RelationalLVQ, {}),
     (lpq.KNeighborsClassifier, {"metric": "precomputed"}),
+    (lpq.Classifier, {"dissimilarity": "cosine"}),
 ]
 
 

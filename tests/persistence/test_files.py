@@ -29,7 +29,7 @@ SAVED = sorted(Path(__file__).parent.glob("version*/*.lpq"))
 every_saved_file = pytest.mark.parametrize("file", SAVED, ids=lambda f: f"{f.parent.name}-{f.stem}")
 
 STATE_PARTS = [layout.SPACE, layout.PROTOTYPES, layout.LABELLED_PROTOTYPES, layout.NEIGHBORS]
-STATE_PARTS += [layout.MIXTURE, layout.LOCAL_LINEAR, layout.NOVELTY, layout.TRAINING]
+STATE_PARTS += [*layout.FRONT_DOOR_MODELS.values(), layout.NOVELTY, layout.TRAINING]
 
 
 @pytest.fixture
@@ -93,7 +93,8 @@ def test_the_saved_files_hold_every_kind_of_thing():
     "part", [*layout.PARTS.values(), *STATE_PARTS], ids=lambda p: p.kind.__name__
 )
 def test_each_field_of_a_part_has_a_name_in_the_file(part):
-    assert {"space", *part.fields.values()} == {"space", *inspect.signature(part.kind).parameters}
+    others = {"space", "gives_posteriors"}  # the latter follows from an argument
+    assert {*others, *part.fields.values()} == {*others, *inspect.signature(part.kind).parameters}
 
 
 @pytest.mark.parametrize("name", sorted(set(DISSIMILARITIES) - {"plain object", "learned width"}))

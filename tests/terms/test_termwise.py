@@ -287,7 +287,7 @@ def test_a_registered_term_is_saved_and_opens_after_a_plugin_has_taken_its_name(
 
 @pytest.mark.parametrize("kind", [lpq.GLVQ, lpq.GRLVQ, lpq.KMeans, lpq.Classifier, lpq.Regressor])
 def test_a_term_sees_the_units_that_it_was_written_for(kind):
-    hours = np.random.default_rng(0).uniform(0, 24, (200, 1))
+    hours = np.linspace(0, 24, 200)[:, None]
     is_night = 1 * (np.abs(hours[:, 0] - 12) > 7)
     clock = lpq.from_term(lambda x, w: 1 - np.cos((x - w) * 2 * np.pi / 24))
     model = kind(dissimilarity=clock, random_state=0).fit(hours, is_night)

@@ -186,5 +186,6 @@ def test_straight_curves_are_the_ridge_regression_of_scikit_learn(monkeypatch):
     y, Z = (y - y.mean()) / y.std(), (X - X.mean(axis=0)) / X.std(axis=0)
     monkeypatch.setattr(ridge, "_PENALTIES", np.array([2.0, 2.0]))
     columns = COLUMNS._replace(counts=np.zeros(4, int))
-    found = ridge.ridge_function(columns, Block(X, y, np.ones(30)), Gaussian(), False, 3.0)
+    knots, form = ridge.ridge_knots(columns, X, False), ridge.RidgeForm(factor=3.0)
+    found = ridge.ridge_function(knots, Block(X, y, np.ones(30)), Gaussian(), form)
     assert_allclose(found(X)[:, 0], Ridge(6.0).fit(Z, y).predict(Z))

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from lpq._arrays import Array, floats_like, nonzero_or_one
 from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive, cell_values, gate
+from lpq._model.likelihoods import Classes
 from lpq._model.sparse import Regions
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
@@ -17,7 +19,8 @@ from lpq._training.covariance import Covariance, deviations, likeliest_shrinkage
 from lpq._training.sample import sides_of
 
 _CONTEXTS = (np.arange(32) + 0.5) / 32  # quantiles that stand for the other columns of the rows
-_LEAST_GAPS = 5  # in a column, to know what a gap tells
+_HALF_KNOWN = 100  # gaps in a column: with so many, the penalty halves what a gap tells
+_NEWTON_STEPS = 6
 _CANCELLING = 4.0  # the contributions' variances over that of their sum
 _RANK, _FOLDS = 64, 3  # of the covariance that then fills gaps
 
@@ -44,9 +47,9 @@ class Digest:
         self.cancelling = float(np.sum(self.spreads**2) / (whole or 1))
 
     def unknown(self, rows: int) -> NDArray[Any]:
-        """For each column, 1 if so many training rows had too few gaps in it, and else 0."""
+        """For each column, from 1 if so many training rows had no gap in it, toward 0."""
         knots, found = self.function.knots, np.ones(self.rows.X.shape[1])
-        found[knots.columns] = rows * self.function.shares[knots.missing] < _LEAST_GAPS - 0.5
+        found[knots.columns] = 1 / (1 + rows * self.function.shares[knots.missing] / _HALF_KNOWN)
         return found
 
     def completion(self, like: Array) -> Whitening | None:
@@ -61,6 +64,31 @@ class Digest:
         fit = Covariance.of(rows, factors, _RANK)
         found = fit.whitening(fit.precisions(likeliest_shrinkage(trials)))
         return Whitening(*(floats_like(each, like) for each in (found.theta, found.basis, factors)))
+
+
+def keeping_class_shares(function: Additive, rows: Block, unknown: NDArray[Any]) -> Additive:
+    """With gaps that count as their column's average in probability, as far as they are unknown.
+
+    The average of the log-odds would make a rare class rarer still.
+    """
+    knots, classes = function.knots, Classes(max(len(function.bias), 2))
+    weights, values = rows.weights / rows.weights.sum(), function.table.copy()
+    values[knots.missing] = 0
+    raw, untaught = function(rows.X), replace(function, table=values)
+    parts = (rows.X[part] for part in row_slices(len(raw), function.width))
+    hidden = [untaught(X)[:, None] + untaught.changes(X, np.nan * X) for X in parts]
+    scores = classes.scores(np.concatenate(hidden)[:, knots.columns])
+    wanted, offsets = weights @ softmax(classes.scores(raw), axis=1), np.zeros(scores.shape[1:])
+    for _ in range(_NEWTON_STEPS):
+        P = softmax(scores + offsets, axis=2)
+        shares, slopes = (np.tensordot(weights, each, 1) for each in (P, P * (1 - P)))
+        offsets += np.clip((wanted - shares) / (2 * slopes + 1e-9), -0.5, 0.5)
+    offsets -= offsets[:, :1] if classes.count == 2 else offsets.mean(axis=1, keepdims=True)
+    table = function.table.copy()
+    table[knots.missing, function.count :] += (
+        unknown[knots.columns, None] * offsets[:, -classes.outputs :]
+    )
+    return replace(function, table=table)
 
 
 def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:

@@ -19,7 +19,7 @@ from lpq._training.additive.columns import Columns, placed
 from lpq._training.additive.stages import Recipe, trained
 
 _GAMMA = Tweedie(2)
-_KNOTS, _STIFFNESS = 8, 1.5
+_KNOTS, _STIFFNESS = 8, 0.3
 _LEAST_SIZE = 1e-3  # of the mean size: the gamma likelihood has no room for an exact prediction
 
 

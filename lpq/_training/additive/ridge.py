@@ -5,7 +5,7 @@ gradient would not find those, so this is solved outright, with the penalty of l
 error. For a likelihood other than the Gaussian it is one Newton step from the constant.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,31 @@ from lpq._arrays import nonzero_or_one
 from lpq._model.additive import Additive, cell_values
 from lpq._model.likelihoods import Likelihood
 from lpq._rows.source import Block
+from lpq._table.knots import Knots
 from lpq._training.additive.columns import Columns, first_slopes, placed
 from lpq._training.additive.layout import line_shares
 
 _PENALTIES = np.geomspace(1e-7, 1e5, 25)  # beside the summed squared error, on z-scores
 _PARABOLA_KNOTS = 16
+_REFITS = 8
 _BEND = 0.2  # the scale of z² beside z, so that it is penalised more
 
 
-def ridge_function(
-    columns: Columns, rows: Block, likelihood: Likelihood, bends: bool, factor: float
-) -> Additive:
-    """In NumPy. The penalty is multiplied by `factor`."""
-    knots = columns.even_knots(rows.X, _PARABOLA_KNOTS if bends else 2)
+class RidgeForm(NamedTuple):
+    """What to fit."""
+
+    bends: bool = False
+    is_sparse: bool = False
+    factor: float = 1.0  # on the penalty
+
+
+def ridge_knots(columns: Columns, X: NDArray[Any], bends: bool) -> Knots:
+    return columns.even_knots(X, _PARABOLA_KNOTS if bends else 2)
+
+
+def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: RidgeForm) -> Additive:
+    """In NumPy."""
+    bends = form.bends
     at, numbers = placed(knots, rows), len(knots.numbers)
     shares = line_shares(knots, at, rows.weights)
     basis = np.zeros((len(shares), 1 + bends))
@@ -41,7 +53,7 @@ def ridge_function(
     constant, slopes = first_slopes(rows, likelihood)
     curvature = np.average(np.mean(slopes**2, axis=1), weights=rows.weights)
     curvature /= likelihood.dispersion(np.tile(constant, (len(slopes), 1)), *rows[1:])
-    coefficients, intercepts = _solved(features, -slopes / (curvature or 1), rows.weights, factor)
+    coefficients, intercepts = _solved(features, -slopes / (curvature or 1), rows.weights, form)
 
     table = np.zeros((len(shares), likelihood.outputs))
     by_shape = coefficients[: of_numbers.shape[1]].reshape(numbers, 1 + bends, likelihood.outputs)
@@ -72,9 +84,25 @@ def _shapes(points: NDArray[Any], X: NDArray[Any], shares: NDArray[Any], bends: 
 
 
 def _solved(
+    features: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], form: RidgeForm
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A row of coefficients for each feature, and the intercepts.
+
+    The sparse form is fitted again and again, with less penalty on the features that have counted.
+    That approaches the lasso.
+    """
+    coefficients, intercepts = _ridge(features, targets, weights, form.factor)
+    for _ in range(_REFITS * form.is_sparse):
+        sizes = np.linalg.norm(coefficients, axis=1)
+        scales = np.sqrt(sizes / (sizes.mean() or 1))
+        coefficients, intercepts = _ridge(features * scales, targets, weights, form.factor)
+        coefficients *= scales[:, None]
+    return coefficients, intercepts
+
+
+def _ridge(
     features: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], factor: float
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A row of coefficients for each feature, and the intercepts."""
     with config_context(array_api_dispatch=False):
         fit = Ridge()
         if len(features) > 1:

@@ -1,7 +1,8 @@
 """From rows to a trained model, in stages of steps.
 
 Twice as many prototypes start as may stay, at random rows. Early on, those that have died start
-anew at badly fitted rows. Then the weakest prototypes go, and the weakest columns of each.
+anew at badly fitted rows. Then twins merge, the weakest prototypes go, and the weakest columns of
+each.
 """
 
 from collections.abc import Callable
@@ -30,6 +31,7 @@ MOST_COLUMNS = 8
 
 _STAGES = 12
 _LAST_RESTART, _LAST_CUT = 3, 6  # the stages after which prototypes start anew, and are cut down
+_LAST_MERGE, _TWINS = 8, 0.95  # twins' gates have that correlation
 _BATCH, _RATE = 256, 0.08
 _WARM_UP = 0.12  # of the steps: full ones at the start would kill most prototypes
 _FIRST_RELEVANCE = 3.0
@@ -54,8 +56,8 @@ class _Weights(NamedTuple):
     levels: float = 0.0
 
 
-_SIZE = _Weights(relevances=1.2, level_parts=1.0, steps=1.0, slopes=1.0, levels=0.2)
-_SQUARE = _Weights(level_parts=1.0, effects=1.5, stretches=2.0, steps=30.0, slopes=1.0, levels=3.0)
+_SIZE = _Weights(relevances=1.2, level_parts=1.0, steps=5.0, slopes=5.0, levels=1.0)
+_SQUARE = _Weights(level_parts=1.0, effects=1.5, stretches=10, steps=150, slopes=5.0, levels=15)
 
 
 class Recipe(NamedTuple):
@@ -226,7 +228,10 @@ class _Trainer:
         if stage >= _LAST_RESTART:
             stages_left = max(_LAST_CUT - stage, 0)
             count = most + (len(strengths) - most) * stages_left // (stages_left + 1)
-            self._keep(np.argsort(-strengths, stable=True)[: min(count, np.sum(~is_dead))])
+            living = np.argsort(-strengths, stable=True)[: np.sum(~is_dead)]
+            if stage <= _LAST_MERGE:
+                living = self._without_twins(living, gates)
+            self._keep(living[:count])
         if _LAST_RESTART < stage < _STAGES - 1:
             self._close_columns(MOST_COLUMNS * 1.4 ** max(_LAST_CUT - stage, 0))
 
@@ -279,6 +284,21 @@ class _Trainer:
             rows = self.random.choice(len(raw), len(dead), p=misfits / misfits.sum())
             self._place(dead, rows, -0.3 * np.sign(slopes[rows]))
             self.mean_gates[dead] = self._gates(self._sums()).mean(axis=0)[dead]
+
+    def _without_twins(self, living: NDArray[Any], gates: NDArray[Any]) -> NDArray[Any]:
+        """One that acts on the same rows as a stronger one hands its effect to that."""
+        centred, effects = gates - self.mean_gates, self.state.x.effects
+        products = centred.T @ centred
+        sizes = np.sqrt(np.diag(products))
+        kept: list[int] = []
+        for k in living.tolist():
+            likeness = np.abs(products[k, kept]) / (sizes[k] * sizes[kept])
+            if likeness.max(initial=0) < _TWINS:
+                kept.append(k)
+            else:
+                twin = kept[likeness.argmax()]
+                effects[twin] += products[k, twin] / products[twin, twin] * effects[k]
+        return np.array(kept, int)
 
     def _keep(self, kept: NDArray[Any]) -> None:
         """Only those prototypes. The bias holds the mean effect of the others already."""

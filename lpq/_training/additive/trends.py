@@ -44,7 +44,7 @@ def is_outer(function: Additive) -> NDArray[Any]:
     knots = function.knots
     steps = np.arange(knots.points.shape[1])
     found = ((steps == 0) | (steps >= knots.sizes[:, None] - 1)).ravel()
-    return np.r_[found, np.zeros(len(function.table) - len(found), bool)]
+    return np.r_[found, np.zeros(len(function.shares) - len(found), bool)]
 
 
 def _end_slopes(function: Additive, effects: NDArray[Any]) -> list[NDArray[Any]]:

@@ -6,6 +6,7 @@ import re
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,13 @@ def data_folder(description: str | None) -> Path:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="holds NAME.csv or NAME.csv.gz for each set")
     return parser.parse_args().folder
+
+
+def is_installed(peer: str) -> bool:
+    """A peer that is missing is left out, with a word."""
+    if not (found := find_spec(peer) is not None):
+        print(f"{peer} is not installed, and is left out.")
+    return found
 
 
 def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""`Regressor()` on raw tables of numbers, beside its peers. It needs `pip install catboost`."""
+"""`Regressor()` on raw tables of numbers, beside its peers. One needs `pip install catboost`."""
 
 import sys
 import time
@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from catboost import CatBoostRegressor
-from protocols import Report, data_folder, prepared
+from protocols import Report, data_folder, is_installed, prepared, raw_folds, raw_table
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import RidgeCV
@@ -18,8 +17,8 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 import lpq
 
-FOLDS = KFold(3, shuffle=True, random_state=0)
 OURS, PLS, BOOSTING = "`Regressor()`", "PLS", "CatBoost"
+HUBER = '`Regressor(dissimilarity="huber")`'
 
 
 def pls(X: pd.DataFrame) -> Any:
@@ -33,14 +32,18 @@ def pls(X: pd.DataFrame) -> Any:
 
 MODELS: dict[str, Callable[[pd.DataFrame], Any]] = {
     OURS: lambda _: lpq.Regressor(),
+    HUBER: lambda _: lpq.Regressor(dissimilarity="huber"),
     "ridge": lambda X: prepared(X, RidgeCV(np.geomspace(1e-3, 1e3, 13))),
     PLS: pls,
     "random forest": lambda X: prepared(X, RandomForestRegressor(random_state=0)),
     "HistGradientBoosting": lambda X: prepared(X, HistGradientBoostingRegressor()),
-    BOOSTING: lambda X: CatBoostRegressor(
-        cat_features=list(X.select_dtypes(exclude="number")), verbose=0, allow_writing_files=False
-    ),
 }
+if is_installed("catboost"):
+    from catboost import CatBoostRegressor
+
+    MODELS[BOOSTING] = lambda X: CatBoostRegressor(
+        cat_features=list(X.select_dtypes(exclude="number")), verbose=0, allow_writing_files=False
+    )
 
 
 def on_table(name: str, X: pd.DataFrame, y: np.ndarray) -> list[dict[str, float]]:
@@ -48,7 +51,7 @@ def on_table(name: str, X: pd.DataFrame, y: np.ndarray) -> list[dict[str, float]
     runs = []
     if name == BOOSTING:  # it takes no gap in a column of text
         X = X.fillna(dict.fromkeys(X.select_dtypes(exclude="number"), "missing"))
-    for train, test in FOLDS.split(X):
+    for train, test in raw_folds(y, True):
         model, start = MODELS[name](X), time.perf_counter()
         predicted = model.fit(X.iloc[train], y[train]).predict(X.iloc[test])
         run = {"seconds": time.perf_counter() - start, "R²": 100 * r2_score(y[test], predicted)}
@@ -64,8 +67,7 @@ if __name__ == "__main__":
     folder, report, runs = data_folder(__doc__), Report(), []
     warnings.simplefilter("ignore")  # of rare levels and wild cells, in fold after fold
     for path in sorted((folder / "numbers").glob("*.csv*")):
-        X = pd.read_csv(path)
-        y, table = X.pop("label").to_numpy(), path.name.partition(".")[0]
+        (X, y), table = raw_table(path), path.name.partition(".")[0]
         for name in MODELS:
             runs += [run | {"model": name, "table": table} for run in on_table(name, X, y)]
     if not runs:
@@ -82,14 +84,18 @@ if __name__ == "__main__":
     report.row("mean", *scores[list(MODELS)].mean(), *own.mean())
     report.row("seconds", *(f"{seconds[name]:.0f}" for name in MODELS), "", "")
     report.head("figure", "value", "target")
-    ours, share, covered = scores[OURS], seconds[OURS] / seconds[BOOSTING], own["covered"].mean()
-    report.row("mean R²", ours.mean(), report.at_least(79, ours.mean()))
+    ours, covered = scores[OURS], own["covered"].mean()
+    apart = abs((scores[HUBER] - ours).mean())
+    report.row("mean R²", ours.mean(), report.at_least(80.5, ours.mean()))
     report.row("concrete", ours["concrete"], report.at_least(90, ours["concrete"]))
     report.row(
         "meats, ahead of PLS",
         lead := ours["meats"] - scores[PLS]["meats"],
         report.at_least(0, lead),
     )
-    report.row("share of CatBoost's time", f"{share:.2f}", report.at_most(0.5, share))
+    report.row("points between huber and l_1", f"{apart:.2f}", report.at_most(0.5, apart))
+    if BOOSTING in MODELS:
+        share = seconds[OURS] / seconds[BOOSTING]
+        report.row("share of CatBoost's time", f"{share:.2f}", report.at_most(0.5, share))
     report.row("coverage", covered, report.verdict("87 to 93", 87 <= covered <= 93))
     sys.exit(report.missed)

@@ -128,6 +128,12 @@ def _prototypes(study: Study) -> list[Block]:
         f"The model compares each row with made-up cases, its prototypes. It has "
         f"{len(found.prototypes)}. One may exaggerate the rows that it stands for."
     )
+    if not FittedPipeline.of(study.model).model.compares_whole_rows:
+        text = (
+            "The model adds up an effect of each column, and of any groups of rows that it has "
+            f"found. These are {len(found.prototypes)} typical cases: the medians and commonest "
+            "levels of such a group, of a class, or of all rows."
+        )
     if found.units_after is not None:
         text += f" Their values are those after the step “{found.units_after}”."
     if study.is_spectrum:
@@ -201,7 +207,11 @@ def _cautions(study: Study) -> list[str]:
             "were not tested against shuffled outcomes."
         )
     if study.cells[1].any():
-        cautions.append("It takes a gap to say nothing, though a test may be skipped for a reason.")
+        cautions.append(
+            "It takes a gap to say nothing, though a test may be skipped for a reason."
+            if FittedPipeline.of(study.model).model.compares_whole_rows
+            else "It learns from gaps, so it holds only where cells go missing for like reasons."
+        )
     return cautions
 
 

@@ -135,5 +135,5 @@ def _marks_a_class(has_value: NDArray[Any], labels: NDArray[Any] | None) -> bool
     """Whether most rows of one class have the value, and few of another."""
     if labels is None:
         return False
-    shares = pd.Series(has_value).groupby(labels).mean()
+    shares = pd.Series(has_value).groupby(pd.factorize(labels)[0]).mean()
     return bool(shares.max() - shares.min() > 0.5)

@@ -156,7 +156,8 @@ def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -
     suspects = set(disguises.suspects(sample, rows).tolist())
     suspects |= {j for j, name in enumerate(encoding.names or ()) if disguises.is_unnamed(name)}
     found: dict[int, Column] = {}
-    counters = []
+    counters, labels = [], _aligned(clues.labels, cells)
+    labels = None if labels is None else labels[kept]
     for j in sorted(suspects):
         column, name = encoding.column(j), encoding.name(j)
         if column.kind != "number" and not column.tick:
@@ -171,8 +172,6 @@ def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -
         else:
             found[j] = disguises.as_tick(column, values)
             if clues.skips_gaps:
-                labels = _aligned(clues.labels, cells)
-                labels = None if labels is None else pd.factorize(labels[kept])[0]
                 codes = disguises.codes_in(column, values, weights[kept], labels)
                 found[j] = replace(found[j], codes=tuple(codes))
     # Where most columns look so, they are ranks, or the steps of a design.

@@ -90,11 +90,12 @@ def test_it_holds_through_warps_biases_offsets_and_prices(arguments, norm):
     assert np.mean(assert_holds(model, np.r_[rows, 2 * rows[:5]], norm) > 0) > 0.6
 
 
-def test_it_holds_among_subtypes_that_add_up():
+def test_it_holds_among_prototypes_that_add_up():
     random = np.random.default_rng(0)
-    kind = random.choice(3, 400, p=[0.5, 0.3, 0.2])
-    rows = random.normal(size=(400, 3)) + 3 * np.eye(3)[kind] * (kind[:, None] > 0)
-    model = lpq.Classifier(p=2).fit(rows, kind > 0)
+    rows = random.normal(size=(400, 3))
+    labels = (rows[:, 0] > 0) & (rows[:, 1] > 0) ^ (random.random(400) < 0.03)
+    model = lpq.Classifier(dissimilarity="huber").fit(rows, labels)
+    assert model.choice_["cost"] == "likelihood"
     assert len(model.prototypes_) > 2
     for norm in NORMS:
         assert assert_holds(model, rows[:40], norm).min() > 0

@@ -64,13 +64,17 @@ class Sparse(Supervised):
         return self.importances
 
     def gap_weights(self) -> Array:
-        return self.importances * self.unknown
+        return array_namespace(self.unknown).where(self._is_untaught, self.importances, 0.0)
+
+    @property
+    def _is_untaught(self) -> Array:
+        return self.unknown > _UNTAUGHT
 
     def completed(self, block: Array) -> Array:
         if self.completion is None:
             return block
         filled = self.completion.completed(block, mean_row(self.space))
-        return array_namespace(block).where(self.unknown > _UNTAUGHT, filled, block)
+        return array_namespace(block).where(self._is_untaught, filled, block)
 
     def width(self, has_gaps: bool) -> int:
         return self.function.width

@@ -40,7 +40,11 @@ def as_cases(
         return rows, groups
     X = to_host(take_rows(rows.X, firsts)).astype(float)
     cells = encoding.by_column(X * np.random.default_rng(0).uniform(1, 2, X.shape[1]))
-    cases = case_counts([labels[firsts], *cells.T], copies, max(_MOST_CASES, len(order)))
+    runs = np.cumsum(np.r_[True, ~is_equal])[firsts]
+    has_two_classes = pd.Series(labels[firsts]).groupby(runs).transform("nunique").to_numpy() > 1
+    has_two_classes = has_two_classes & (labels.dtype.kind != "f")
+    most = max(_MOST_CASES, len(order))
+    cases = case_counts([labels[firsts], *cells.T], copies, most, has_two_classes)
     weights = np.add.reduceat(to_host(rows.weights), firsts) / cases
     found = rows.taken(positions := np.repeat(firsts, cases))
     return found._replace(weights=floats_like(np.repeat(weights, cases), rows.weights)), groups[
@@ -48,10 +52,13 @@ def as_cases(
     ]
 
 
-def case_counts(columns: Iterable[Any], copies: NDArray[Any], most: int) -> NDArray[Any]:
+def case_counts(
+    columns: Iterable[Any], copies: NDArray[Any], most: int, are_apart: Any = False
+) -> NDArray[Any]:
     """How many cases each row is, if it has so many copies. In all they are at most about `most`.
 
-    A row is several if its cells are so common that it would have been repeated anyway.
+    A row is several if its cells are so common that it would have been repeated anyway. So is
+    one whose copies `are_apart`, as when the same cells occur in another class too.
     """
     expected, needed = np.full(len(copies), float(copies.sum())), _BY_CHANCE * (copies - 1)
     for column in columns:
@@ -59,7 +66,7 @@ def case_counts(columns: Iterable[Any], copies: NDArray[Any], most: int) -> NDAr
         expected *= np.bincount(values)[values] / len(copies)
         if ((expected < needed) | (copies == 1)).all():
             break
-    cases = np.where(expected >= needed, copies, 1)
+    cases = np.where((expected >= needed) | are_apart, copies, 1)
     return np.ceil(cases * min(most / cases.sum(), 1)).astype(int)
 
 

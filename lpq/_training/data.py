@@ -46,7 +46,7 @@ class TrainingData:
     def sample(self) -> ArrayRows:
         """About SAMPLE rows that stand for all. A rare class gets more, each with less weight."""
         rows = self.rows
-        if len(rows) <= SAMPLE:
+        if len(rows) <= SAMPLE or len(self.classes) < 2:
             return rows.sampled(SAMPLE)
         sizes = rows.class_sizes(len(self.classes))
         expected = sizes * SAMPLE / len(rows)

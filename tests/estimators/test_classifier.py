@@ -407,3 +407,21 @@ def test_a_printed_level_has_its_true_share_and_a_number_its_telling_digits():
 def test_a_cell_well_below_the_range_is_far_though_the_model_clips_it():
     rows = NEW.dropna()[:1].assign(age=-40.0)
     assert lpq.reject(fitted(), rows, coverage=1).far.all()
+
+
+def test_a_row_that_many_cases_of_both_classes_share_gets_their_shares():
+    Z, labels, _ = logistic_rows(800)
+    Z[:200], labels[:200] = -3.0, np.arange(200) % 2
+    model = Classifier(max_prototypes=2).fit(Z, labels)
+    assert model.trials_["brier"].max() < 0.45  # a guess has 0.5
+    assert_allclose(model.predict_proba(Z[:1]), 0.5, atol=0.1)
+
+
+def test_many_columns_with_telling_gaps_do_not_add_up_to_false_odds():
+    random = np.random.default_rng(0)
+    labels = random.random(2000) < 0.15
+    Z = random.normal(size=(2000, 20)) + 0.3 * labels[:, None]
+    Z[:, 1:][random.random((2000, 19)) < np.where(labels, 0.15, 0.03)[:, None]] = np.nan
+    P = Classifier(max_prototypes=2).fit(Z[:600], labels[:600]).predict_proba(Z[600:])
+    assert_allclose(P[:, 1].mean(), labels[600:].mean(), atol=0.03)
+    assert roc_auc_score(labels[600:], P[:, 1]) > 0.85

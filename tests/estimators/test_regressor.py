@@ -260,3 +260,8 @@ def test_validate_and_compare_give_the_figures_of_scikit_learn():
 def test_what_needs_labels_is_refused(model, function):
     with pytest.raises(TypeError, match=r"needs a classifier.*got Regressor"):
         function(model, saddle(3)[0])
+
+
+def test_a_table_that_is_longer_than_every_sample_is_fitted():
+    X = np.random.default_rng(0).normal(size=(13_000, 2))
+    assert Regressor(max_prototypes=1).fit(X, np.abs(X[:, 0])).score(X, np.abs(X[:, 0])) > 0.99

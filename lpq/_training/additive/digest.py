@@ -74,7 +74,8 @@ def keeping_class_shares(function: Additive, rows: Block, unknown: NDArray[Any])
     knots, classes = function.knots, Classes(max(len(function.bias), 2))
     weights, values = rows.weights / rows.weights.sum(), function.table.copy()
     values[knots.missing] = 0
-    raw, untaught = function(rows.X), replace(function, table=values)
+    untaught = replace(function, table=values)
+    raw = untaught(rows.X)
     parts = (rows.X[part] for part in row_slices(len(raw), function.width))
     hidden = [untaught(X)[:, None] + untaught.changes(X, np.nan * X) for X in parts]
     scores = classes.scores(np.concatenate(hidden)[:, knots.columns])

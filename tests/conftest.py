@@ -100,6 +100,15 @@ def arrays(backend):
     return backend
 
 
+@pytest.fixture
+def brief_search(request, monkeypatch):
+    """With --sample, the front doors try fewer folds and steps. For tests of their interface."""
+    if request.config.getoption("sample"):
+        monkeypatch.setattr("lpq._training.sample._FOLDS", 2)
+        monkeypatch.setattr("lpq._training.additive.stages._STEPS", 240)
+        monkeypatch.setattr("lpq._estimators.classifier._ITERATIONS", 4)
+
+
 @pytest.fixture(autouse=True)
 def own_registrations(monkeypatch):
     """What a test or a page of the manual registers is gone afterwards."""

@@ -4,14 +4,21 @@ import random
 import re
 from collections import defaultdict
 
+_CHECKED = r"\[(GMLVQ|KMeans|Regressor)\("
+
 
 def sample(items):
     """Of a test that crosses lists, enough cases to use every row of each. Of the others, all."""
     tests = defaultdict(list)
     for item in items:
-        if not item.get_closest_marker("slow"):
+        if not (item.get_closest_marker("slow") or _is_a_slow_check(item)):
             tests[item.nodeid.partition("[")[0]].append(item)
     return {item for name, cases in tests.items() for item in _covering(cases, seed=name)}
+
+
+def _is_a_slow_check(item):
+    """scikit-learn's checks on array-api-strict take seconds each, so few estimators get them."""
+    return "array_namespace=array_api_strict" in item.name and not re.search(_CHECKED, item.name)
 
 
 def _covering(cases, seed):

@@ -34,6 +34,7 @@ def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
     """`.ci/run` runs the README's commands. The tutorial and the plugin have tests of their own."""
     also = {
         "README.md": "sh",
+        "docs/classifier.md": "text",
         "docs/tutorial.md": "python text",
         "docs/plugins.md": "python toml sh",
     }
@@ -41,6 +42,15 @@ def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
     assert set(kinds) <= {"pycon", *also.get(page.relative_to(ROOT).as_posix(), "").split()}
 
 
+def test_the_printout_in_the_guide_is_that_of_its_example_but_for_the_digits():
+    page, variables = (ROOT / "docs/classifier.md").read_text("utf-8"), {}
+    exec("".join(each.source for each in doctest.DocTestParser().get_examples(page)), variables)
+    shown, printed = re.search(r"(?s)```text\n(.*?)```", page)[1], str(variables["model"])
+    shown, printed = (re.findall(r"[a-z]+", text) for text in (shown, printed))
+    assert set(shown) == set(printed)
+
+
+@pytest.mark.slow  # `.ci/run` runs it as the README's first command
 def test_the_main_example_prints_a_model_and_validates_it(capsys):
     runpy.run_path(str(ROOT / "docs/examples/penguins.py"))
     printed = capsys.readouterr().out

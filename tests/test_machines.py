@@ -36,6 +36,7 @@ def test_a_large_job_works_without_the_compiler():
 
 
 @on_linux
+@pytest.mark.slow
 def test_trouble_with_the_cache_ends_no_job_and_heals(tmp_path):
     code = LARGE_JOB + "print(is_right(), len(lpq._kernels.tiles.exact.stats.cache_hits))"
     no_writes = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))\n"

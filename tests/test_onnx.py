@@ -36,7 +36,11 @@ def assert_agrees(model, rows, feeds=None):
 @pytest.mark.parametrize(
     ("model", "dtype"),
     [
-        (lpq.LGMLVQ(p=1, prototypes_per_class=2, max_iter=5, random_state=0), np.float32),
+        pytest.param(
+            lpq.LGMLVQ(p=1, prototypes_per_class=2, max_iter=5, random_state=0),
+            np.float32,
+            marks=pytest.mark.slow,
+        ),
         (lpq.RSLVQ(metric="relevances", p=np.inf, max_iter=5), np.float64),
         (lpq.Classifier(p=1, cost_matrix=[[0, 1, 1], [5, 0, 2], [1, 3, 0]]), np.float32),
         *(
@@ -99,9 +103,11 @@ def test_a_mixed_table_has_an_input_for_each_column():
     assert [each.name for each in session.get_inputs()] == list(frame.columns[:-1])
 
 
-@pytest.mark.parametrize("kind", [lpq.Regressor, lpq.NoveltyDetector])
+@pytest.mark.parametrize(
+    "kind", [lpq.Regressor, pytest.param(lpq.NoveltyDetector, marks=pytest.mark.slow)]
+)
 def test_a_regressor_and_a_detector_fill_gaps_as_in_lpq(kind):
-    model = kind(max_prototypes=4).fit(X, (X[:, 0] - 6) * (X[:, 1] - 3))
+    model = kind(max_prototypes=4).fit(X, 1.0 * ((X[:, 0] > 5.2) & (X[:, 1] > 3)))
     first, second = session_of(model).run(None, {"X": WITH_GAPS})
     more = model.predict_interval if kind is lpq.Regressor else model.decision_function
     assert len(model.prototypes_) > 1

@@ -54,8 +54,8 @@ class Regressor(RegressorMixin, FrontDoor):
     Attributes
     ----------
     prototypes_ : array of shape (n_prototypes, n_features)
-        The medians of all rows, and of those near each learned prototype, in the order of their
-        values.
+        The medians of all rows, and of those that each learned prototype acts on, in the order of
+        their values.
     prototype_values_ : array of shape (n_prototypes,)
         The prediction for each of those.
     prototype_shares_ : array of shape (n_prototypes,)

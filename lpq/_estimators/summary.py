@@ -166,13 +166,12 @@ def _cards(model: Sparse, names: NDArray[Any], outputs: list[str], unit: str) ->
     for card in cards:
         output = int(np.argmax(card.effects))
         share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
-        rows = f"{share} {'near' if card.is_near else 'far'}"
         where = "; ".join(f"{names[j]} {text}" for j, text in card.ranges.items())
-        lines.append((card.position, outputs[output] + style(card.effects[output]), rows, where))
-    titles = "prototype", "adds", "for rows", "that meet most of"
+        lines.append((card.position, outputs[output] + style(card.effects[output]), share, where))
+    titles = "prototype", "adds", "for rows", "that meet all of"
     table = Table(zip(titles, map(as_objects, zip(*lines, strict=True)), strict=True))
-    legend = f"What the prototypes add to {unit}. The effects above hold their average."
-    return [legend, table]
+    legend = f"What each prototype adds to {unit} in its rows, beside the others."
+    return [f"{legend}\nThe effects above hold the average of that already.", table]
 
 
 def _style(effects: NDArray[Any]) -> Callable[[float], str]:

@@ -10,16 +10,15 @@ from lpq._model.sparse import Sparse
 from lpq._printing import as_text, plain_text
 
 _NAMED = 3  # levels
-_TAIL = 0.02  # of the rows at either end of a column, which a short account of it leaves out
+_NOTABLE = 0.02  # the share of gaps in a column from which their effect is named
 _TURN = 0.2  # of a curve's range: an inner peak or trough is named if it passes both ends by that
 
 
 class Card(NamedTuple):
-    """One learned prototype, told by the smaller of two groups: the rows near it, or the others."""
+    """One learned prototype, told by the group of rows that meet all of some ranges."""
 
     position: int  # in `prototypes_`
-    is_near: bool  # which group that is
-    effects: NDArray[Any]  # for each output: on that group, beyond that on the other
+    effects: NDArray[Any]  # for each output: on that group, beyond that on the others
     share: float  # of the training rows, in that group
     ranges: dict[int, str]  # that mark the group, by column; the one that counts most comes first
 
@@ -38,20 +37,18 @@ class Wording:
 
     def cards(self) -> list[Card]:
         """The prototype that moves the outputs most comes first."""
-        _, shares, effects, limits = self.model.regions
+        sides, _, shares, effects, limits = self.model.regions
         cards = []
         for k in np.argsort(-np.abs(effects).sum(axis=1) * shares * (1 - shares), stable=True):
             parts, used = self.function.table[:, k], np.flatnonzero(np.isfinite(limits[:, k]))
             spreads = np.bincount(self.knots.owners, self.function.shares * parts**2)[used]
-            side = 1 if shares[k] <= 0.5 else -1
             ranges = {
                 int(self.knots.columns[place]): self._range(
-                    place, side * (parts - limits[place, k])
+                    place, sides[k] * parts - limits[place, k]
                 )
                 for place in used[np.argsort(-spreads, stable=True)]
             }
-            share = float(min(shares[k], 1 - shares[k]))
-            cards.append(Card(self.model.learned[k], side > 0, side * effects[k], share, ranges))
+            cards.append(Card(self.model.learned[k], effects[k], float(shares[k]), ranges))
         return cards
 
     def course(self, column: int, effects: NDArray[Any]) -> list[tuple[str, float]]:
@@ -61,23 +58,17 @@ class Wording:
         place = int(np.argmax(self.knots.columns == column))
         lines = self.lines(place)
         shares, missing = self.function.shares, self.knots.missing[place]
-        gap = [missing] * bool(shares[missing] >= _TAIL)
-        if place >= len(self.knots.numbers) or self._column(place).kind == "unordered":
-            common = lines[shares[lines] >= min(_TAIL, np.median(shares[lines]))]
-            common = common[np.argsort(effects[common], stable=True)]
-            picked = common if len(common) <= _NAMED else common[[0, -1]]
+        gap = [missing] * bool(shares[missing] >= _NOTABLE)
+        if not len(lines):
+            picked = lines
+        elif place >= len(self.knots.numbers) or self._column(place).kind == "unordered":
+            ranked = lines[np.argsort(effects[lines], stable=True)]
+            picked = ranked if len(ranked) <= _NAMED else ranked[[0, -1]]
         else:
-            reached = np.cumsum(shares[lines]) / shares[lines].sum()
-            inner = lines[(reached >= _TAIL) & (np.r_[0, reached[:-1]] <= 1 - _TAIL)]
-            inner = inner if len(inner) > 1 else lines
-            values, ends = effects[inner], effects[inner[[0, -1]]]
-            turns = [inner[values.argmax()]] * bool(
-                values.max() - ends.max() > _TURN * np.ptp(values)
-            )
-            turns += [inner[values.argmin()]] * bool(
-                ends.min() - values.min() > _TURN * np.ptp(values)
-            )
-            picked = np.unique([inner[0], *turns, inner[-1]])
+            values, ends = effects[lines], effects[lines[[0, -1]]]
+            beyond = np.array([values.max() - ends.max(), ends.min() - values.min()])
+            turns = lines[[values.argmax(), values.argmin()]][beyond > _TURN * np.ptp(values)]
+            picked = np.unique([lines[0], *turns, lines[-1]])
         return [(self._text_of_line(line), float(effects[line])) for line in [*picked, *gap]]
 
     def lines(self, place: int) -> NDArray[Any]:
@@ -119,19 +110,21 @@ class Wording:
         if len(inside) in (0, len(lines)):
             return "is not missing" if len(inside) else "is missing"
         if place >= len(self.knots.numbers) or len(inside) == 1 == len(lines) - 1:
-            text = self._levels(inside, lines[excess[lines] > 0])
-        else:
-            runs = np.split(inside, np.flatnonzero(np.diff(np.searchsorted(lines, inside)) > 1) + 1)
-            text = " or ".join(self._interval(place, run, lines, excess) for run in runs)
+            gap = np.array([missing] * bool(self.function.shares[missing] > 0), int)
+            lines = np.r_[lines, gap]
+            return self._levels(lines[excess[lines] <= 0], lines[excess[lines] > 0])
+        runs = np.split(inside, np.flatnonzero(np.diff(np.searchsorted(lines, inside)) > 1) + 1)
+        text = " or ".join(self._interval(place, run, lines, excess) for run in runs)
         return text + " or missing" * has_gap
 
     def _levels(self, inside: NDArray[Any], outside: NDArray[Any]) -> str:
         is_negated = len(outside) < len(inside)
-        lines = outside if is_negated else inside
+        lines, joint = (outside, " nor ") if is_negated else (inside, " or ")
         lines = lines[np.argsort(-self.function.shares[lines], stable=True)]
-        text = " or ".join(map(self._text_of_line, lines[:_NAMED]))
-        text += f" or {len(lines) - _NAMED} others" * (len(lines) > _NAMED)
-        return f"is {'not ' * is_negated}{text}"
+        texts = list(map(self._text_of_line, lines[: _NAMED + 1]))
+        if len(lines) > _NAMED + 1:
+            texts[-1] = f"{len(lines) - _NAMED} others"
+        return f"is {'not ' * is_negated}{joint.join(texts)}"
 
     def _interval(
         self, place: int, inside: NDArray[Any], lines: NDArray[Any], excess: NDArray[Any]

@@ -1,8 +1,8 @@
 """Models whose raw outputs are an `Additive` function: curves, and a few sparse prototypes.
 
 Their list of prototypes has one typical case for each class, or one of all rows, which stands for
-the curves. Each learned prototype is listed by the medians of the rows near it. A row is at the
-distance ½ from a typical case, and nearer than that to a learned prototype that acts on it.
+the curves. Each learned prototype is listed by the medians of the rows that meet its rule. A row
+is at the distance ½ from a typical case, and nearer than that to a prototype that acts on it.
 """
 
 from collections.abc import Callable
@@ -36,12 +36,13 @@ _UNTAUGHT = 0.95  # of `unknown`: a few gaps in training tell nothing yet
 
 
 class Regions(NamedTuple):
-    """Where the learned prototypes act among the training rows, in NumPy."""
+    """Each learned prototype's rule, and what it comes to among the training rows, in NumPy."""
 
-    edges: NDArray[Any]  # the nearness from which on a row counts as near
-    shares: NDArray[Any]  # of the rows that are near
+    sides: NDArray[Any]  # 1 if the rule tells where the gate is high, and −1 where it is low
+    edges: NDArray[Any]  # of −side · nearness, below which the rows mostly meet the rule
+    shares: NDArray[Any]  # of the rows that meet it
     effects: NDArray[Any]  # what it adds to the outputs of those, beyond what it adds to the others
-    limits: NDArray[Any]  # for each of `Knots.columns`: the part below which near rows mostly stay
+    limits: NDArray[Any]  # for each of `Knots.columns`: the rule is that side · part stays below it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -83,7 +84,7 @@ class Sparse(Supervised):
         self, rows: int, has_gaps: bool = False, forward: Forward | None = None
     ) -> Callable[[Array], Distances]:
         function, xp = self.function, array_namespace(self.prototypes)
-        edges = floats_like(self.regions.edges, self.prototypes)
+        sides, edges = (floats_like(each, self.prototypes) for each in self.regions[:2])
         sources = np.zeros(self.prototypes.shape[0], int)
         sources[self.learned] = 1 + np.arange(function.count)
         places = indices_like(sources, self.prototypes)
@@ -93,7 +94,7 @@ class Sparse(Supervised):
             sums = function.sums(completed)
             outside = 0 * sums[:, :1]
             if function.count:
-                outside = xp.concat([outside, edges - function.nearness(sums)], axis=1)
+                outside = xp.concat([outside, -sides * function.nearness(sums) - edges], axis=1)
             values = gate(xp.take(outside, places, axis=1))
             D = Distances(values, values, raw=function.outputs(sums))
             return with_gaps(D, block, completed, self.gap_weights()) if has_gaps else D

@@ -110,7 +110,7 @@ def _check_sparse(model: Sparse) -> None:
     )
     _check_floats("the effects", model.effects, len(function.table), outputs)
     _check_floats("the unknown gaps", model.unknown, width)
-    shapes = (learned,), (learned,), (learned, outputs), (len(function.knots.columns), learned)
+    shapes = *[(learned,)] * 3, (learned, outputs), (len(function.knots.columns), learned)
     _require("the regions", tuple(each.shape for each in model.regions) == shapes)
 
 

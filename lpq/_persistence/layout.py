@@ -99,7 +99,7 @@ PARTS = {
     "whitening": _part(Whitening, "theta", "basis", "factors"),
     "knots": _part(Knots, "numbers", "points", "sizes", "levels", "counts", "ranks"),
     "additive": _part(Additive, "knots", "table", "reaches", "effects", "bias", "shares"),
-    "regions": _part(Regions, "edges", "shares", "effects", "limits"),
+    "regions": _part(Regions, "sides", "edges", "shares", "effects", "limits"),
     "typical_cases": _part(TypicalCases, "cells", "level_shares", "shares"),
     "noise": _part(Noise, "sizes", "below", "above", "doubts", "unit", "usual"),
     "held_out_scores": _part(HeldOutScores, "scores", "rates"),

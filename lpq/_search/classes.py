@@ -23,7 +23,8 @@ from lpq._search.margins import MarginCandidate, margin_families, members_of
 from lpq._search.moves import Family, best_of
 from lpq._search.plan import Choice, SearchPlan
 from lpq._search.winners import Listing, digest_of, sparse_fields
-from lpq._training.additive.digest import keeping_class_shares, regions_of
+from lpq._training.additive.digest import keeping_class_shares
+from lpq._training.additive.regions import regions_of
 from lpq._training.additive.stages import Recipe
 from lpq._training.additive.term import term_of
 from lpq._training.calibrating import with_deferred_parts
@@ -145,12 +146,12 @@ def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench, ro
     function = function.rescaled(fit.sharpness, offsets)
     digest = digest_of(function if classes == 2 else _centred_over_classes(function), bench)
     function = keeping_class_shares(digest.function, digest.rows, digest.unknown(rows))
-    regions, is_near = regions_of(function, bench.rows)
+    regions, is_inside = regions_of(function, bench.rows)
     favoured = Classes(classes).scores(regions.effects).argmax(axis=1)
     codes = np.r_[np.arange(classes), favoured]
     order = np.lexsort((-np.r_[np.full(classes, 2.0), regions.shares], codes))
     is_member = bench.rows.labels[:, None] == codes
-    is_listed = is_member & np.c_[np.ones((len(is_near), classes), bool), is_near]
+    is_listed = is_member & np.c_[np.ones((len(is_inside), classes), bool), is_inside]
     listing = Listing(np.where(is_listed.any(axis=0), is_listed, is_member), order, regions)
     counts = np.bincount(codes).tolist()
     model = SparseClassifier(

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace
 from lpq._model.additive import Additive
+from lpq._model.likelihoods import Likelihood
 from lpq._model.space import FeatureSpace
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
 from lpq._search.moves import ANY_GAIN, CLEARLY, TO_WIN, Family, Move
 from lpq._table.knots import Knots
-from lpq._training.additive.columns import Columns, on_host, placed
+from lpq._training.additive.columns import Columns, first_slopes, on_host, placed
 from lpq._training.additive.layout import Placed
 from lpq._training.additive.ridge import RidgeForm, ridge_function, ridge_knots
 from lpq._training.additive.stages import Recipe, trained
@@ -23,7 +24,8 @@ MOST_PROTOTYPES = 30
 
 _CELLS_IN_MEMORY = 2**23  # of a Dask array, and of any table for a ridge regression
 _RIDGE_WORK = 1e10  # products, to solve one
-_PARABOLA_COLUMNS = 2500
+_PARABOLA_COLUMNS = 20, 2500  # with fewer, the curves can bend by themselves
+_MOST_REPEATS = 5  # beyond that a group is a site, within which the rows still tell much
 _ROWS_A_FEATURE = 10  # with more, a sparse ridge regression has little to gain
 
 
@@ -33,6 +35,7 @@ class Bench:
     def __init__(self, sample: Sample, recipe: Recipe) -> None:
         self.sample, self.recipe = sample, recipe
         self.rows, self.columns = on_host(sample.rows), Columns.of(sample.data.space)
+        self.repeats = _repeats(self.rows, sample.groups, recipe.likelihood)
         self._folds: dict[int, tuple[Knots, Placed]] = {}
 
     def sides(self, fold: int) -> tuple[Block, Block]:
@@ -89,8 +92,12 @@ class SparseCandidate:
 
     @property
     def _recipe(self) -> Recipe:
-        own = {"prototypes": self.prototypes, "penalty": self.penalty, "stiffness": self.stiffness}
-        return self.bench.recipe._replace(**own)  # type: ignore[arg-type]
+        repeats = self.bench.repeats
+        return self.bench.recipe._replace(
+            prototypes=self.prototypes,
+            penalty=repeats * self.penalty,
+            stiffness=repeats * self.stiffness,
+        )
 
 
 @dataclass(frozen=True)
@@ -127,25 +134,25 @@ def families(bench: Bench, has_groups: bool) -> list[Family]:
     def has_prototypes(candidate: SparseCandidate) -> bool:
         return candidate.prototypes > 0
 
-    # Curves alone are easier to read, so prototypes stay only if they are clearly better.
-    curves_alone = Move("prototypes", (0,), -CLEARLY)
-    sparse = [
-        curves_alone,
-        Move("stiffness", (0.2, 0.04), TO_WIN),
-        Move("stiffness", (5.0,), TO_WIN),
-        curves_alone,
-        Move("penalty", (0.4, 0.16, 0.064, 0.025), TO_WIN, applies=has_prototypes),
+    stiffness = [Move("stiffness", (0.2, 0.04), TO_WIN), Move("stiffness", (5.0, 25.0), TO_WIN)]
+    penalty = Move("penalty", (0.4, 0.16, 0.064, 0.025), TO_WIN, applies=has_prototypes)
+    # Curves alone are easier to read, so prototypes stay only if they are clearly better. The
+    # curves get a turn of their own, since prototypes may merely have made up for stiff ones.
+    sparse = [Move("prototypes", (0,), -CLEARLY), *stiffness, penalty]
+    found = [
+        Family(SparseCandidate(bench, bench.recipe.prototypes), sparse),
+        Family(SparseCandidate(bench, 0), stiffness, to_win=-CLEARLY),
     ]
-    found = [Family(SparseCandidate(bench, bench.recipe.prototypes), sparse)]
     rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
     if rows * features * min(rows, features) <= _RIDGE_WORK:
         # With repeats of a specimen, leaving out single rows suggests too weak a penalty.
+        low, high = _PARABOLA_COLUMNS
         ridge = [
-            Move("is_sparse", (True,) * (rows < _ROWS_A_FEATURE * features), TO_WIN),
-            Move("bends", (True,) * (features <= _PARABOLA_COLUMNS), TO_WIN),
             Move("factor", (10.0, 100.0, 1000.0) * has_groups, ANY_GAIN),
+            Move("is_sparse", (True,) * (rows < _ROWS_A_FEATURE * features), TO_WIN),
+            Move("bends", (True,) * (low <= features <= high), TO_WIN),
         ]
-        found.append(Family(RidgeCandidate(bench), ridge, to_win=ANY_GAIN))
+        found.append(Family(RidgeCandidate(bench), ridge, to_win=CLEARLY))
     return found
 
 
@@ -158,6 +165,13 @@ def dissimilarity_name(space: FeatureSpace) -> str:
     """As `choice_` has it."""
     d, name = space.requirements.dissimilarity._as_given(), space.requirements.name
     return f"p={d.p:g}" if name == "lp" else name or type(d).__name__
+
+
+def _repeats(rows: Block, groups: NDArray[Any], likelihood: Likelihood) -> float:
+    """How many rows tell as much as one case: the design effect of the groups on the targets."""
+    slopes = rows.weights[:, None] * first_slopes(rows, likelihood)[1]
+    by_group = sum(np.sum(np.bincount(groups, each) ** 2) for each in slopes.T)
+    return round(float(np.clip(by_group / (np.sum(slopes**2) or 1), 1, _MOST_REPEATS)), 6)
 
 
 def _placed(knots: Knots, rows: ArrayRows) -> Placed:

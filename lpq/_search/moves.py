@@ -41,13 +41,16 @@ def best_of(
     families: Iterable[Family],
     is_enough: Callable[[Any], bool] = lambda _: False,
 ) -> Any:
-    """The best of the first family, unless that of a later one beats it."""
+    """The best of the first family, unless that of a later one beats it.
+
+    Once the best `is_enough`, only simpler ones are tried: those that need no lead.
+    """
     family, *others = families
     if not contest.sample.held_out:
         return family.first
     best = climbed(contest, family.first, family.moves)
     for other in others:
-        if is_enough(best):
+        if other.to_win > 0 and is_enough(best):
             break
         if other.to_enter == -math.inf or _beats(contest, other.first, best, other.to_enter):
             challenger = climbed(contest, other.first, other.moves)

@@ -19,8 +19,9 @@ from lpq._search.functions import MOST_PROTOTYPES, Bench, families
 from lpq._search.moves import best_of
 from lpq._search.plan import Choice, SearchPlan
 from lpq._search.winners import Listing, digest_of, medians_of, sparse_fields
-from lpq._training.additive.digest import Digest, regions_of, whole_effects
+from lpq._training.additive.digest import Digest, whole_effects
 from lpq._training.additive.noise import noise_of
+from lpq._training.additive.regions import regions_of
 from lpq._training.additive.stages import Recipe
 from lpq._training.additive.term import Term, term_of, term_on_one_column
 from lpq._training.additive.trends import FAR, is_outer, with_trends
@@ -81,8 +82,8 @@ def _regression(
     digest = digest_of(function, bench)
     function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
     function = function.rescaled(unit, np.array([mean]))
-    regions, is_near = regions_of(function, bench.rows)
-    members = np.c_[np.ones(len(is_near), bool), is_near]
+    regions, is_inside = regions_of(function, bench.rows)
+    members = np.c_[np.ones(len(is_inside), bool), is_inside]
     medians = to_host(space.scaling(floats_like(medians_of(members, bench), space.like)))
     values = np.maximum(function(medians.astype(float))[:, 0], floor)
     order = np.argsort(values, stable=True)

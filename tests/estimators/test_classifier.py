@@ -54,6 +54,7 @@ def two_diseases(rows, seed=0):
 
 
 @pytest.mark.filterwarnings("ignore:Class .* has too few rows")
+@pytest.mark.usefixtures("brief_search")
 class TestScikitLearnsChecksPass:
     @parametrize_with_checks([Classifier()], expected_failed_checks=expected_failures)
     def test_all(self, estimator, check):
@@ -89,7 +90,7 @@ def test_a_group_that_two_columns_mark_gets_a_prototype_of_those_columns():
         frame, random.random(2000) < np.where(is_marked, 0.9, 0.1)
     )
     card = str(model).splitlines()[-1]
-    effect, share, where = re.fullmatch(r"\d +(\S+) +(\d+)% \w+ +(.*)", card).groups()
+    effect, share, where = re.fullmatch(r"\d +(\S+) +(\d+)% +(.*)", card).groups()
     assert 3 < float(effect) < 5.5  # the truth is 4.4
     assert abs(int(share) - 100 * is_marked.mean()) < 3
     assert "plan is none" in where
@@ -307,6 +308,7 @@ def test_a_large_table_is_chosen_on_a_sample_and_trained_whole_on_dask_too(argum
 
 
 @pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)
+@pytest.mark.usefixtures("brief_search")
 def test_it_computes_where_the_array_lies(arrays, arguments):
     rows, labels = make_classification(90, 4, class_sep=1.5, random_state=0)
     rows[::9, 0] = np.nan

@@ -170,7 +170,9 @@ def test_rows_without_weight_are_absent_and_so_is_their_class(kind):
         assert_allclose(outputs(model, X), outputs(expected, X), 1e-7)
 
 
-@pytest.mark.parametrize("kind", WITH_MATRIX)
+@pytest.mark.parametrize(
+    "kind", [WITH_MATRIX[0], *(pytest.param(k, marks=pytest.mark.slow) for k in WITH_MATRIX[1:])]
+)
 def test_50000_columns_fit_or_are_refused_at_once(kind, monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=5e8))
     X, y = noise(60, 50_000), np.arange(60) % 2

@@ -1,3 +1,5 @@
+import re
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -42,6 +44,7 @@ def model():
     return Regressor().fit(*saddle(400))
 
 
+@pytest.mark.usefixtures("brief_search")
 @parametrize_with_checks([Regressor()], expected_failed_checks=expected_failures)
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)
@@ -265,3 +268,22 @@ def test_what_needs_labels_is_refused(model, function):
 def test_a_table_that_is_longer_than_every_sample_is_fitted():
     X = np.random.default_rng(0).normal(size=(13_000, 2))
     assert Regressor(max_prototypes=1).fit(X, np.abs(X[:, 0])).score(X, np.abs(X[:, 0])) > 0.99
+
+
+def test_a_printed_rule_holds_for_the_printed_share_of_rows_and_for_its_prototype():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(20, size=(600, 3)), columns=list("abc"))
+    y = np.maximum(frame["a"], frame["b"]) * (frame["c"] - 8) + random.normal(size=600)
+    found = Regressor(max_prototypes=8).fit(frame, y)
+    cards = re.findall(r"(?m)^(\d+) +\S+ +([\d.]+)% +(.*)$", str(found))
+    assert len(cards) == len(found.prototypes_) - 1 > 2
+    for position, share, rule in cards:
+        meets = np.ones(600, bool)
+        for name, ranges in (each.split(" ", 1) for each in rule.split("; ")):
+            ranges = re.sub(r"(\d+) to (\d+)", rf">= \1 and {name} <= \2", ranges).replace(
+                "is", "=="
+            )
+            either = " | ".join(f"({name} {each})" for each in ranges.split(" or "))
+            meets &= frame.eval(either)
+        assert abs(100 * meets.mean() - float(share)) <= 0.51
+        assert_allclose(found.prototypes_[int(position)], frame[meets].median(), atol=0.5)

@@ -11,7 +11,6 @@ from lpq._arrays import Array, floats_like, nonzero_or_one
 from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive, cell_values, gate
 from lpq._model.likelihoods import Classes
-from lpq._model.sparse import Regions
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import Places
@@ -92,26 +91,6 @@ def keeping_class_shares(function: Additive, rows: Block, unknown: NDArray[Any])
     return replace(function, table=table)
 
 
-def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:
-    """Where its prototypes act, and for each row and prototype whether it is near."""
-    weights = rows.weights / rows.weights.sum()
-    knots, count = function.knots, function.count
-    places = knots.places(rows.X)
-    nearness = function.nearness(function.sums(rows.X))
-    gates = gate(nearness)
-    edges = np.array([_cut(nearness[:, k], gates[:, k], weights) for k in range(count)])
-    is_near = nearness > edges
-    shares = weights @ is_near
-    contrasts = weights @ (gates * (is_near - shares)) / nonzero_or_one(shares * (1 - shares))
-    limits = np.full((len(knots.columns), count), np.inf)
-    for k in range(count):
-        own = np.unique(knots.owners[function.table[:, k] != 0])
-        lines = Places(*(each[:, own] for each in places))
-        parts = cell_values(function.table[:, k : k + 1], lines)[:, :, 0]
-        limits[own, k] = [_cut(part, 1.0 * is_near[:, k], weights) for part in parts.T]
-    return Regions(edges, shares, contrasts[:, None] * function.effects, limits), is_near
-
-
 def whole_effects(function: Additive, rows: Block) -> NDArray[Any]:
     """For each line: how the mean output of the rows changes if all of them get that cell."""
     knots, count = function.knots, function.count
@@ -142,15 +121,3 @@ def _shifted(function: Additive, means: NDArray[Any]) -> Additive:
     is_seen = _is_seen(function)
     table[is_seen, function.count :] -= means[knots.columns][knots.owners[is_seen]]
     return replace(function, table=table, bias=function.bias + means.sum(axis=0))
-
-
-def _cut(values: NDArray[Any], target: NDArray[Any], weights: NDArray[Any]) -> float:
-    """The value below and above which the means of the target differ most clearly."""
-    order = np.argsort(values, stable=True)
-    values, below = values[order], np.cumsum(weights[order])[:-1]
-    sums = np.cumsum((weights * (target - weights @ target))[order])[:-1]
-    is_step = np.diff(values) > 1e-9
-    if not is_step.any():
-        return np.inf
-    best = np.argmax(np.where(is_step, sums**2 / (below * (1 - below)).clip(min=1e-12), -1))
-    return float(values[best] + values[best + 1]) / 2

@@ -105,7 +105,7 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
             rules=trainer.rules(number),
             schedule=schedule[own],
             batches=batches[own],
-            weight=size / batch / trainer.dispersion,
+            weight=float(size / batch / trainer.dispersion),
             visits=visits,
             dropout=trainer.dropout(),
         )

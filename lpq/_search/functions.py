@@ -22,7 +22,7 @@ from lpq._training.sample import Sample, sides_of
 
 MOST_PROTOTYPES = 30
 
-_CELLS_IN_MEMORY = 2**23  # of a Dask array, and of any table for a ridge regression
+_CELLS_IN_MEMORY = 2**23  # for the knots, for a ridge regression, and for the steps on Dask
 _RIDGE_WORK = 1e10  # products, to solve one
 _PARABOLA_COLUMNS = 20, 2500  # with fewer, the curves can bend by themselves
 _MOST_REPEATS = 5  # beyond that a group is a site, within which the rows still tell much
@@ -81,13 +81,11 @@ class SparseCandidate:
 
     def function(self, rows: RowSource) -> Additive:
         """Trained on all rows of the table."""
-        bench, some = self.bench, self.bench.rows
-        if rows.is_chunked:
-            some = bench.as_many_as_fit(rows)
+        bench, some = self.bench, self.bench.as_many_as_fit(rows)
         knots = bench.columns.knots(some, bench.recipe.likelihood)
         if bench.sample.share < 1 and not rows.is_chunked:
             return trained(knots, _placed(knots, in_memory(rows)), self._recipe)
-        every = rows if bench.sample.share < 1 else None
+        every = rows if bench.sample.share < 1 and len(some.X) < len(rows) else None
         return trained(knots, _placed(knots, ArrayRows(some)), self._recipe, every)
 
     @property

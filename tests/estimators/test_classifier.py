@@ -303,8 +303,16 @@ def test_a_large_table_is_chosen_on_a_sample_and_trained_whole_on_dask_too(argum
     assert np.abs(P[:, 1] - truth).mean() < (0.06 if arguments else 0.03)
     chunks = da.from_array(Z, (2500, 6))
     model.fit(chunks, da.from_array(labels, 2500), groups=groups)
-    assert np.abs(model.predict_proba(Z)[:, 1] - truth).mean() < (0.06 if arguments else 0.03)
-    assert_allclose(model.predict_proba(chunks).compute(), P, atol=1e-3 if arguments else 0.1)
+    assert_allclose(model.predict_proba(chunks).compute(), P, atol=1e-3)
+
+
+def test_a_dask_array_that_is_too_large_to_gather_is_finished_on_all_its_rows(monkeypatch):
+    Z, labels, truth = logistic_rows(12_000)
+    monkeypatch.setattr(sample, "_MOST_ROWS", 300)
+    monkeypatch.setattr(sample, "_LEAST_ROWS", 300)
+    monkeypatch.setattr("lpq._search.functions._CELLS_IN_MEMORY", 6 * 1000)
+    model = Classifier(max_prototypes=2).fit(da.from_array(Z, (5000, 6)), labels)
+    assert np.abs(model.predict_proba(Z)[:, 1] - truth).mean() < 0.035
 
 
 @pytest.mark.parametrize("arguments", [{}, MARGIN], ids=str)

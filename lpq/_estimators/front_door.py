@@ -41,9 +41,9 @@ class FrontDoor(Estimator):
         return select_by_name(X, space.names, space.encoding.unread)
 
 
-def most_prototypes(given: Any, otherwise: int) -> int:
+def most_prototypes(given: Any) -> int | None:
     """The argument `max_prototypes`."""
-    return otherwise if given is None else check_count("max_prototypes", given)
+    return None if given is None else check_count("max_prototypes", given)
 
 
 def search_plan(arguments: Arguments) -> SearchPlan:
@@ -52,10 +52,8 @@ def search_plan(arguments: Arguments) -> SearchPlan:
         raise ValueError(
             f"n_jobs must be a number of workers, or -1 for all cores, got {n_jobs!r}."
         )
-    if (most := arguments["max_prototypes"]) is not None:
-        most = check_count("max_prototypes", most)
     return SearchPlan(
-        max_prototypes=most,
+        max_prototypes=most_prototypes(arguments["max_prototypes"]),
         seed=check_random_state(arguments["random_state"]).randint(2**31),
         n_jobs=n_jobs,
         verbose=bool(arguments["verbose"]),

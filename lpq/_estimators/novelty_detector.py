@@ -92,7 +92,7 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
             it, repeats make the limit too tight.
         """
         plan, rate = front_door_space(Arguments(self)), _rate(self)
-        most = most_prototypes(self.max_prototypes, MOST_PROTOTYPES)
+        most = most_prototypes(self.max_prototypes) or MOST_PROTOTYPES
         seed = check_random_state(self.random_state).randint(2**31)
         X, _, groups = without_empty_rows(X, None, groups)
         X, groups = rows_in_memory(X, groups)

@@ -1,10 +1,8 @@
 """The model of `Regressor`: predictions, and intervals that follow the noise of each row."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, nonzero_or_one, to_host
@@ -107,7 +105,12 @@ class SparseRegression(Sparse, Quantities):
 
     def weights(self, D: Distances) -> Array:
         """The typical case gets what the learned prototypes leave."""
-        return weights_of(D.values, self.learned)
+        xp = array_namespace(D.values)
+        is_learned = np.isin(range(len(self.learned) + 1), self.learned)
+        near = (1 - D.values) ** 2 * floats_like(1.0 * is_learned, D.values)
+        total = xp.sum(near, axis=1, keepdims=True)
+        rest = xp.maximum(1 - total, 0.0) * floats_like(1.0 * ~is_learned, D.values)
+        return (near + rest) / xp.maximum(total, 1.0)
 
     def slopes_by_column(self) -> Array:
         function, W = self.function.on_host(), to_host(self.scaled).astype(float)
@@ -123,13 +126,3 @@ class SparseRegression(Sparse, Quantities):
 
     def usual_error(self) -> float:
         return self.noise.usual
-
-
-def weights_of(distances: Array, learned: list[int]) -> Array:
-    """From the distances of a `Sparse` model, whose prototypes at these positions are learned."""
-    xp = array_namespace(distances)
-    is_learned: NDArray[Any] = np.isin(range(len(learned) + 1), learned)
-    near = (1 - distances) ** 2 * floats_like(1.0 * is_learned, distances)
-    total = xp.sum(near, axis=1, keepdims=True)
-    rest = xp.maximum(1 - total, 0.0) * floats_like(1.0 * ~is_learned, distances)
-    return (near + rest) / xp.maximum(total, 1.0)

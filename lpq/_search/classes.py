@@ -61,7 +61,7 @@ def search(
     kinds: list[Family] = []
     if (term := term_of(data.space.dissimilarity)) is not None:
         learned = max(MOST_PROTOTYPES - classes, _LEAST_LEARNED) if most is None else most - classes
-        bench = Bench(sample, Recipe(Classes(classes), term, learned, seed=plan.seed))
+        bench = Bench(sample, Recipe(Classes(classes), term, learned, seed=plan.seed), data.rows)
         kinds = families(bench, groups is not None)
     per_class = min(max((most or MOST_PROTOTYPES) // classes, 1 if most else 3), _MOST_A_CLASS)
     kinds += margin_families(margins, sample, per_class, plan.seed)
@@ -74,10 +74,10 @@ def search(
             warn_of_unseen_cells(best.sample.data)
             model = _completed_margin(*best.model(data, fit))
         else:
-            function = best.function(data.rows)
+            function = best.function()
             if sample.share < 1:
-                fit = _for_more_rows(fit, function, bench.as_many_as_fit(data.rows), sample.share)
-            model = _sparse_classifier(function, fit, bench, len(data.rows))
+                fit = _for_more_rows(fit, function, bench.as_many_as_fit, sample.share)
+            model = _sparse_classifier(function, fit, bench)
 
     def settings(candidate: Any) -> dict[str, Any]:
         name = dissimilarity_name(data.space)
@@ -139,13 +139,13 @@ def _for_more_rows(
     return CalibrationFit.plain(classes, sharpness, offsets)
 
 
-def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench, rows: int) -> Mixture:
-    """With that calibration folded into the function. It was trained on so many rows."""
+def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench) -> Mixture:
+    """With that calibration folded into the function."""
     data, classes = bench.sample.data, len(fit.offsets)
     offsets = fit.offsets[1:] - fit.offsets[0] if classes == 2 else fit.offsets
     function = function.rescaled(fit.sharpness, offsets)
     digest = digest_of(function if classes == 2 else _centred_over_classes(function), bench)
-    function = keeping_class_shares(digest.function, digest.rows, digest.unknown(rows))
+    function = keeping_class_shares(digest.function, digest.rows, digest.unknown(len(bench.every)))
     regions, is_inside = regions_of(function, bench.rows)
     favoured = Classes(classes).scores(regions.effects).argmax(axis=1)
     codes = np.r_[np.arange(classes), favoured]
@@ -155,7 +155,7 @@ def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench, ro
     listing = Listing(np.where(is_listed.any(axis=0), is_listed, is_member), order, regions)
     counts = np.bincount(codes).tolist()
     model = SparseClassifier(
-        **sparse_fields(function, digest, listing, bench, rows),
+        **sparse_fields(function, digest, listing, bench),
         classes=data.classes,
         labels=data.like_y(np.repeat(data.classes, counts)),
         counts=counts,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace
+from lpq._forks import cached_property
 from lpq._model.additive import Additive
 from lpq._model.likelihoods import Likelihood
 from lpq._model.space import FeatureSpace
@@ -32,8 +33,8 @@ _ROWS_A_FEATURE = 10  # with more, a sparse ridge regression has little to gain
 class Bench:
     """What those candidates share: the sample in NumPy, and each fold's rows at their places."""
 
-    def __init__(self, sample: Sample, recipe: Recipe) -> None:
-        self.sample, self.recipe = sample, recipe
+    def __init__(self, sample: Sample, recipe: Recipe, every: RowSource) -> None:
+        self.sample, self.recipe, self.every = sample, recipe, every
         self.rows, self.columns = on_host(sample.rows), Columns.of(sample.data.space)
         self.repeats = _repeats(self.rows, sample.groups, recipe.likelihood)
         self._folds: dict[int, tuple[Knots, Placed]] = {}
@@ -49,11 +50,12 @@ class Bench:
             self._folds[fold] = knots, _placed(knots, ArrayRows(kept))
         return self._folds[fold]
 
-    def as_many_as_fit(self, rows: RowSource) -> Block:
-        """Of the table's rows, in NumPy."""
+    @cached_property
+    def as_many_as_fit(self) -> Block:
+        """Of `every` row of the table, in NumPy."""
         count = _CELLS_IN_MEMORY // self.rows.X.shape[1]
         is_all = self.sample.share == 1 or count <= len(self.rows.X)
-        return self.rows if is_all else on_host(rows.sample(count))
+        return self.rows if is_all else on_host(self.every.sample(count))
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,9 @@ class SparseCandidate:
             trained(*self.bench.placed(fold), self._recipe), self.bench.sides(fold)[1].X
         )
 
-    def function(self, rows: RowSource) -> Additive:
+    def function(self) -> Additive:
         """Trained on all rows of the table."""
-        bench, some = self.bench, self.bench.as_many_as_fit(rows)
+        bench, rows, some = self.bench, self.bench.every, self.bench.as_many_as_fit
         knots = bench.columns.knots(some, bench.recipe.likelihood)
         if bench.sample.share < 1 and not rows.is_chunked:
             return trained(knots, _placed(knots, in_memory(rows)), self._recipe)
@@ -115,8 +117,8 @@ class RidgeCandidate:
         kept, held = self.bench.sides(fold)
         return outputs_for(self._fitted(kept, self.bench.rows.X), held.X)
 
-    def function(self, rows: RowSource) -> Additive:
-        some = self.bench.as_many_as_fit(rows)
+    def function(self) -> Additive:
+        some = self.bench.as_many_as_fit
         return self._fitted(some, some.X)
 
     def _fitted(self, rows: Block, spanned: NDArray[Any]) -> Additive:

@@ -40,12 +40,10 @@ def search(
     """The labels of the rows are the z-scores of their targets."""
     sample = plain_sample(data, groups, plan.seed)
     learned = (plan.max_prototypes or MOST_PROTOTYPES) - 1
-    bench = Bench(sample, Recipe(Gaussian(), _term(data), learned, seed=plan.seed))
+    bench = Bench(sample, Recipe(Gaussian(), _term(data), learned, seed=plan.seed), data.rows)
     with plan.contest(sample, _squared_errors) as contest:
         best = best_of(contest, families(bench, groups is not None))
-        model = _regression(
-            best.function(data.rows), contest.outcome(best), bench, targets, len(data.rows)
-        )
+        model = _regression(best.function(), contest.outcome(best), bench, targets)
 
     def figures(outcome: Outcome) -> dict[str, float]:
         return {"r2": 1 - float(np.average(outcome.losses, weights=outcome.weights))}
@@ -75,9 +73,9 @@ def _term(data: TrainingData) -> Term:
 
 
 def _regression(
-    function: Additive, outcome: Outcome, bench: Bench, targets: Targets, rows: int
+    function: Additive, outcome: Outcome, bench: Bench, targets: Targets
 ) -> SparseRegression:
-    """From a function of z-scores that was trained on so many rows."""
+    """From a function of z-scores."""
     space, (mean, unit, floor) = bench.sample.data.space, targets
     digest = digest_of(function, bench)
     function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
@@ -87,7 +85,7 @@ def _regression(
     medians = to_host(space.scaling(floats_like(medians_of(members, bench), space.like)))
     values = np.maximum(function(medians.astype(float))[:, 0], floor)
     order = np.argsort(values, stable=True)
-    fields = sparse_fields(function, digest, Listing(members, order, regions), bench, rows)
+    fields = sparse_fields(function, digest, Listing(members, order, regions), bench)
     model = SparseRegression(
         **fields,
         values=floats_like(values[order], space.like),

@@ -41,9 +41,9 @@ def medians_of(members: NDArray[Any], bench: Bench) -> NDArray[Any]:
 
 
 def sparse_fields(
-    function: Additive, digest: Digest, listing: Listing, bench: Bench, rows: int
+    function: Additive, digest: Digest, listing: Listing, bench: Bench
 ) -> dict[str, Any]:
-    """For a function that was trained on so many rows."""
+    """Those that a classifier and a regression have alike."""
     space = bench.sample.data.space
 
     def moved(array: NDArray[Any]) -> Array:
@@ -58,7 +58,7 @@ def sparse_fields(
         "learned": np.argsort(listing.order)[first_learned:].tolist(),
         "regions": listing.regions,
         "effects": whole_effects(function, digest.rows),
-        "unknown": moved(digest.unknown(rows)),
+        "unknown": moved(digest.unknown(len(bench.every))),
         "completion": digest.completion(space.like),
         "importances": moved(digest.importances),
     }

@@ -1,11 +1,10 @@
 """From the X, y and weights of any estimator's `fit` or `partial_fit` to `TrainingData`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from lpq._arguments import warn
-from lpq._arrays import Array, floats_like, indices_like, on_device, to_host
+from lpq._arrays import floats_like, indices_like, on_device, to_host
 from lpq._dissimilarities.adapter import adapted
 from lpq._dissimilarities.contract import Dissimilarity, overrides
 from lpq._dissimilarities.declarations import Requirements, allowed, skips_gaps
@@ -55,9 +54,7 @@ def read(
         dissimilarity=requirements.dissimilarity,
         metric=Metric(),
     )
-    if plan.looks_up:
-        return _scaled(space, *found, table, y, space.without_wild_cells)
-    return _scaled(space, *found, table, y, space.as_trained_on)
+    return _scaled(space, *found, table, y, hides_wild_cells=plan.looks_up)
 
 
 def read_more(
@@ -72,7 +69,7 @@ def read_more(
     found = _weighted_rows(
         space.requirements, space.encoding, table, y, sample_weight, encode, earlier_unit
     )
-    return _scaled(space, *found, table, y, space.as_trained_on)
+    return _scaled(space, *found, table, y)
 
 
 def one_hot_space(plan: SpacePlan, data: TrainingData) -> FeatureSpace:
@@ -175,11 +172,12 @@ def _scaled(
     unit: float,
     table: InputTable,
     y: Any,
-    tamed: Callable[[Array], Array],
+    hides_wild_cells: bool = False,
 ) -> TrainingData:
-    """`tamed` says what becomes of wild cells."""
+    """Wild cells become missing ones, or else are as the space was trained on them."""
+    tamed = space.without_wild_cells if hides_wild_cells else space.as_trained_on
     scaling, is_wild = space.scaling, space.fences is not None
-    if is_wild and tamed == space.without_wild_cells:
+    if is_wild and hides_wild_cells:
         rows = replace(rows, has_gaps=True)  # type: ignore[type-var]
     return TrainingData(
         rows=rows.scaled(chained(tamed, scaling) if is_wild else scaling),

@@ -26,14 +26,15 @@ from lpq._estimators.regressor import Regressor
 from lpq._estimators.relational import RelationalLVQ
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
-from lpq._export.export import to_onnx
-from lpq._inspection.comparison import compare
-from lpq._inspection.description import describe
-from lpq._inspection.explanation import explain
-from lpq._inspection.panels import panels
+from lpq._export.onnx.export import to_onnx
+from lpq._export.sql.export import to_sql
+from lpq._inspection.explanation.description import describe
+from lpq._inspection.explanation.explain import explain
 from lpq._inspection.rejection import reject, rejection_curve
 from lpq._inspection.subspace import irma
-from lpq._inspection.validation import validate
+from lpq._inspection.validation.comparison import compare
+from lpq._inspection.validation.panels import panels
+from lpq._inspection.validation.validate import validate
 from lpq._metrics.combined import Combined
 from lpq._metrics.search import nearest, pairwise
 from lpq._metrics.which_route import which_route
@@ -92,6 +93,7 @@ __all__ = [
     "save",
     "smooth",
     "to_onnx",
+    "to_sql",
     "validate",
     "which_route",
 ]

@@ -13,6 +13,7 @@ from array_api_compat import (
     is_cupy_array,
     is_dask_array,
     is_jax_array,
+    is_lazy_array,
     is_torch_array,
 )
 from numpy.typing import NDArray
@@ -169,3 +170,10 @@ def nonzero_or_one(divisor: Array) -> Array:
 def as_dtype_of(array: Array, like: Array) -> Array:
     """The array in the dtype of `like`, copied only if need be."""
     return array_namespace(array).astype(array, like.dtype, copy=False)
+
+
+def product(A: Array, B: Array) -> Array:
+    """A @ B for a matrix B. ndonnx takes a tenth of a second to record that operator."""
+    if type(A) is np.ndarray or not is_lazy_array(A):
+        return A @ B
+    return array_namespace(A).tensordot(A, B, axes=1)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -132,3 +132,11 @@ def _aligned(title: Any, column: NDArray[Any]) -> list[str]:
     width = max(map(len, [str(title), *cells]))
     pad = str.rjust if column.dtype.kind in "fiu" else str.ljust
     return [pad(cell, width) for cell in [str(title), *cells]]
+
+
+def with_intervals(*figures: NDArray[Any], text: Callable[[float], str] = "{:.2f}".format) -> Any:
+    """From values, low ends and high ends to a text for each. NaN is a blank."""
+    return as_objects(
+        "" if np.isnan(value) else f"{text(value)} ({text(low)} to {text(high)})"
+        for value, low, high in zip(*figures, strict=True)
+    )

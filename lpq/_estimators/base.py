@@ -308,6 +308,15 @@ def _for_scikit_learn(X: Any, width: int) -> Any:
 _Estimator = TypeVar("_Estimator", bound=Estimator)
 
 
+def is_own(estimator: Any) -> bool:
+    return isinstance(estimator, Estimator)
+
+
+def has_prototypes(estimator: Any) -> bool:
+    """Whether it is one of lpq's, and `prototypes_of` takes it once it is fitted."""
+    return isinstance(estimator, Estimator) and hasattr(type(estimator), "distances")
+
+
 def is_fitted(estimator: Estimator) -> bool:
     return "_fitted" in vars(estimator)
 

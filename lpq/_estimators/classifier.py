@@ -109,7 +109,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
     @property
     def relevances_(self) -> Array:
         with on_its_device((model := self._mixture()).importances):
-            return model.relevances()
+            return model.column_importances()
 
     feature_importances_ = relevances_
 

@@ -2,7 +2,7 @@
 
 import copy
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -83,12 +83,15 @@ def convert(model: _Model, like: Any) -> _Model:
         return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
 
 
-def moved(model: Any, like: Array) -> Any:
-    """The model of an estimator, for such arrays. It has only `host_labels`, and no `novelty`."""
+def moved(model: Any, like: Array, stand_ins: Mapping[type, type] | None = None) -> Any:
+    """The model of an estimator, for such arrays. It has only `host_labels`, and no `novelty`.
+
+    Parts of the types in `stand_ins` become those subclasses.
+    """
     bare = model
     if isinstance(model, LabelledPrototypes):
         bare = replace(model, labels=None, novelty=None)
-    return _Mover(like, given=[]).state(bare)
+    return _Mover(like, [], stand_ins).state(bare)
 
 
 def _converted(estimator: Estimator, like: Array) -> Any:
@@ -115,7 +118,10 @@ def _converted(estimator: Estimator, like: Array) -> Any:
 class _Mover:
     """Copies of nested values, with their arrays in a new place."""
 
-    def __init__(self, like: Array, given: list[Array]) -> None:
+    def __init__(
+        self, like: Array, given: list[Array], stand_ins: Mapping[type, type] | None = None
+    ) -> None:
+        self.stand_ins = stand_ins or {}
         self.like, self.given = like, [array for array in given if not on_device(array)]
         self.done: dict[int, Any] = {}  # by id, so that an array held twice is moved once
 
@@ -152,7 +158,10 @@ class _Mover:
             return Deferred(self.state(value.fit))
         if is_dataclass(value) and not isinstance(value, type):
             names = [each.name for each in fields(value) if each.metadata != ON_HOST]
-            return replace(value, **{name: self.state(getattr(value, name)) for name in names})
+            found = replace(value, **{name: self.state(getattr(value, name)) for name in names})
+            if (kind := self.stand_ins.get(type(value))) is None:
+                return found
+            return kind(**{each.name: getattr(found, each.name) for each in fields(found)})
         if isinstance(value, list | tuple):
             return getattr(value, "_make", type(value))(map(self.state, value))
         return copy.deepcopy(value)

@@ -111,7 +111,7 @@ class Regressor(RegressorMixin, FrontDoor):
     @property
     def relevances_(self) -> Array:
         with on_its_device((model := self._quantities()).values):
-            return model.relevances()
+            return model.column_importances()
 
     feature_importances_ = relevances_
 

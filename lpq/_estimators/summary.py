@@ -121,7 +121,7 @@ def _columns(model: Prototypes) -> tuple[NDArray[Any], NDArray[Any], str]:
 
 def _relevances(model: Prototypes) -> NDArray[Any]:
     with on_its_device(model.space.like):
-        return to_host(model.relevances())
+        return to_host(model.column_importances())
 
 
 def _first_columns(
@@ -148,7 +148,7 @@ def _texts(model: Prototypes, cells: NDArray[Any], shares: Any = None) -> NDArra
 
 def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[Any]:
     """Each column's whole effect, in a few cells. Of several outputs, on the one it moves most."""
-    wording, texts = Wording(model), []
+    wording, texts = Wording(model.space, model.function), []
     style = _style(model.effects[wording.function.shares > 0])
     for column in shown.tolist():
         lines = wording.knots.columns[wording.knots.owners] == column
@@ -160,7 +160,7 @@ def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[
 
 
 def _cards(model: Sparse, names: NDArray[Any], outputs: list[str], unit: str) -> list[str | Table]:
-    if not (cards := Wording(model).cards()):
+    if not (cards := model.cards()):
         return ["No prototype paid on held-out rows, so the curves carry the model."]
     style, lines = _style(model.regions.effects), []
     for card in cards:

@@ -1,1 +1,1 @@
-"""`to_onnx`. The graph is recorded by running the model's own code on the arrays of ndonnx."""
+"""Models for other programs. An export is recorded by running the model's own array code."""

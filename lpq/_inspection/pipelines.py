@@ -21,16 +21,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from lpq._arrays import to_host
 from lpq._estimators.base import (
-    Estimator,
     columns_for,
     fitted_of,
+    has_prototypes,
+    is_own,
     prototypes_of,
     screened_table,
 )
-from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.conversion import convert
-from lpq._estimators.front_door import FrontDoor
-from lpq._estimators.prototype_classifier import PrototypeClassifier
 from lpq._model.prototypes import Prototypes
 from lpq._table.frames import column_names
 from lpq._table.matrices import InputTable, check_columns
@@ -43,6 +41,13 @@ _SCALERS = (
     RobustScaler,
     StandardScaler,
 )
+
+_WHO_OFFERS = {
+    "labels": "a classifier or a clusterer",
+    "probabilities": "a classifier",
+    "effects": "a classifier or a regressor",
+    "a limit": "a NoveltyDetector",
+}
 
 
 class Columns(NamedTuple):
@@ -92,17 +97,17 @@ class FittedPipeline:
         return pipeline
 
     @classmethod
-    def with_labels(cls, model: Any, caller: str) -> "FittedPipeline":
-        """The same, if it gives each row the label of a prototype."""
+    def offering(cls, offer: str, model: Any, caller: str) -> "FittedPipeline":
+        """The same, if its model `offers` that."""
         pipeline = cls.with_prototypes(model, caller)
-        if not isinstance(pipeline.final, PrototypeClassifier | Clusterer):
+        if offer not in pipeline.model.offers:
             kind = type(pipeline.final).__name__
-            raise TypeError(f"{caller} needs a classifier or a clusterer, got {kind}. Use explain.")
+            raise TypeError(f"{caller} needs {_WHO_OFFERS[offer]}, got {kind}. Use explain.")
         return pipeline
 
     @property
     def has_prototypes(self) -> bool:
-        return isinstance(self.final, PrototypeClassifier | Clusterer | FrontDoor)
+        return has_prototypes(self.final)
 
     @property
     def model(self) -> Prototypes:
@@ -126,7 +131,7 @@ class FittedPipeline:
     def input_names(self, X: Any = None) -> list[Any]:
         """Those of the columns that the first step takes, as in X or in training, if any."""
         known = _input_names(self.steps[0][1] if self.steps else self.final)
-        if not self.steps and isinstance(self.final, Estimator):
+        if not self.steps and is_own(self.final):
             known = fitted_of(self.final).model.space.names or known
             X = None if X is None else columns_for(self.final, X)
         check_columns(X, "X", known, "the training data")
@@ -151,6 +156,17 @@ class FittedPipeline:
         """Those of `model`, in NumPy and `undone`."""
         return self.undone(self._host_prototypes())
 
+    def in_users_terms(self, cells: NDArray[Any]) -> NDArray[Any]:
+        """From `Encoding.cells` to rows in the units of `prototypes`."""
+        encoding = self.model.space.encoding
+        count = self._undone(self._host_prototypes())[1]
+        later = replace(self, steps=self.steps[count:])
+        return later._undone(encoding.decode(encoding.features(cells)), keeps_gaps=True)[0]
+
+    def frozen(self) -> "FittedPipeline":
+        """A copy that stays as it is if the user's model is fitted again."""
+        return FittedPipeline(copy.deepcopy(self.steps), copy.copy(self.final))
+
     def origin(self, X: Any) -> tuple[Any, list[int]]:
         """X in the units of `prototypes`, and where each of their columns lies in it."""
         count, positions = self._undone(self._host_prototypes())[1], np.arange(self._widths()[-1])
@@ -163,7 +179,7 @@ class FittedPipeline:
     def _host_prototypes(self) -> NDArray[Any]:
         return self.model.space.encoding.decode(to_host(self.model.prototypes).astype(float))
 
-    def _undone(self, rows: NDArray[Any]) -> tuple[NDArray[Any], int]:
+    def _undone(self, rows: NDArray[Any], keeps_gaps: bool = False) -> tuple[NDArray[Any], int]:
         """With the number of steps that remain."""
         wide, kept, outputs = rows, np.arange(rows.shape[1]), self._outputs()
         for count, (_, step) in reversed(list(enumerate(self.steps, 1))):
@@ -177,7 +193,7 @@ class FittedPipeline:
             moves_columns = seen != given and bool(set(seen) & set(given))
             # No step is undone on levels and dates.
             earlier = None if moves_columns or rows.dtype == object else _inverse(step, wide)
-            if earlier is None or np.isnan(earlier[:, kept]).any():
+            if earlier is None or (np.isnan(earlier[:, kept]).any() and not keeps_gaps):
                 return wide[:, kept], count
             wide = earlier
         return wide[:, kept], 0
@@ -195,7 +211,7 @@ class FittedPipeline:
 
 def _input_names(step: Any) -> list[Any]:
     """Those of the columns that it was fitted on. lpq also keeps names that are not text."""
-    if isinstance(step, Estimator):
+    if is_own(step):
         names = fitted_of(step).model.space.names or []
         return [] if names == list(range(len(names))) else names  # pandas' default means nothing
     return list(getattr(step, "feature_names_in_", []))

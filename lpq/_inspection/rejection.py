@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lpq._arguments import check_share
 from lpq._arrays import Array, array_namespace, on_its_device, to_host
-from lpq._estimators.base import table_for
+from lpq._estimators.base import labelled_of, table_for
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.calibration import LEVELS
 from lpq._model.labelled import LabelledPrototypes
@@ -88,10 +88,8 @@ def reject(
     """
     check_share("min_probability", min_probability)
     share = 1.0 if coverage is None else check_share("coverage", coverage)
-    pipeline = FittedPipeline.with_prototypes(model, "reject")
-    if not isinstance(model := pipeline.model, LabelledPrototypes):
-        kind = type(pipeline.final).__name__
-        raise TypeError(f"reject needs a classifier, got {kind}. Use its distances.")
+    pipeline = FittedPipeline.offering("probabilities", model, "reject")
+    model = labelled_of(pipeline.final)
     with on_its_device(model.space.like):
         P = to_host(model.predict_proba(table := pipeline.table(X)))
         codes = model.codes()[to_host(model.from_distances(table, model.winners))]

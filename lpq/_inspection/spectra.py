@@ -18,8 +18,8 @@ _BLUR = 1 / 250  # of the whole spectrum
 _FAINTEST = 0.1  # of the highest band
 
 
-def is_spectrum(names: list[Any], prototypes: NDArray[Any]) -> bool:
-    """Whether the names run in even steps, or the prototypes run smoothly along the columns.
+def is_spectrum(names: list[Any], prototypes: NDArray[Any], has_smooth_rows: bool) -> bool:
+    """Whether the names run in even steps, or rows or prototypes run smoothly along the columns.
 
     Steps of 1 prove nothing, since any columns may be numbered. Nor does a mean that only rises or
     falls, since genes are often sorted by it: then the prototypes must also differ smoothly.
@@ -29,6 +29,8 @@ def is_spectrum(names: list[Any], prototypes: NDArray[Any]) -> bool:
     known = prototypes[:, ~np.isnan(prototypes).any(axis=0)]
     if known.shape[1] <= FEW:
         return False
+    if has_smooth_rows:
+        return True
     if (numbers := as_numbers(names)) is not None:
         usual = np.median(steps := np.abs(np.diff(numbers)))
         if usual != 1 and np.mean(np.abs(steps - usual) <= usual / 2) >= _EVEN:

@@ -14,8 +14,8 @@ from lpq._arguments import check_count, warn
 from lpq._arrays import to_host
 from lpq._estimators.base import fitted_of, table_for
 from lpq._estimators.glvq import GMLVQ
-from lpq._inspection.folds import LabelledTable
 from lpq._inspection.pipelines import FittedPipeline
+from lpq._inspection.validation.folds import LabelledTable
 from lpq._metrics.metrics import BlindMatrix
 from lpq._printing import Table, as_objects
 from lpq._rows.blocks import SAMPLE, sample_positions

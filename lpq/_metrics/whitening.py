@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from array_api_compat import is_lazy_array
 
-from lpq._arrays import Array, array_namespace, floats_like, holds, nonzero_or_one
+from lpq._arrays import Array, array_namespace, floats_like, holds, nonzero_or_one, product
 from lpq._forks import cached_property
 from lpq._metrics.metrics import Matrix
 
@@ -39,7 +39,10 @@ class Whitening(Matrix):
 
     def profile(self) -> Array:
         squares = self.theta**2
-        return (self.basis**2 @ (squares[1:] - squares[0]) + squares[0]) * self.factors**2
+        return (
+            array_namespace(squares).sum(self.basis**2 * (squares[1:] - squares[0]), axis=1)
+            + squares[0]
+        ) * self.factors**2
 
     def completed(self, X: Array, centres: Array) -> Array:
         """Each gap gets the value that brings its row nearest to its centre.
@@ -57,12 +60,12 @@ class Whitening(Matrix):
 
     def _stretched(self, X: Array) -> Array:
         stretches, rest = self.theta[1:], self.theta[0]
-        return (X @ self.basis * (stretches - rest)) @ self.basis.T + rest * X
+        return product(product(X, self.basis) * (stretches - rest), self.basis.T) + rest * X
 
     def _squared(self, X: Array) -> Array:
         """XΩᵀΩ."""
         into, out_of, diagonal = self._squared_parts
-        return X @ into @ out_of + X * diagonal
+        return product(product(X, into), out_of) + X * diagonal
 
     @cached_property
     def _squared_parts(self) -> tuple[Array, Array, Array]:

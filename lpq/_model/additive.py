@@ -113,6 +113,12 @@ class Additive:
             self.outputs(sums + (new - old)) - self.outputs(sums), X.shape[1]
         )
 
+    def of_column(self, place: int) -> Self:
+        """With the lines of one of `knots.columns` alone. It takes rows of that one cell."""
+        lines = self.knots.owners == place
+        knots = self.knots.of_column(place)
+        return replace(self, knots=knots, table=self.table[lines], shares=self.shares[lines])
+
     def rescaled(self, factor: float, offsets: NDArray[Any]) -> Self:
         """With factor · outputs + offsets as its outputs."""
         factors = np.r_[np.ones(self.count), np.full(len(offsets), factor)]

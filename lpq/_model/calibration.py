@@ -43,13 +43,14 @@ class CalibrationFit(NamedTuple):
     sharpness: float
     correction: NDArray[Any]  # a row for each class's score, and one of offsets; or empty
     quantiles: NDArray[Any]  # of the distances, at the LEVELS
+    mean_logits: NDArray[Any]  # of the training rows, for each class
 
     @staticmethod
     def plain(classes: int, sharpness: float = 1.0, offsets: Any = 0.0) -> "CalibrationFit":
         """Under which the scores do not mix."""
         correction = np.zeros((classes + 1, classes))
         correction[-1] = offsets
-        return CalibrationFit(float(sharpness), correction, np.empty(0))
+        return CalibrationFit(float(sharpness), correction, np.empty(0), np.zeros(classes))
 
     @property
     def offsets(self) -> NDArray[Any]:
@@ -61,7 +62,7 @@ class Calibration(Deferred[CalibrationFit]):
 
     def logits(self, scores: Array) -> Array:
         """The scores at their sharpness, corrected class by class."""
-        xp, (sharpness, correction, _) = array_namespace(scores), self.fit
+        xp, (sharpness, correction, *_) = array_namespace(scores), self.fit
         behind = xp.minimum(scores, 0.0)
         if not correction.size:
             return sharpness * behind
@@ -71,7 +72,7 @@ class Calibration(Deferred[CalibrationFit]):
 
     def probabilities(self, scores: Array, logits: Array, winners: Array) -> Array:
         """The softmax of the logits, changed so that the winning class's is always the largest."""
-        xp, (sharpness, correction, _) = array_namespace(scores), self.fit
+        xp, (sharpness, correction, *_) = array_namespace(scores), self.fit
         is_winner = xp.arange(scores.shape[1], device=device(scores)) == winners[:, None]
         found = plain = probabilities(xp.minimum(scores, 0.0), sharpness)
         if correction.size:
@@ -85,6 +86,12 @@ class Calibration(Deferred[CalibrationFit]):
 def probabilities(scores: Array, sharpness: float) -> Array:
     """The softmax of each row."""
     return smooth.quasi_max_derivative(scores, sharpness, axis=1)
+
+
+def logarithms(P: Array) -> Array:
+    """Of probabilities. They are finite."""
+    xp = array_namespace(P)
+    return xp.log(P + float(xp.finfo(P.dtype).smallest_normal))
 
 
 def fit_sharpness(scores: Array, labels: Array, weights: Array) -> float:
@@ -119,7 +126,11 @@ def fit_calibration(sample: ScoredRows, own: ScoredRows | None = None) -> Calibr
     correction = np.empty((0, 0))
     if behind.shape[1] <= _MOST_CLASSES:
         correction = fit_softmax(behind, labels, weights, sharpness).correction
-    return CalibrationFit(sharpness, correction, distance_quantiles(own or sample))
+    own = own or sample
+    fit = CalibrationFit(sharpness, correction, distance_quantiles(own), np.empty(0))
+    calibration, scores = Calibration(fit), own.scores.astype(float)
+    P = calibration.probabilities(scores, calibration.logits(scores), scores.argmax(axis=1))
+    return fit._replace(mean_logits=np.average(logarithms(P), axis=0, weights=own.weights))
 
 
 def distance_quantiles(sample: ScoredRows) -> NDArray[Any]:
@@ -161,7 +172,7 @@ def fit_softmax(
     x = minimize(loss, start, jac=True, bounds=bounds, options=options).x
     matrix = x[1:].reshape(-1, classes)
     mixes = matrix[:-1] / unit if sharpness else np.zeros((classes, classes))
-    return CalibrationFit(float(x[0] / unit), np.r_[mixes, matrix[-1:]], np.empty(0))
+    return CalibrationFit.plain(classes, x[0] / unit)._replace(correction=np.r_[mixes, matrix[-1:]])
 
 
 def _levelled(P: Array, is_winner: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A `Sparse` model in the user's words: where each prototype acts, and what each column does."""
+"""An `Additive` function in the user's words: where prototypes act, and what columns do."""
 
 from typing import Any, NamedTuple
 
@@ -6,12 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import on_its_device, to_host
-from lpq._model.sparse import Sparse
+from lpq._model.additive import Additive
+from lpq._model.space import FeatureSpace
 from lpq._printing import as_text, plain_text
 
 _NAMED = 3  # levels
 _NOTABLE = 0.02  # the share of gaps in a column from which their effect is named
 _TURN = 0.2  # of a curve's range: an inner peak or trough is named if it passes both ends by that
+
+
+class Regions(NamedTuple):
+    """Each learned prototype's rule, and what it comes to among the training rows, in NumPy."""
+
+    sides: NDArray[Any]  # 1 if the rule tells where the gate is high, and −1 where it is low
+    edges: NDArray[Any]  # of −side · nearness, below which the rows mostly meet the rule
+    shares: NDArray[Any]  # of the rows that meet it
+    effects: NDArray[Any]  # what it adds to the outputs of those, beyond what it adds to the others
+    limits: NDArray[Any]  # for each of `Knots.columns`: the rule is that side · part stays below it
 
 
 class Card(NamedTuple):
@@ -24,20 +35,20 @@ class Card(NamedTuple):
 
 
 class Wording:
-    """Of one model, wherever that lies."""
+    """Of one function in its space, wherever those lie."""
 
-    def __init__(self, model: Sparse) -> None:
-        self.model, space = model, model.space
+    def __init__(self, space: FeatureSpace, function: Additive) -> None:
+        self.encoding = space.encoding
         with on_its_device(space.like):
-            self.function = model.function.on_host()
+            self.function = function.on_host()
             vectors = space.scaling.mean, space.scaling.scale, space.moments.low, space.resolutions
             self.mean, self.scale, self.low, self.step = (to_host(v).astype(float) for v in vectors)
             self.spread = to_host(space.moments.deviation).astype(float)
         self.knots = self.function.knots
 
-    def cards(self) -> list[Card]:
+    def cards(self, regions: Regions, positions: list[int]) -> list[Card]:
         """The prototype that moves the outputs most comes first."""
-        sides, _, shares, effects, limits = self.model.regions
+        sides, _, shares, effects, limits = regions
         cards = []
         for k in np.argsort(-np.abs(effects).sum(axis=1) * shares * (1 - shares), stable=True):
             parts, used = self.function.table[:, k], np.flatnonzero(np.isfinite(limits[:, k]))
@@ -48,7 +59,7 @@ class Wording:
                 )
                 for place in used[np.argsort(-spreads, stable=True)]
             }
-            cards.append(Card(self.model.learned[k], effects[k], float(shares[k]), ranges))
+            cards.append(Card(positions[k], effects[k], float(shares[k]), ranges))
         return cards
 
     def course(self, column: int, effects: NDArray[Any]) -> list[tuple[str, float]]:
@@ -89,7 +100,7 @@ class Wording:
         return float(self.knots.points.flat[line] * self.scale[column] + self.mean[column])
 
     def _column(self, place: int) -> Any:
-        return self.model.space.encoding.column(int(self.knots.columns[place]))
+        return self.encoding.column(int(self.knots.columns[place]))
 
     def _text(self, place: int, value: float) -> str:
         column, j = self._column(place), self.knots.columns[place]

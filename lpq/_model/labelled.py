@@ -3,20 +3,31 @@
 import math
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
+from lpq._arrays import (
+    ON_HOST,
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    nonzero_or_one,
+    to_host,
+)
 from lpq._dissimilarities.adapter import ranking
-from lpq._model.calibration import Calibration, probabilities
+from lpq._model.calibration import Calibration, CalibrationFit, logarithms, probabilities
 from lpq._model.deferred import Deferred
-from lpq._model.gaps import GapFit
+from lpq._model.gaps import KNOTS, GapFit
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances, Prototypes
-from lpq._model.scores import lead_scores, relative_scores, rival_distances
-from lpq._model.supervised import Supervised
+from lpq._model.scores import lead_scores, relative_difference, relative_scores, rival_distances
+from lpq._model.supervised import Supervised, adding_up, mean_row
+from lpq._model.tables import column_titles, titled
+from lpq._model.verdicts import LabelVerdicts, Verdicts
+from lpq._printing import Table, as_text
 from lpq._table.labels import take_labels
 from lpq._table.matrices import InputTable
 
@@ -44,9 +55,15 @@ class LabelledPrototypes(Supervised):
         return self.counts
 
     @property
-    def ends_at_range(self) -> bool:
-        """Whether a cell beyond the training range counts as the end of that."""
-        return False
+    def offers(self) -> frozenset[str]:
+        return frozenset({"labels", "probabilities", "effects"})
+
+    @property
+    def verdicts(self) -> Verdicts:
+        names, labels = tuple(map(as_text, self.classes.tolist())), self.host_labels()
+        if len(names) == 2:
+            return LabelVerdicts(f"the log-odds of {names[1]}", of_prototypes=labels)
+        return LabelVerdicts("a class's log-odds", names, of_prototypes=labels)
 
     def codes(self) -> NDArray[Any]:
         codes = np.repeat(np.arange(len(self.counts)), self.counts)
@@ -67,7 +84,7 @@ class LabelledPrototypes(Supervised):
         block = self.space.metric.parts[0].before_skipping(block)
         if not self.gap_fit.fills:
             return block
-        xp, mean = array_namespace(block), self.space.scaling(self.space.moments.mean[None, :])
+        xp, mean = array_namespace(block), mean_row(self.space)
         return xp.where(xp.isnan(block), xp.astype(mean, block.dtype), block)
 
     def predict_proba(self, table: InputTable) -> Array:
@@ -97,15 +114,78 @@ class LabelledPrototypes(Supervised):
 
     def raw(self, D: Distances) -> Array:
         """For two classes the log-odds of the second. For more, the centred log-probabilities."""
-        xp, logs = array_namespace(D.values), self.logits(D)
-        if len(self.classes) == 2:
-            return logs[:, 1:] - logs[:, :1]
-        return logs - xp.mean(logs, axis=1, keepdims=True)
+        return self._as_raw(self.logits(D))
+
+    def baseline(self) -> Array:
+        logits = floats_like(self._calibrated.fit.mean_logits[None, :], self.prototypes)
+        return self._as_raw(logits)[0, :]
 
     def logits(self, D: Distances) -> Array:
         """The logarithms of the probabilities, but for a constant in each row."""
-        xp, P = array_namespace(D.values), self.probabilities(D)
-        return xp.log(P + float(xp.finfo(P.dtype).smallest_normal))
+        return logarithms(self.probabilities(D))
+
+    def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
+        """Of more than two classes, the output is the log-odds of the label against its rival."""
+        xp, (index, found) = array_namespace(block), self._rivalry(D, codes)
+        P = xp.take_along_axis(self._of_classes(self.probabilities(D)), index, axis=1)
+        by_prototype = floats_like(np.eye(len(self.classes))[self.codes()], block)
+        own, rival = (xp.take(by_prototype, index[:, i], axis=0) for i in (0, 1))
+        contrasts = (own - rival)[:, -self.baseline().shape[0] :]
+        leads = self.contributions(block, D, contrasts)
+        margin = self._margin(D, index)
+        shares = self._sharing(leads[:, :, 0], D)[:, :, None]
+        shares = adding_up(shares, margin[:, None, None], xp.ones_like(shares[0, :, :]))
+        side = contrasts if len(self.classes) == 2 else xp.ones_like(P[:, :1])
+        return found | {
+            "baseline": side[:, 0] * (contrasts @ self.baseline()),
+            "contributions": side * leads[:, :, 0],
+            "near": self.near(block, D),
+            "probability": P[:, 0],
+            "rival_probability": P[:, 1],
+            "margin": margin,
+            "shares": shares[:, :, 0],
+        }
+
+    def _margin(self, D: Distances, index: Array) -> Array:
+        """(d_rival − d)/(d_rival + d) for those two prototypes of each row."""
+        pair = array_namespace(index).take_along_axis(D.values, index, axis=1)
+        return relative_difference(pair[:, 1], pair[:, 0])[0]
+
+    def _sharing(self, contributions: Array, D: Distances) -> Array:
+        """Those of the cells that have a part in the margin. A gap has none in a distance."""
+        if D.is_gap is None:
+            return contributions
+        xp = array_namespace(contributions)
+        gaps = self.space.encoding.by_column(xp.astype(D.is_gap, contributions.dtype))
+        return xp.where(gaps > 0, 0.0, contributions)
+
+    def without_calibration(self) -> Self:
+        plain = Calibration(CalibrationFit.plain(len(self.classes)))
+        return replace(self, calibration=plain, gap_calibration=None)
+
+    def tables(self) -> dict[str, Table]:
+        fit, classes = self._calibrated.fit, self.classes.tolist()
+        table = Table({"class": self.classes, "sharpness": np.full(len(classes), fit.sharpness)})
+        if fit.correction.size:
+            table |= {"offset": fit.offsets} | titled("from", classes, fit.correction[:-1].T)
+        numbers = {"lead unit": self.lead_unit, "sigma": self.sigma}
+        table |= {k: np.full(len(classes), v) for k, v in numbers.items() if v is not None}
+        return super().tables() | {"calibration": table} | self._tables_of_answers()
+
+    def _tables_of_answers(self) -> dict[str, Table]:
+        """What lies between the logits of a complete row and the answer to any row."""
+        fit, weights = self.gap_fit, to_host(self.space.encoding.by_column(self.gap_weights()))
+        fills = np.full(len(weights), fit.fills and self.compares_whole_rows)
+        return {
+            "gaps": Table(feature=column_titles(self.space), weight=weights, filled=fills),
+            "trust": Table(known=KNOTS, trust=fit.trust),
+            "classes": Table({"class": self.classes, "share": fit.shares}),
+        }
+
+    def _as_raw(self, logits: Array) -> Array:
+        if len(self.classes) == 2:
+            return logits[:, 1:] - logits[:, :1]
+        return logits - array_namespace(logits).mean(logits, axis=1, keepdims=True)
 
     def transformed_width(self) -> int | None:
         """The columns of `transform`, unless those are the features."""

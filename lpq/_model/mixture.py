@@ -6,19 +6,28 @@ differences, so they never fade with distance.
 """
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, nonzero_or_one
-from lpq._model.calibration import probabilities
+from lpq._arrays import (
+    ON_HOST,
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    to_host,
+)
+from lpq._model.calibration import logarithms, probabilities
+from lpq._model.cards import Card
 from lpq._model.labelled import LabelledPrototypes
-from lpq._model.likelihoods import Classes
 from lpq._model.prototypes import Distances
 from lpq._model.scores import rival_distances
+from lpq._model.tables import titled
 from lpq._model.typical import TypicalCases
+from lpq._printing import Table
 from lpq._table.matrices import InputTable
 
 
@@ -37,7 +46,7 @@ class Mixture(LabelledPrototypes):
     def ends_at_range(self) -> bool:
         return True
 
-    def relevances(self) -> Array:
+    def column_importances(self) -> Array:
         return self.space.encoding.by_column(self.importances)
 
     def gap_weights(self) -> Array:
@@ -88,18 +97,29 @@ class Mixture(LabelledPrototypes):
         within = self._calibrated.fit.sharpness * self._within_classes(self.misfits(D))
         return within + self._of_classes(self._losses(D))
 
-    def margins(self, block: Array, D: Distances, index: Array) -> tuple[Array, Array]:
-        """(P − P_rival)/(P + P_rival) of the two prototypes' classes, and each column's share."""
-        xp = array_namespace(block)
-        pair = xp.reshape(
-            xp.take(indices_like(self.codes(), block), xp.reshape(index, (-1,))), (-1, 2)
-        )
-        logits = xp.take_along_axis(self.logits(D), pair, axis=1)
-        margin = xp.tanh((logits[:, :1] - logits[:, 1:]) / 2)
-        by_class = Classes(len(self.classes)).scores(self.contributions(block, D))
-        positions = xp.broadcast_to(pair[:, None, :], (*by_class.shape[:2], 2))
-        both = xp.take_along_axis(by_class, positions, axis=2)
-        return margin[:, 0], _as_shares(both[:, :, 0] - both[:, :, 1], margin)
+    def _margin(self, D: Distances, index: Array) -> Array:
+        """(P − P_rival)/(P + P_rival) of the two prototypes' classes."""
+        xp = array_namespace(index)
+        logits = xp.take_along_axis(self._of_classes(self.logits(D)), index, axis=1)
+        return xp.tanh((logits[:, 0] - logits[:, 1]) / 2)
+
+    def _sharing(self, contributions: Array, D: Distances) -> Array:
+        return contributions
+
+    def without_calibration(self) -> Self:
+        return replace(self, gap_calibration=None)
+
+    def cards(self) -> list[Card]:
+        if self.typical is None:
+            return super().cards()
+        shares = to_host(self.class_shares) * self.typical.shares[self.codes()]
+        return [card._replace(share=float(shares[card.position])) for card in super().cards()]
+
+    def _tables_of_answers(self) -> dict[str, Table]:
+        found = super()._tables_of_answers()
+        if self.prices is not None:
+            found["classes"] |= titled("price of", self.classes.tolist(), self.prices)
+        return found
 
     def misfits(self, D: Distances) -> Array:
         """By which the prototypes of one class compete."""
@@ -125,23 +145,5 @@ class Mixture(LabelledPrototypes):
         """For each class, −log of its probability, or the log of the mean price of choosing it."""
         if self.prices is None:
             return -self.logits(D)
-        xp, P = array_namespace(D.values), self.probabilities(D)
-        return xp.log(P @ floats_like(self.prices, P) + float(xp.finfo(P.dtype).smallest_normal))
-
-
-def _as_shares(contributions: Array, margin: Array) -> Array:
-    """Scaled to add up to the margin. The two sides get different factors, so that signs stay.
-
-    Where no cell speaks for the margin's side, the baseline has decided, and the cells share it.
-    """
-    xp = array_namespace(margin)
-    sign = xp.where(margin < 0, -1.0, xp.ones_like(margin))
-    toward = sign * contributions
-    pros, cons = xp.maximum(toward, 0.0), xp.maximum(-toward, 0.0)
-    pro, con = (xp.sum(each, axis=1, keepdims=True) for each in (pros, cons))
-    against = abs(margin) * con / nonzero_or_one(xp.maximum(pro - con, con))
-    shares = (abs(margin) + against) * pros / nonzero_or_one(pro) - against * cons / nonzero_or_one(
-        con
-    )
-    evenly = abs(margin) * xp.where(con > 0, cons / nonzero_or_one(con), 1 / cons.shape[1])
-    return sign * xp.where(pro > 0, shares, evenly)
+        P = self.probabilities(D)
+        return logarithms(P @ floats_like(self.prices, P))

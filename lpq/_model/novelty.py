@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
 from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.attribution import parts_by_feature
@@ -9,6 +11,8 @@ from lpq._metrics.metrics import Metric
 from lpq._metrics.whitening import Whitening
 from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.verdicts import NoveltyVerdicts, Verdicts
+from lpq._printing import Table
 from lpq._table.matrices import InputTable
 
 
@@ -26,8 +30,18 @@ class Novelty(Prototypes):
         assert self.held_out is not None
         return self.held_out.limit(self.rate)
 
-    def relevances(self) -> None:
+    @property
+    def learned_matrix(self) -> bool:
         """Nothing was learned of what matters, since no odd row was seen."""
+        return False
+
+    @property
+    def offers(self) -> frozenset[str]:
+        return frozenset({"a limit"})
+
+    @property
+    def verdicts(self) -> Verdicts:
+        return NoveltyVerdicts()
 
     def gap_weights(self) -> Array:
         return self.gap_shares
@@ -64,9 +78,23 @@ class Novelty(Prototypes):
     def answers(self, block: Array, D: Distances) -> dict[str, Array]:
         return {"verdict": self.is_genuine(D), "score": self.limit - self.scores(D)}
 
-    def parts(self, block: Array, D: Distances) -> Array:
-        """Each encoded column's part in the score: its own coordinate's, after whitening."""
+    def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
+        """A column's share in the score is that of its own coordinate, after whitening."""
         xp, metric = array_namespace(block), self.space.metric
         pair = metric.project(block), metric.project(xp.take(self.scaled, D.nearest, axis=0))
         parts = parts_by_feature(self.space.dissimilarity, Metric(), *pair)
-        return parts * (self.scores(D) / nonzero_or_one(xp.sum(parts, axis=1)))[:, None]
+        parts = self.space.encoding.by_column(parts)
+        shares = parts / nonzero_or_one(xp.sum(parts, axis=1, keepdims=True))
+        remoteness = self.scores(D) / (self.limit or 1.0)
+        return {
+            "baseline": 0 * remoteness,
+            "contributions": shares * remoteness[:, None],
+            "near": self.near(block, D),
+            "odd": self.is_genuine(D) < 0,
+            "remoteness": remoteness,
+            "winner": D.nearest,
+            "shares": shares,
+        }
+
+    def tables(self) -> dict[str, Table]:
+        return super().tables() | {"limit": Table(limit=np.array([self.limit]))}

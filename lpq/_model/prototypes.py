@@ -3,17 +3,22 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, nonzero_or_one, to_host
+from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
+from lpq._kernels.route import Classes, two_winners
 from lpq._metrics.dispatch import choose_route
 from lpq._model.bounds.distances import Moving, bounds_around
+from lpq._model.cards import Card
 from lpq._model.scores import relative_difference
 from lpq._model.space import FeatureSpace
+from lpq._model.tables import tables_of_space
+from lpq._model.verdicts import LabelVerdicts, Verdicts
+from lpq._printing import Table
 from lpq._table.matrices import InputTable, first_cell
 from lpq._table.scaling import Moments
 
@@ -42,6 +47,13 @@ class Distances(NamedTuple):
     def least(self) -> Array:
         """The distance to it."""
         return array_namespace(self.values).min(self.values, axis=1)
+
+
+class Effects(NamedTuple):
+    """For each of the user's columns: the mean raw outputs if all rows had some cell, centred."""
+
+    cells: list[NDArray[Any]]  # as `Encoding.cells` has them, ascending; NaN is last, for a gap
+    values: list[NDArray[Any]]  # a row for each of those, and a column for each output
 
 
 def with_gaps(D: Distances, block: Array, completed: Array, gap_weights: Array) -> Distances:
@@ -83,10 +95,19 @@ class Prototypes:
         """What `predict` calls each prototype, in NumPy: without classes, its number."""
         return np.arange(self.prototypes.shape[0])
 
-    def relevances(self) -> Array | None:
-        """How much each of the user's columns counts, at sum 1. None without a learned metric."""
-        importances = self.space.importances()
-        return None if importances is None else self.space.relevances_by_column(importances)
+    def column_importances(self) -> Array | None:
+        """The `importances_of` its training rows, if it keeps those."""
+        return None
+
+    @property
+    def learned_matrix(self) -> bool:
+        """Whether its metric is a matrix that says what matters."""
+        return self.space.has_matrix
+
+    @property
+    def ends_at_range(self) -> bool:
+        """Whether a cell beyond the training range counts as the end of that."""
+        return False
 
     def z_scores(self, moments: Moments) -> NDArray[Any]:
         """For each prototype and column, in NumPy. For levels, those of its own level's share."""
@@ -97,6 +118,10 @@ class Prototypes:
     def answers(self, block: Array, D: Distances) -> dict[str, Array]:
         """What an exported model gives for a completed block. A label is a prototype's position."""
         return {"label": self.winners(D), "distances": D.values}
+
+    def main_answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        """`answers` without those that only qualify them."""
+        return self.answers(block, D)
 
     def predict(self, table: InputTable) -> Array:
         """The index of each row's winner."""
@@ -118,12 +143,69 @@ class Prototypes:
         """`ranking` with all else that decides, so that the least is that of `winners`."""
         return D.for_ranking
 
-    def margins(self, block: Array, D: Distances, index: Array) -> tuple[Array, Array]:
-        """(d_rival − d)/(d_rival + d) for those two prototypes, and each column's share in it."""
-        pair = array_namespace(block).take_along_axis(D.values, index, axis=1)
+    @property
+    def verdicts(self) -> Verdicts:
+        return LabelVerdicts(
+            "its lead over the rival in distance", of_prototypes=self.host_labels()
+        )
+
+    @property
+    def offers(self) -> frozenset[str]:
+        """Which it has of "labels", "probabilities", "effects", "intervals" and "a limit"."""
+        return frozenset({"labels"})
+
+    def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
+        """What `explain` gives for a completed block, by name.
+
+        Every model has "contributions", which add up with the "baseline", and "near". With `codes`,
+        the rows are explained as if they had those labels.
+        """
+        index, found = self._rivalry(D, codes)
         own, rival = (self.space.parts(block, self.scaled, index[:, i]) for i in (0, 1))
-        margin, both = relative_difference(pair[:, 1], pair[:, 0])
-        return margin, self.space.encoding.by_column((rival - own) / both[:, None])
+        margin, both = relative_difference(found["rival_distance"], found["winner_distance"])
+        leads = self.space.encoding.by_column(rival - own)
+        found |= {"baseline": 0 * margin, "contributions": leads, "near": self.near(block, D)}
+        return found | {"margin": margin, "shares": leads / both[:, None]}
+
+    def _rivalry(self, D: Distances, codes: Array) -> tuple[Array, dict[str, Array]]:
+        """For each row its best prototype, and the best of another label. Also the same by name."""
+        if self.prototypes.shape[0] < 2:
+            raise ValueError("A model with one prototype decides nothing. Raise n_clusters.")
+        xp, own = array_namespace(D.values), indices_like(self.codes(), D.values)
+        codes = xp.take(own, self.winners(D)) if codes is None else codes
+        index = two_winners(self.ranking(D), Classes(codes, own))[1]
+        pair = xp.take_along_axis(self.reported(D), index, axis=1)
+        found = {"winner": index[:, 0], "rival": index[:, 1]}
+        return index, found | {"winner_distance": pair[:, 0], "rival_distance": pair[:, 1]}
+
+    def near(self, block: Array, D: Distances) -> Array:
+        """For each row and prototype, whether the row is one of those that it stands for."""
+        positions = indices_like(np.arange(self.prototypes.shape[0]), block)
+        return self.winners(D)[:, None] == positions
+
+    def column_effects(self, block: Array = None) -> Effects:
+        """Those of a model that `offers` them."""
+        raise NotImplementedError
+
+    def contributions(self, block: Array, D: Distances, contrasts: Array = None) -> Array:
+        """Those of a model that `offers` effects, for each of its outputs."""
+        raise NotImplementedError
+
+    def without_calibration(self) -> Self:
+        """For a model that is fitted only to be read, since calibrating takes further fits."""
+        return self
+
+    def rules(self) -> list[Card]:
+        """The `cards` of those prototypes that compare only a few columns."""
+        return []
+
+    def cards(self) -> list[Card]:
+        """One for each prototype that acts. Without ranges, it compares all columns."""
+        return [Card(k, np.empty(0), math.nan, {}) for k in range(self.prototypes.shape[0])]
+
+    def tables(self) -> dict[str, Table]:
+        """Every number that its answers follow from."""
+        return tables_of_space(self.space, self.scaled)
 
     def keeps_label(self, rows: Moving, code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
         """For NumPy rows of one label: whether each surely keeps it within a radius of its own."""

@@ -11,6 +11,8 @@ from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances
 from lpq._model.sparse import Sparse
 from lpq._model.supervised import Supervised
+from lpq._model.verdicts import Verdicts
+from lpq._printing import Table
 from lpq._table.matrices import InputTable
 
 COVERAGE = 0.9
@@ -44,8 +46,26 @@ class Quantities(Supervised):
         """The size that held-out errors stayed below, at the COVERAGE."""
         raise NotImplementedError
 
-    def relevances(self) -> Array:
+    def column_importances(self) -> Array:
         return self.space.encoding.by_column(self.importances)
+
+    @property
+    def offers(self) -> frozenset[str]:
+        return frozenset({"effects", "intervals"})
+
+    @property
+    def verdicts(self) -> Verdicts:
+        return Verdicts()
+
+    def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
+        prediction, contributions = (
+            self.predictions(block, D),
+            self.contributions(block, D)[:, :, 0],
+        )
+        baseline = 0 * prediction + self.baseline()
+        found = {"baseline": baseline, "contributions": contributions, "near": self.near(block, D)}
+        found |= {"base": baseline, "additions": contributions}
+        return found | {"prediction": prediction, "weights": self.weights(D)}
 
     def winners(self, D: Distances) -> Array:
         return array_namespace(D.values).argmax(self.weights(D), axis=1)
@@ -57,8 +77,10 @@ class Quantities(Supervised):
         return self.map_rows(table, lambda block, D, _: (self.interval(block, D, coverage),))[0]
 
     def answers(self, block: Array, D: Distances) -> dict[str, Array]:
-        interval = self.interval(block, D, COVERAGE)
-        return {"prediction": self.predictions(block, D), "interval": interval}
+        return self.main_answers(block, D) | {"interval": self.interval(block, D, COVERAGE)}
+
+    def main_answers(self, block: Array, D: Distances) -> dict[str, Array]:
+        return {"prediction": self.predictions(block, D)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,12 +108,17 @@ class SparseRegression(Sparse, Quantities):
     def predictions(self, block: Array, D: Distances) -> Array:
         return self.raw(D)[:, 0]
 
-    def contributions(self, block: Array, D: Distances) -> Array:
+    def tables(self) -> dict[str, Table]:
+        found = super().tables()
+        found["outputs"]["floor"] = np.array([self.floor])
+        return found
+
+    def _contributions(self, block: Array, D: Distances) -> Array:
         """Those of a row at the floor are scaled down, so that they lead to it."""
         xp, baseline = array_namespace(block), self.baseline()
         factors = (self.raw(D) - baseline) / nonzero_or_one(D.raw - baseline)
         factors = xp.where(D.raw < self.floor, factors, 1.0)
-        return factors[:, None, :] * super().contributions(block, D)
+        return factors[:, None, :] * super()._contributions(block, D)
 
     def interval(self, block: Array, D: Distances, coverage: float) -> Array:
         xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2

@@ -26,6 +26,7 @@ from lpq._metrics.metrics import LearnedMetric, Matrix, Metric, Relevances
 from lpq._rows.blocks import blocks_of, stack_blocks
 from lpq._rows.memory import check_memory
 from lpq._rows.source import RowSource
+from lpq._table.census import Census
 from lpq._table.encoding import Encoding
 from lpq._table.extrapolation import are_wild, mostly_far_cells, warn_of_far_cells, wild_cells
 from lpq._table.matrices import InputTable
@@ -41,6 +42,7 @@ class FeatureSpace:
 
     encoding: Encoding = field(metadata=ON_HOST)
     moments: Moments  # of the training rows
+    census: Census = field(metadata=ON_HOST)  # of the same
     resolutions: Array  # the step in which each column's values lie, or 0
     scaling: Scaling
     fences: Fences | None = None  # if training drew wild cells in; predictions do not
@@ -85,6 +87,10 @@ class FeatureSpace:
         if not skips_gaps(self.dissimilarity):
             return X
         return array_namespace(X).where(are_wild(self.seen, X), math.nan, X)
+
+    def scaled_cells(self, cells: NDArray[Any]) -> Array:
+        """From `Encoding.cells` to rows as the metric gets them."""
+        return self.scaling(floats_like(self.encoding.features(cells), self.like))
 
     def screened(self, table: InputTable, drops_wild_cells: bool) -> InputTable:
         """New rows, after a warning of any cells that lie far outside the training range."""
@@ -217,6 +223,10 @@ class FeatureSpace:
         profile = self.metric.profile()
         total = array_namespace(profile).sum(profile, axis=-1, keepdims=True)
         return profile / nonzero_or_one(total)
+
+    def metric_sizes(self, W: Array) -> tuple[int, ...]:
+        """How many of these prototypes each of the metric's parts serves."""
+        return self.metric.sizes if isinstance(self.metric, Local) else (W.shape[0],)
 
     def relevances_by_prototype(self) -> Array:
         """The weights of the dissimilarity's terms, which broadcast over the prototypes."""

@@ -7,7 +7,7 @@ is at the distance ½ from a typical case, and nearer than that to a prototype t
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,27 +22,20 @@ from lpq._arrays import (
     to_host,
 )
 from lpq._metrics.whitening import Whitening
-from lpq._model.additive import Additive, gate
+from lpq._model.additive import Additive, cell_values, gate
 from lpq._model.bounds.distances import Moving
 from lpq._model.bounds.lookups import least_leads
+from lpq._model.cards import Card, Regions, Wording
 from lpq._model.likelihoods import Classes
 from lpq._model.mixture import Mixture
-from lpq._model.prototypes import Distances, Forward, with_gaps
-from lpq._model.supervised import Supervised, mean_row
+from lpq._model.prototypes import Distances, Effects, Forward, with_gaps
+from lpq._model.supervised import Supervised, contrasted, mean_row
+from lpq._model.tables import column_titles, tables_of_function, titled
+from lpq._printing import Table
 from lpq._table.matrices import InputTable
 from lpq._table.scaling import Moments
 
 _UNTAUGHT = 0.95  # of `unknown`: a few gaps in training tell nothing yet
-
-
-class Regions(NamedTuple):
-    """Each learned prototype's rule, and what it comes to among the training rows, in NumPy."""
-
-    sides: NDArray[Any]  # 1 if the rule tells where the gate is high, and −1 where it is low
-    edges: NDArray[Any]  # of −side · nearness, below which the rows mostly meet the rule
-    shares: NDArray[Any]  # of the rows that meet it
-    effects: NDArray[Any]  # what it adds to the outputs of those, beyond what it adds to the others
-    limits: NDArray[Any]  # for each of `Knots.columns`: the rule is that side · part stays below it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,7 +54,7 @@ class Sparse(Supervised):
     def compares_whole_rows(self) -> bool:
         return False
 
-    def relevances(self) -> Array:
+    def column_importances(self) -> Array:
         return self.importances
 
     def gap_weights(self) -> Array:
@@ -104,8 +97,54 @@ class Sparse(Supervised):
     def baseline(self) -> Array:
         return self.function.baseline
 
-    def contributions(self, block: Array, D: Distances) -> Array:
+    def contributions(self, block: Array, D: Distances, contrasts: Array = None) -> Array:
+        """A curve's part is exact, and a prototype's is shared among its few columns."""
+        return contrasted(self._contributions(block, D), contrasts)
+
+    def _contributions(self, block: Array, D: Distances) -> Array:
         return self.function.contributions(block)
+
+    def column_effects(self, block: Array = None) -> Effects:
+        """Over the training rows."""
+        wording, width = Wording(self.space, self.function), self.space.encoding.width
+        knots, shares = wording.knots, wording.function.shares
+        found = Effects([np.empty(0)] * width, [self.effects[:0]] * width)
+        seen = np.flatnonzero(shares > 0)
+        seen = seen[np.argsort(knots.owners[seen], stable=True)]
+        for lines in np.split(seen, np.flatnonzero(np.diff(knots.owners[seen])) + 1):
+            cells = np.array([wording.value(line) for line in lines.tolist()])
+            j, order = knots.columns[knots.owners[lines[0]]], np.argsort(cells)
+            found.cells[j], found.values[j] = cells[order], self.effects[lines[order]]
+        return found
+
+    def near(self, block: Array, D: Distances) -> Array:
+        """Whether the row meets the prototype's rule. A typical case has none."""
+        xp, function = array_namespace(block), self.function
+        places = np.full(self.prototypes.shape[0], function.count)
+        places[self.learned] = np.arange(function.count)
+        # One more column, whose limit no row meets, stands for the typical cases.
+        parts = cell_values(function.table, function.knots.places(block))[
+            :, :, : function.count + 1
+        ]
+        limits = np.c_[self.regions.limits, np.full(len(self.regions.limits), -np.inf)]
+        sides = floats_like(np.r_[self.regions.sides, 0], block)
+        meets = xp.all(sides * parts <= floats_like(limits, block), axis=1)
+        return xp.take(meets, indices_like(places, block), axis=1)
+
+    def rules(self) -> list[Card]:
+        return Wording(self.space, self.function).cards(self.regions, self.learned)
+
+    def cards(self) -> list[Card]:
+        return self.rules()
+
+    def tables(self) -> dict[str, Table]:
+        found = tables_of_function(self.space, self.function, self.learned, self.verdicts.outputs)
+        if self.completion is not None:
+            space, omega = self.space, to_host(self.completion.omega() / self.space.scaling.scale)
+            table = Table(feature=column_titles(space), mean=to_host(space.moments.mean))
+            table["filled"] = to_host(self._is_untaught)
+            found["completion"] = Table(table, **titled("row", range(len(omega)), omega.T))
+        return found
 
     def z_scores(self, moments: Moments) -> NDArray[Any]:
         knots, found = self.function.knots, super().z_scores(moments)
@@ -135,9 +174,12 @@ class SparseClassifier(Sparse, Mixture):
     def standings(self, D: Distances) -> Array:
         return self._of_classes(self._losses(D))
 
-    def contributions(self, block: Array, D: Distances) -> Array:
+    def tables(self) -> dict[str, Table]:
+        return super().tables() | self._tables_of_answers()
+
+    def _contributions(self, block: Array, D: Distances) -> Array:
         """The gaps that draw a row toward the shares of the classes have a part in that."""
-        xp, found = array_namespace(block), super().contributions(block, D)
+        xp, found = array_namespace(block), super()._contributions(block, D)
         if D.known is None:
             return found
         found = self.gap_fit.trust_at(D.known)[:, :, None] * found

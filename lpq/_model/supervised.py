@@ -1,16 +1,16 @@
 """What every model with an outcome can say: its raw outputs, and each cell's contribution to those.
 
-A contribution is a cell's share in the change from the average training row to its own row. Each
-distance is first split among the columns, from the mean of their parts in training. The columns are
-then moved to the row's cells one by one, in several orders, and each keeps its mean change: its
-Shapley value. So the baseline and the contributions add up to the outputs, whatever lies between.
+A cell counts by how far its row's output would change if it were replaced by the usual values of
+its column. Those changes are then scaled so that they add up to the row's distance from the
+baseline. No sign changes by that. Where the output is a sum over the columns, nothing needs scaling
+and they are the Shapley values.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lpq._arrays import (
     Array,
@@ -18,14 +18,19 @@ from lpq._arrays import (
     floats_like,
     indices_like,
     nonzero_or_one,
+    take_rows,
+    to_host,
 )
 from lpq._dissimilarities.adapter import ranking
-from lpq._model.prototypes import Distances, Prototypes
+from lpq._model.cards import Card
+from lpq._model.prototypes import Distances, Effects, Prototypes
 from lpq._model.space import FeatureSpace
-from lpq._rows.blocks import block_cells, row_slices
+from lpq._rows.blocks import block_cells, row_slices, sample_positions
 
-_ORDERS = 4  # each is also walked backwards, which makes the effects of pairs exact
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+_NARROW = 64  # columns; in a wider table each cell counts so little that a first order serves
+_ROUNDINGS = 100  # an output that changes by fewer has not changed
+_CANCELLED, _MOST_SCALING = 0.25, 4.0  # of the changes' sizes: a smaller sum tells no common factor
+_CONTEXT_CELLS, _CONTEXTS = 2**12, (4, 64)  # the rows over which an effect is averaged
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,54 +41,113 @@ class Supervised(Prototypes):
         raise NotImplementedError
 
     def baseline(self) -> Array:
-        """The raw outputs for the average training row."""
-        return self._of_sums(self._average()[None, :], has_gaps=False)[0, :]
+        """The mean raw outputs of the training rows."""
+        raise NotImplementedError
 
-    def contributions(self, block: Array, D: Distances) -> Array:
-        """For each row of a completed block, each of the user's columns, and each raw output."""
-        xp, start = array_namespace(block), self._average()
-        width = start.shape[0] * block.shape[1]
-        found = []
+    def contributions(self, block: Array, D: Distances, contrasts: Array = None) -> Array:
+        """For each row of a completed block, each of the user's columns, and each raw output.
+
+        `contrasts` has weights on the outputs for each row. Their sum is then the one output.
+        """
+        xp, raw = array_namespace(block), self.raw(D)
+        changes = -self._changes(block, D, self._filled(self.space.census.usual()))
+        rounding = _ROUNDINGS * float(xp.finfo(raw.dtype).eps) * (1 + abs(raw[:, None, :]))
+        changes = xp.where(abs(changes) > rounding, changes, 0.0)
+        totals = (raw - self.baseline())[:, None, :]
+        fallback = self.space.encoding.by_column(self.gap_weights())[:, None]
+        return adding_up(contrasted(changes, contrasts), contrasted(totals, contrasts), fallback)
+
+    def column_effects(self, block: Array = None) -> Effects:
+        """Averaged over some of these scaled rows, or else over the prototypes."""
+        space, census = self.space, self.space.census
+        block = self.scaled if block is None else block
+        count = int(np.clip(_CONTEXT_CELLS // block.shape[1], *_CONTEXTS))
+        block = take_rows(block, sample_positions(block.shape[0], count))
+        xp = array_namespace(block)
+        D = self.distance_function(count, bool(xp.any(xp.isnan(block))))(block)
+        block, usual = block if D.known is None else D.completed, census.usual()
+        levels = {j: own for j, own in census.level_shares.items() if space.encoding.is_read[j]}
+        ends = np.r_[census.quantiles[:1], usual, census.quantiles[-1:]]
+        grid = ends.take(range(max([len(ends), *map(len, levels.values())])), axis=0, mode="clip")
+        for j, shares in levels.items():
+            grid[:, j] = np.arange(len(grid)).clip(max=len(shares) - 1)
+        others = self._filled(grid)
+        found = (self._changes(block, D, others[i : i + 1, :]) for i in range(len(grid)))
+        means = np.array([to_host(xp.mean(each, axis=0)) for each in found], float)
+        effects, is_read = Effects([], []), space.encoding.is_read & (census.deviations > 0)
+        for j, values in enumerate(means.transpose(1, 0, 2)):
+            firsts = np.flatnonzero(np.diff(grid[:, j], prepend=-np.inf) > 0)
+            centre = values[1 : 1 + len(usual)].mean(axis=0)
+            if j in levels:
+                centre = levels[j] @ values[firsts]
+            firsts = firsts[: None if is_read[j] else 0]
+            effects.cells.append(grid[firsts, j])
+            effects.values.append(values[firsts] - centre)
+        return effects
+
+    def cards(self) -> list[Card]:
+        """A prototype's effect is its own output, beside the baseline."""
+        D = self.distance_function(self.prototypes.shape[0])(self.scaled)
+        effects = to_host(self.raw(D) - self.baseline()).astype(float)
+        return [card._replace(effects=effects[card.position]) for card in super().cards()]
+
+    def _filled(self, cells: NDArray[Any]) -> Array:
+        """Scaled, and with the mean in a column that had no cell."""
+        rows = self.space.scaled_cells(cells)
+        return array_namespace(rows).where(rows != rows, mean_row(self.space), rows)
+
+    def _changes(self, block: Array, D: Distances, others: Array) -> Array:
+        """For each row, column and output: the mean change if that cell were one of `others`."""
+        xp, columns = array_namespace(block), self.space.encoding.width
+        is_gap = xp.isnan(block) if D.is_gap is None else D.is_gap
+        if columns > _NARROW:
+            return self._small_changes(block, D, is_gap, others)
+        owners = self.space.encoding.by_feature(np.arange(columns))
+        is_replaced = floats_like(1.0 * (owners == np.arange(columns)[:, None]), block) > 0
+        block, count = xp.where(is_gap, np.nan, block), others.shape[0] * columns
+        measure = self.distance_function(block.shape[0] * count, D.known is not None)
+        width, found = count * max(block.shape[1], self.width(D.known is not None)), []
         for rows in row_slices(block.shape[0], width, block_cells(block), least=1):
-            moves = self._moves(block[rows, :], D.for_ranking[rows, :] - start[:-1])
-            lost = 0 * moves[:, :1, :]
-            if D.is_gap is not None:
-                lost = -xp.astype(D.is_gap[rows, None, :], block.dtype) * self.gap_weights()
-            moves = self.space.encoding.by_column(xp.concat([moves, lost], axis=1)).mT
-            found.append(
-                _walked(lambda sums: self._of_sums(sums, D.known is not None), start, moves)
+            tried = xp.where(is_replaced, others[:, None, :], block[rows, None, None, :])
+            raw = self.raw(measure(xp.reshape(tried, (-1, block.shape[1]))))
+            raw = (
+                xp.reshape(raw, (*tried.shape[:3], -1))
+                - self.raw(measure(block[rows, :]))[:, None, None, :]
             )
+            found.append(xp.mean(raw, axis=1))
         return xp.concat(found)
 
-    def _of_sums(self, sums: Array, has_gaps: bool) -> Array:
-        """From the distances, beside which stands the known part of each row."""
-        xp = array_namespace(sums)
-        D, known = xp.maximum(sums[:, :-1], 0.0), xp.clip(sums[:, -1], 0.0, 1.0)
-        link = ranking(self.space.dissimilarity)[1]
-        return self.raw(Distances(link(D), D, known if has_gaps else None))
+    def _small_changes(self, block: Array, D: Distances, is_gap: Array, others: Array) -> Array:
+        """The same, from each cell's mean change of the distances."""
+        xp, link = array_namespace(block), ranking(self.space.dissimilarity)[1]
+        by_column, has_gaps = self.space.encoding.by_column, D.known is not None
+        count, width, found = self.prototypes.shape[0], block.shape[1], []
+        for rows in row_slices(block.shape[0], count * width, block_cells(block), least=1):
+            moves = by_column(self._moves(block[rows, :], others)).mT
+            moves = xp.concat([0 * moves[:, :1, :], moves], axis=1)  # the first changes nothing
+            moved = xp.maximum(D.for_ranking[rows, None, :] + moves, 0.0)
+            moved, known = xp.reshape(moved, (-1, count)), None
+            if has_gaps:
+                gains = by_column(xp.astype(is_gap[rows, :], block.dtype) * self.gap_weights())
+                known = D.known[rows, None] + xp.concat([0 * gains[:, :1], gains], axis=1)  # type: ignore[index]
+                known = xp.reshape(xp.minimum(known, 1.0), (-1,))
+            raw = xp.reshape(self.raw(Distances(link(moved), moved, known)), (*moves.shape[:2], -1))
+            found.append(raw[:, 1:, :] - raw[:, :1, :])
+        return xp.concat(found)
 
-    def _average(self) -> Array:
-        """The sums of the average training row."""
-        xp, mean = array_namespace(self.prototypes), mean_row(self.space)
-        D = self.distance_function(1)(mean).for_ranking[0, :]
-        if self._is_a_sum():
-            D = D + xp.sum(self._mean_parts() - self._parts(mean), axis=2)[0, :]
-        return xp.concat([D, xp.ones_like(D[:1])])
-
-    def _moves(self, block: Array, changes: Array) -> Array:
-        """For each row, prototype and feature. They add up to these changes of the distances."""
-        if self._is_a_sum():
-            return adding_up(self._parts(block) - self._mean_parts(), changes)
-        xp, W, mean = array_namespace(block), self.scaled, mean_row(self.space)
+    def _moves(self, block: Array, others: Array) -> Array:
+        """For each row, prototype and feature. They are exact for a sum of terms."""
+        xp, W = array_namespace(block), self.scaled
+        if ranking(self.space.dissimilarity)[0].separable and not self.space.has_matrix:
+            return xp.mean(self._parts(others), axis=0) - self._parts(block)
         moves = []
         for k in range(W.shape[0]):
-            index = indices_like(np.full(block.shape[0], k), W)
-            ends = xp.where(xp.isnan(block), W[k, :], block)
-            moves.append(along_the_way(partial(self.space.slopes, W=W, index=index), mean, ends))
-        return adding_up(xp.stack(moves, axis=1), changes)
-
-    def _is_a_sum(self) -> bool:
-        return ranking(self.space.dissimilarity)[0].separable and not self.space.has_matrix
+            cells = xp.where(xp.isnan(block), W[k, :], block)
+            slopes = self.space.slopes(cells, W, indices_like(np.full(block.shape[0], k), W))
+            moves.append(
+                (xp.mean(others, axis=0) - cells) * xp.where(xp.isfinite(slopes), slopes, 0.0)
+            )
+        return xp.stack(moves, axis=1)
 
     def _parts(self, block: Array) -> Array:
         """For each row, prototype and feature: the term of a dissimilarity that is their sum."""
@@ -92,59 +156,46 @@ class Supervised(Prototypes):
         X, W = xp.broadcast_arrays(xp.where(xp.isnan(block)[:, None, :], W, block[:, None, :]), W)
         return profile * d(X[..., None], W[..., None])
 
-    def _mean_parts(self) -> Array:
-        points, weights = usual_cells(self.space)
-        parts = weights[:, None, :] * self._parts(points)
-        return array_namespace(parts).sum(parts, axis=0, keepdims=True)
-
 
 def mean_row(space: FeatureSpace) -> Array:
     """That of the training rows, scaled, as a block of one."""
-    points, weights = usual_cells(space)
-    return array_namespace(points).sum(weights * points, axis=0, keepdims=True)
+    return space.scaling(space.moments.mean[None, :])
 
 
-def usual_cells(space: FeatureSpace) -> tuple[Array, Array]:
-    """Three scaled values of each feature, and weights that give its mean and its variance.
+def importances_of(contributions: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """Each column's share in how far the contributions of these rows lie from their means."""
+    centred = contributions - np.average(contributions, axis=0, weights=weights)
+    sizes = weights @ np.abs(centred).sum(axis=2)
+    return sizes / (sizes.sum() or 1)
 
-    They stay within its range, and so are exact for a feature of two values.
+
+def contrasted(values: Array, contrasts: Array) -> Array:
+    """Values for each row, column and output, under any weights on each row's outputs."""
+    if contrasts is None:
+        return values
+    return array_namespace(values).sum(values * contrasts[:, None, :], axis=2, keepdims=True)
+
+
+def adding_up(parts: Array, totals: Array, fallback: Array) -> Array:
+    """Parts along axis 1, scaled to add up to the totals. Each keeps its sign if any sum allows.
+
+    All are first scaled alike, as far as their sum tells a factor. Then the positive ones grow by
+    the factor by which the negative ones shrink. Where all are 0, they are as `fallback`.
     """
-    xp, (mean, deviation, _, _, low, high) = array_namespace(space.like), space.moments
-    unit = nonzero_or_one(deviation)
-    room_below, room_above = (mean - low) / unit, (high - mean) / unit
-    below = xp.minimum(xp.maximum(3 / nonzero_or_one(room_above), 3**0.5), room_below)
-    above = xp.minimum(3 / nonzero_or_one(below), room_above)
-    points = mean + deviation * xp.stack([-below, 0 * below, above])
-    outer = [xp.sign(deviation) / nonzero_or_one(side * (below + above)) for side in (below, above)]
-    weights = xp.stack([outer[0], xp.maximum(1 - outer[0] - outer[1], 0.0), outer[1]])
-    return space.scaling(xp.maximum(points, low)), weights / xp.sum(weights, axis=0)
+    xp = array_namespace(parts)
 
+    def summed(values: Array) -> Array:
+        return xp.sum(values, axis=1, keepdims=True)
 
-def along_the_way(slopes_at: Callable[[Array], Array], start: Array, ends: Array) -> Array:
-    """Each feature's step times its mean slope on the straight way: the integrated gradient."""
-    xp, steps = array_namespace(ends), ends - start
-    way = zip(((1 + _NODES) / 2).tolist(), (_WEIGHTS / 2).tolist(), strict=True)
-    moves = steps * sum(weight * slopes_at(start + t * steps) for t, weight in way)
-    return xp.where(xp.isfinite(moves), moves, 0.0)
-
-
-def adding_up(parts: Array, totals: Array) -> Array:
-    """With what they lack of those totals shared out by their sizes, along the last axis."""
-    xp, sizes = array_namespace(parts), abs(parts)
-    lack = totals[..., None] - xp.sum(parts, axis=-1, keepdims=True)
-    return parts + lack * sizes / nonzero_or_one(xp.sum(sizes, axis=-1, keepdims=True))
-
-
-def _walked(outputs_of: Callable[[Array], Array], start: Array, moves: Array) -> Array:
-    """Each column's mean change of the outputs. `moves` runs over rows, columns and sums."""
-    xp, (rows, columns, sums) = array_namespace(moves), moves.shape
-    random = np.random.default_rng(0)
-    orders = [random.permutation(columns) for _ in range(_ORDERS)]
-    total = floats_like(0.0, moves)
-    for order in [*orders, *(order[::-1].copy() for order in orders)]:
-        steps = xp.take(moves, indices_like(order, moves), axis=1)
-        reached = start + xp.cumulative_sum(steps, axis=1, include_initial=True)
-        outputs = xp.reshape(outputs_of(xp.reshape(reached, (-1, sums))), (rows, columns + 1, -1))
-        changes = xp.diff(outputs, axis=1)
-        total = total + xp.take(changes, indices_like(np.argsort(order), moves), axis=1)
-    return total / (2 * _ORDERS)
+    unit = nonzero_or_one(summed(abs(parts)))
+    way = xp.where(totals < 0, -1.0, xp.ones_like(totals))
+    parts, wanted = way * parts / unit, abs(totals) / unit
+    doubt = _CANCELLED**2 * xp.maximum(1 - abs(summed(parts)) / _CANCELLED, 0.0)
+    factor = (wanted * summed(parts) + doubt) / (summed(parts) ** 2 + doubt)
+    parts = parts * xp.maximum(factor, 1 / _MOST_SCALING)
+    pros, cons = xp.maximum(parts, 0.0), xp.maximum(-parts, 0.0)
+    pro, con = summed(pros), summed(cons)
+    gross = (wanted + xp.sqrt(wanted**2 + 4 * pro * con)) / 2
+    found = gross * pros / nonzero_or_one(pro) - (gross - wanted) * cons / nonzero_or_one(con)
+    shared = wanted * xp.where(con > 0, cons / nonzero_or_one(con), fallback / xp.sum(fallback))
+    return way * unit * xp.where(pro > 0, found, shared)

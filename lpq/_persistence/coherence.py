@@ -20,6 +20,8 @@ from lpq._model.quantities import COVERAGE, Quantities, SparseRegression
 from lpq._model.retired.local_linear import LocalLinear
 from lpq._model.retired.subtypes import Subtypes
 from lpq._model.sparse import Sparse
+from lpq._table.census import Census
+from lpq._table.encoding import Encoding
 from lpq._table.matrices import InputTable
 
 _PROBED_ROWS = 4  # of a neighbour classifier
@@ -49,6 +51,7 @@ def check_coherent(estimator: Estimator) -> None:
     _require(
         "the encoding", all(0 <= j < width and c.is_valid for j, c in encoding.special.items())
     )
+    _check_census(space.census, encoding)
     width = encoding.n_features
     for name, part in space.scaling.vectors().items():
         _check_floats(f"the scaling's {name}", part, width)
@@ -87,9 +90,19 @@ def check_coherent(estimator: Estimator) -> None:
         _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
         if model.novelty is not None and (novelty := model.novelty.fit) is not None:
             _check_novelty(novelty, novelty.space.n_features)
+        _check_floats("the calibration", model.baseline(), 1 if classes == 2 else classes)
         for has_gaps in False, True:
             P = model.probabilities(_distances(model, has_gaps))
             _check_floats("the calibration", P, 2, classes)
+
+
+def _check_census(census: Census, encoding: Encoding) -> None:
+    shapes = {each.shape for each in (census.means, census.deviations, census.missing)}
+    _require("the census", shapes == {(encoding.width,)} and census.rows > 0)
+    _require("the census", census.typical(encoding).shape == census.usual()[0].shape in shapes)
+    _require("the census", all(0 <= j < encoding.width for own in census.dummies for j in own))
+    if census.marks.is_known:
+        census.marks.are_among(census.quantiles)
 
 
 def _distances(model: Prototypes, has_gaps: bool) -> Distances:

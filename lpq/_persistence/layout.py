@@ -26,6 +26,7 @@ from lpq._metrics.span import SpanMatrix
 from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive
 from lpq._model.calibration import CalibrationFit, ScoredRows
+from lpq._model.cards import Regions
 from lpq._model.gaps import GapFit
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
@@ -38,18 +39,20 @@ from lpq._model.quantities import Noise, Quantities, SparseRegression
 from lpq._model.retired.local_linear import LocalLinear
 from lpq._model.retired.subtypes import Subtypes
 from lpq._model.space import FeatureSpace
-from lpq._model.sparse import Regions, SparseClassifier
+from lpq._model.sparse import SparseClassifier
 from lpq._model.typical import TypicalCases
+from lpq._table.census import Census
 from lpq._table.column import Column
 from lpq._table.encoding import Encoding
 from lpq._table.knots import Knots
+from lpq._table.marks import Marks
 from lpq._table.scaling import Fences, Moments, Scaling
 from lpq._table.warp import Warp
 from lpq._training.coordinates import Mixed, Positive, Real
 from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
 from lpq._training.state import TrainingState
 
-FORMAT, VERSION = "lpq", 4
+FORMAT, VERSION = "lpq", 5
 
 ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
@@ -86,6 +89,12 @@ PARTS = {
     "encoding": _part(Encoding, "names", "width", "special", "keeps_ranks"),
     "column": _part(Column, "kind", "levels", "blank", "codes", "has_zone", "is_day_first"),
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
+    "census": _part(
+        Census,
+        *("rows", "quantiles", "means", "deviations", "missing", "level_shares", "dummies"),
+        *("is_smooth", "marks"),
+    ),
+    "marks": _part(Marks, "bits", "columns", "origins", "steps", "repeats"),
     "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread", "warp"),
     "warp": _part(Warp, "knots", "values"),
     "fences": _part(Fences, "low", "high"),
@@ -108,7 +117,7 @@ PARTS = {
     "real_coordinates": _part(Real, "unit"),
     "positive_coordinates": _part(Positive, "floor", "unit"),
     "mixed_coordinates": _part(Mixed, "is_positive", "positive", "real"),
-    "calibration": _part(CalibrationFit, "sharpness", "correction", "quantiles"),
+    "calibration": _part(CalibrationFit, "sharpness", "correction", "quantiles", "mean_logits"),
     "gap_calibration": _part(GapFit, "shares", "trust", "fills"),
     "scored_rows": _part(ScoredRows, "scores", "labels", "weights", "distances"),
     "items": _part(
@@ -126,6 +135,7 @@ SPACE = _part(
     FeatureSpace,
     "encoding",
     "moments",
+    "census",
     "resolutions",
     "scaling",
     "fences",

@@ -9,14 +9,21 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import betaincinv
 
+from lpq._arrays import nonzero_or_one
 from lpq._estimators.arguments import marked
 from lpq._model.gaps import GapFit
 from lpq._persistence.archive import Arrays
 from lpq._persistence.decoding import decoded
+from lpq._table.census import Census
+from lpq._table.encoding import Encoding
 from lpq._table.extrapolation import seen_range
+from lpq._table.marks import Marks
+from lpq._table.scaling import Moments
 
 _DEVIATIONS = 3  # from a column's mean to either end of a range that has to be estimated
+_MADE_UP, _SLIGHT = 64, 1e-3  # rows for an estimated census, and the least shape of their columns
 
 
 def _from_version_1(document: Any, arrays: Arrays) -> Any:
@@ -122,6 +129,44 @@ def _column(old: dict[str, Any]) -> dict[str, Any]:
     return {"type": "column", "kind": old["kind"], "levels": old.get("levels", ())}
 
 
+def _from_version_4(document: Any, arrays: Arrays) -> Any:
+    """Version 5 has a census of the training rows, and their mean output. Both are estimated."""
+    states = [each["state"] for each in _nodes(document, "estimator") if "scaling" in each["state"]]
+    for space in [*states, *_nodes(document, "space")]:
+        encoding, moments = (decoded(space[key], arrays) for key in ("encoding", "moments"))
+        space["census"] = _estimated_census(encoding, moments)
+    for calibration in _nodes(document, "calibration"):
+        calibration["mean_logits"] = np.empty(0)
+    for state in (state for state in states if "gap_calibration" in state):
+        state["calibration"]["mean_logits"] = np.log(
+            decoded(state["gap_calibration"], arrays).fit.shares
+        )
+    return document
+
+
+def _estimated_census(encoding: Encoding, moments: Moments) -> dict[str, Any]:
+    """That of made-up rows. Each feature follows the beta distribution that has its moments."""
+    mean, deviation, _, weight, low, high = (each.astype(float) for each in moments)
+    width, levels = nonzero_or_one(high - low), (np.arange(_MADE_UP)[:, None] + 0.5) / _MADE_UP
+    middle = np.clip((mean - low) / width, _SLIGHT, 1 - _SLIGHT)
+    size = np.maximum(middle * (1 - middle) / ((deviation / width) ** 2 + _SLIGHT**2) - 1, _SLIGHT)
+    rows = low + (high - low) * betaincinv(middle * size, (1 - middle) * size, levels)
+    cells = encoding.nearest_cells(np.where(weight > 0, rows, np.nan))
+    for j in np.flatnonzero(encoding.level_counts * (not encoding.keeps_ranks)).tolist():
+        ends = np.cumsum(mean[encoding.features_of([j])])
+        cells[:, j] = np.searchsorted(ends, levels[:, 0] * ends[-1])
+    of_levels = [j for j, column in encoding.special.items() if column.levels]
+    cells[:, of_levels] = cells[:, of_levels].round()
+    census = Census.of(cells, np.ones(_MADE_UP), encoding, round(weight.max()))
+    known = encoding.means(weight, 0 * weight + 1) / weight.max()
+    return {
+        "type": "census",
+        **census._replace(missing=1 - known, dummies=[], is_smooth=False)._asdict(),
+        "level_shares": {"type": "dict", "items": list(map(list, census.level_shares.items()))},
+        "marks": {"type": "marks", **Marks.unknown()._asdict()},
+    }
+
+
 def _nodes(node: Any, kind: str) -> Iterator[dict[str, Any]]:
     """All of that type in a document, the inner ones first: an estimator may hold another."""
     if isinstance(node, dict | list):
@@ -135,5 +180,6 @@ MIGRATIONS: dict[int, Callable[[Any, Arrays], Any]] = {
     1: _from_version_1,
     2: lambda document, arrays: document,  # version 3 only adds to it
     3: _from_version_3,
+    4: _from_version_4,
 }
 """By the version that each one starts from."""

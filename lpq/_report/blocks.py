@@ -7,12 +7,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 from lpq._printing import Table, cell_texts
 
 WIDTH = 5.4
 """Inches of a picture, at which its text can still be read on a phone."""
+
+SPECTRUM = 6.4, 3.8
+"""Those of a spectrum."""
 
 
 class Grid(NamedTuple):
@@ -33,7 +37,7 @@ class Picture(NamedTuple):
 
     url: str
     caption: str
-    is_wide: bool
+    size: str  # "small", "usual" or "wide"
 
     @staticmethod
     def of(
@@ -50,7 +54,7 @@ class Picture(NamedTuple):
             draw(*given, ax=ax)
             figure.savefig(file, format="svg", bbox_inches="tight", metadata={"Date": None})
         url = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
-        return Picture(url, caption, size[0] > WIDTH)
+        return Picture(url, caption, ("usual", "wide", "small")[int(np.sign(size[0] - WIDTH))])
 
 
 class Points(NamedTuple):
@@ -59,5 +63,20 @@ class Points(NamedTuple):
     points: list[str]
 
 
-Block: TypeAlias = str | Grid | Points | list[Picture]
-"""A paragraph, a table, a list, or pictures side by side."""
+class Card(NamedTuple):
+    """A box on one prototype."""
+
+    heading: str
+    text: str
+    ranges: list[str]
+    nearest: Grid
+
+
+class Cards(NamedTuple):
+    """Side by side."""
+
+    cards: list[Card]
+
+
+Block: TypeAlias = str | Grid | Points | Cards | list[Picture]
+"""A paragraph, a table, a list, cards, or pictures side by side."""

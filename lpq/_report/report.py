@@ -7,14 +7,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import clone, is_classifier
 
 from lpq._arguments import check_installed, check_share, warn
-from lpq._inspection.folds import LabelledTable, is_regression
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.validation import validate
+from lpq._inspection.validation.cohort import Protocol
+from lpq._inspection.validation.folds import LabelledTable
+from lpq._inspection.validation.outcomes import outcome_for
+from lpq._inspection.validation.results import Validation
+from lpq._inspection.validation.validate import validate
 from lpq._persistence.archive import deliver
 
 
@@ -27,20 +28,22 @@ def report(
     title: str | None = None,
     threshold: float | None = None,
     **options: Any,
-) -> Any:
+) -> Validation:
     """Validate a model, and write one HTML file on it for a reader who has no Python.
 
-    It covers the data, the validation, the prototypes, the findings, the worst mistakes, what the
-    model does not tell, and the versions. It holds no script and loads nothing. It names the rows
-    of the worst mistakes, with some of their cells. It needs the extra `report`.
+    It opens with how good the model is beside a baseline, its effects and its prototypes. Then come
+    the validation, the findings, the data, the worst mistakes and what the model does not tell. It
+    holds no script and loads nothing. It names some rows, with some of their cells. It needs the
+    extra `report`.
 
     Parameters
     ----------
     model : estimator
-        An lpq classifier or regressor, or a Pipeline or a search that ends in one. Its prototypes
-        are shown; if it is not fitted, those of a clone that is fitted on all rows.
+        An lpq classifier or regressor, or a Pipeline or a search that ends in one. If it is not
+        fitted, a clone is fitted on all rows and shown.
     X, y
-        The rows to validate on, which are as a rule those of training.
+        The rows to validate on. A fitted model that never saw them is tested as it is, as in
+        `validate`, and the report tells how they differ from its training rows.
     path : str or path
     title : str, optional
     threshold : float, optional
@@ -50,7 +53,7 @@ def report(
 
     Returns
     -------
-    Validation or RegressionValidation
+    Validation
         The one that the report shows.
 
     Examples
@@ -68,36 +71,33 @@ def report(
     from lpq._report.sections import sections_of
     from lpq._report.study import Study
 
-    is_quantity = is_regression(model, "model")
+    kind = outcome_for(model, "model")
     if not isinstance(path, str | os.PathLike) or Path(path).is_dir():
         raise TypeError(f"path must name a file, such as 'report.html', got {path!r}.")
     if not Path(path).resolve().parent.is_dir():
         raise FileNotFoundError(f"There is no folder {Path(path).parent}. Create it first.")
     if threshold is not None:
-        if is_quantity:
+        if not is_classifier(model):
             raise ValueError("threshold is for classifiers. Leave it out.")
         check_share("threshold", threshold)
-    data = LabelledTable.of(X, y, options.get("groups"), options.get("sample_weight"), is_quantity)
-    data = data.with_cases(options.get("cv"))
+    cv, weights = options.get("cv"), options.get("sample_weight")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        pipeline = FittedPipeline.with_prototypes(fitted := _fitted(model, data), "report")
-        pipeline.table(data.X)  # so that other columns than those of training show at once
+        protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
+        known = None if protocol.refits else model
+        data = LabelledTable.of(X, y, options.get("groups"), weights, kind, known).with_cases(cv)
+        shown = model
+        if protocol.refits and protocol.origin in ("unfitted", "new"):
+            shown = data.fitted(clone(model), data.X, data.every_row)
+        # So that other columns than those of training show at once.
+        FittedPipeline.with_prototypes(shown, "report").table(data.X)
         result = validate(model, X, y, **options)
     notes = {str(each.message): each.category for each in caught}
     for message, category in notes.items():
         warn(message, category)
-    study = Study(fitted, data, result, threshold, list(notes))
+    study = Study(shown, data, result, threshold, list(notes))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     page = template.render(title=title or study.title(y), sections=sections_of(study))
     deliver(io.BytesIO(page.encode("utf-8", "replace")), path)
     return result
-
-
-def _fitted(model: Any, data: LabelledTable) -> Any:
-    try:
-        check_is_fitted(model)
-    except NotFittedError:
-        return data.fitted(clone(model), data.X, data.every_row)
-    return model

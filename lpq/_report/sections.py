@@ -8,48 +8,124 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 
 from lpq import plot
-from lpq._arrays import to_host
-from lpq._inspection.findings import STEADY
-from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.scoring import score_summary
-from lpq._inspection.spectra import FEW
-from lpq._printing import Table, as_objects, as_text, short_text, side_by_side
-from lpq._report import classes, quantities
-from lpq._report.blocks import WIDTH, Block, Grid, Picture, Points
+from lpq._inspection.validation.cohort import shift_in_words
+from lpq._inspection.validation.findings import STEADY
+from lpq._inspection.validation.results import recalibration_in_words, scores_in_words
+from lpq._printing import Table, as_objects, as_text, side_by_side
+from lpq._report import model_sections
+from lpq._report.blocks import Block, Grid, Picture, Points
 from lpq._report.study import Study
 from lpq._version import __version__
 
-_PROTOTYPES, _LEVELS, _WARNINGS = 12, 4, 10  # that are listed
-_SPECTRUM = 6.4, 3.8  # inches
-
-_SCORES = {
-    "accuracy": ("accuracy", "the share of right answers"),
-    "balanced_accuracy": ("balanced accuracy", "the same if all classes count alike"),
-    "auc": ("AUC", "how often a member outranks another row"),
-    "log_loss": ("log loss", "the error of the probabilities; 0 is best"),
-    "brier": ("Brier score", "their squared error; 0 is best"),
-    "r2": ("R²", "the share of the variance that is explained"),
-    "rmse": ("RMSE", "the root of the mean squared error"),
-    "mae": ("MAE", "the mean size of an error"),
-    "coverage": ("coverage", "the share of the rows within their 90% interval"),
-}
+_LEVELS, _WARNINGS, _WORST, _SHIFTS = 4, 10, 10, 12  # that are listed
+_SHIFTED = 0.25  # standard deviations, from which a difference between cohorts is named
 
 
 def sections_of(study: Study) -> dict[str, list[Block]]:
     """By heading."""
-    kind: Any = quantities if study.data.is_regression else classes
-    return {
-        "Summary": [kind.headline(study), *_leading(study)],
-        "Data": [_size(study), kind.outcomes(study), *_columns(study)],
-        "Validation": [*_scores(study), *kind.validation(study)],
-        "Prototypes": _prototypes(study),
-        "Findings": _findings(study, kind),
-        "Worst mistakes": kind.mistakes(study),
-        "What the model does not tell": [Points(_cautions(study) + kind.CAUTIONS)],
+    with config_context(array_api_dispatch=False):
+        summary, validation = _summary(study), _validation(study)
+    sections: dict[str, list[Block]] = {
+        "Summary": summary,
+        "Effects": model_sections.effects(study),
+        "Prototypes": model_sections.prototypes(study),
+        "Validation": validation,
+        "How these rows differ": _shift(study),
+        "Findings": _findings(study),
+        "Data": [_size(study), Grid.of(study.data.outcome.overview()), *_columns(study)],
+        "Worst mistakes": _mistakes(study),
+        "What the model does not tell": [Points([*_cautions(study), *study.data.outcome.CAUTIONS])],
         "Versions": _versions(study),
     }
+    return {heading: blocks for heading, blocks in sections.items() if blocks}
+
+
+def _summary(study: Study) -> list[Block]:
+    result, data = study.result, study.data
+    how = result.protocol
+    if result.is_refitted:
+        how = (
+            f"The model was trained anew {len(next(iter(result.scores.values())))} times, each "
+            f"time without some of these {len(data.ids)} rows, and tested on those."
+            + " The rows of a group were held out together."
+            * (data.groups is not None)
+        )
+    how += " Rows count by their weights." * (data.weights is not None)
+    headline = f"On the rows that it was tested on, {data.outcome.headline(study.held_out)}"
+    lines = result.recalibration
+    if not result.beats_baseline and lines is not None and (lines["slope_low"] > 0).any():
+        headline += (
+            " It orders these rows better than chance, but its answers do not clearly beat that "
+            "baseline. See its calibration, under Validation."
+        )
+    elif not result.beats_baseline:
+        headline += " It is not clearly better than that baseline, so its effects may be chance."
+    table = scores_in_words(result)
+    table = Table(
+        score=table["score"],
+        model=table["pooled" if "pooled" in table else "model"],
+        baseline=table["baseline"],
+    )
+    table["meaning"] = as_objects(data.outcome.SCORES[name].meaning for name in result.scores)
+    return [how, headline, Grid.of(table), *_leading(study), *_shifted(study)]
+
+
+def _validation(study: Study) -> list[Block]:
+    result, outcome, blocks = study.result, study.data.outcome, list[Block]()
+    if "over the runs" in (table := scores_in_words(result)):
+        blocks += [
+            "The summary pools the rows of all runs. These are the means of the runs' own scores, "
+            "with their standard deviations.",
+            Grid.of(Table({title: table[title] for title in ("score", "over the runs")})),
+        ]
+    for passage in outcome.passages(study.held_out, study.threshold):
+        blocks.append(passage if isinstance(passage, str) else Grid.of(passage))
+    if result.recalibration is not None and not np.isnan(result.recalibration["intercept"]).all():
+        blocks += [
+            "Well calibrated answers have the slope 1 and the intercept 0. A lower slope means "
+            "that they are too extreme, and a higher intercept that they are too low. In brackets "
+            "are 95% intervals.",
+            Grid.of(recalibration_in_words(result.recalibration)),
+        ]
+    pictures = outcome.PICTURES.items()
+    return [
+        *blocks,
+        [Picture.of(getattr(plot, name), result, caption=text) for name, text in pictures],
+    ]
+
+
+def _shifted(study: Study) -> list[str]:
+    if (shift := study.result.shift) is None:
+        return []
+    names = list(map(as_text, shift["feature"][np.abs(shift["difference"]) >= _SHIFTED]))
+    if not names:
+        return ["In no column do these rows differ much from the training rows."]
+    more = f" and {len(names) - _LEVELS} more" * (len(names) > _LEVELS)
+    return [f"These rows differ from the training rows in {', '.join(names[:_LEVELS])}{more}."]
+
+
+def _shift(study: Study) -> list[Block]:
+    if (shift := study.result.shift) is None:
+        return []
+    text = (
+        "Each column has its median, or the share of the level that differs most. The difference "
+        f"is that of the means, in standard deviations: from about {_SHIFTED} on it is notable."
+    )
+    text += f" These {_SHIFTS} columns differ most." * (len(shift["feature"]) > _SHIFTS)
+    return [text, Grid.of(shift_in_words(shift.rows(slice(_SHIFTS))))]
+
+
+def _mistakes(study: Study) -> list[Block]:
+    order, table = study.data.outcome.mistakes(study.held_out)
+    if not len(worst := order[:_WORST]):
+        return ["No row was misjudged."]
+    table = Table(row=study.result.predictions["row"], **table).rows(worst)
+    table |= study.leading_cells(np.unique(study.held_out.rows)[worst])
+    text = "These rows were furthest off in the test. Look at them first for a wrong entry."
+    return [text, Grid.of(table)]
 
 
 def _found(study: Study) -> tuple[Table, NDArray[Any]]:
@@ -63,14 +139,14 @@ def _found(study: Study) -> tuple[Table, NDArray[Any]]:
 
 
 def _leading(study: Study) -> list[str]:
-    found, names = _found(study)
-    if "in_top" not in found:
-        return []
+    (found, names), bands = _found(study), "the bands " * study.is_spectrum
+    if not study.result.is_refitted:
+        return [
+            f"It leans most on {bands}{', '.join(names[found['in_top'] > 0][:3]) or 'no column'}."
+        ]
     if not len(steady := names[found["in_top"] >= STEADY][:3]):
         return ["No column led in most of the runs, so read the findings with care."]
-    return [
-        f"Run after run, it leaned most on {'the bands ' * study.is_spectrum}{', '.join(steady)}."
-    ]
+    return [f"Run after run, it leaned most on {bands}{', '.join(steady)}."]
 
 
 def _size(study: Study) -> str:
@@ -93,7 +169,7 @@ def _columns(study: Study) -> list[Block]:
         some = [f"These {len(shown)} columns count most."] * (len(shown) < gaps.shape[1])
         blocks += [*some, Grid.of(table)]
     if study.warnings:
-        blocks += ["Training gave these warnings:", Points(study.warnings[:_WARNINGS])]
+        blocks += ["Reading and training gave these warnings:", Points(study.warnings[:_WARNINGS])]
     return blocks
 
 
@@ -109,81 +185,30 @@ def _range(cells: list[Any]) -> str:
     return text + f" and {len(levels) - _LEVELS} more" * (len(levels) > _LEVELS)
 
 
-def _scores(study: Study) -> list[Block]:
-    scores, data = study.result.scores, study.data
-    titles, meanings = map(as_objects, zip(*(_SCORES[name] for name in scores), strict=True))
-    return [
-        f"The model was trained anew {len(next(iter(scores.values())))} times, each time without "
-        "some of the rows, and tested on those. "
-        + "The rows of a group were held out together. " * (data.groups is not None)
-        + "Rows count by their weights. " * (data.weights is not None)
-        + "The spread is the standard deviation over these runs.",
-        Grid.of(Table(score_summary(scores), score=titles, meaning=meanings)),
-    ]
-
-
-def _prototypes(study: Study) -> list[Block]:
-    found, shown = study.description, study.shown
-    text = (
-        f"The model compares each row with made-up cases, its prototypes. It has "
-        f"{len(found.prototypes)}. One may exaggerate the rows that it stands for."
-    )
-    if not FittedPipeline.of(study.model).model.compares_whole_rows:
-        text = (
-            "The model adds up an effect of each column, and of any groups of rows that it has "
-            f"found. These are {len(found.prototypes)} typical cases: the medians and commonest "
-            "levels of such a group, of a class, or of all rows."
-        )
-    if found.units_after is not None:
-        text += f" Their values are those after the step “{found.units_after}”."
-    if study.is_spectrum:
-        caption = "The prototypes as spectra."
-        return [text, [Picture.of(plot.prototypes, found, caption=caption, size=_SPECTRUM)]]
-    table = Table(column=study.names(shown))
-    labels = found.prototype_labels
-    if study.data.is_regression:
-        labels = to_host(FittedPipeline.of(study.model).final.prototype_values_)
-        text += " Beside the number of each stands its outcome."
-    for k, label in enumerate(labels.tolist()[:_PROTOTYPES]):
-        table[f"{k}: {short_text(label)}"] = side_by_side(found.prototypes[:, shown])[k]
-    text += f" The table has the first {_PROTOTYPES}." * (len(found.prototypes) > _PROTOTYPES)
-
-    def draw(ax: Any) -> None:
-        plot.prototypes(found, top=len(shown), ax=ax)
-
-    caption = "How far each prototype lies from the average row, in the columns that count most."
-    size = WIDTH, 1.4 + len(shown) * max(0.22, 0.11 * min(len(found.prototypes), 4))
-    return [text, Grid.of(table), [Picture.of(draw, caption=caption, size=size)]]
-
-
-def _findings(study: Study, kind: Any) -> list[Block]:
+def _findings(study: Study) -> list[Block]:
     (found, names), what = _found(study), "band" if study.is_spectrum else "column"
     if "level" in found:
         pairs = zip(names, found["level"], strict=True)
         names = as_objects(name if level is None else f"{name} = {level}" for name, level in pairs)
-    table, blocks = Table({what: names}), list[Block]()
-    if "relevance" in found:
-        table["relevance"] = found["relevance"]
+    table = Table({what: names, "importance": found["importance"]})
+    text = f"The importance is a {what}'s share in how far the model's answers move."
+    if study.result.is_refitted:
         table["among the first"] = as_objects(f"{share:.0%}" for share in found["in_top"])
-        caption = "The relevances, with their spread over the runs."
-        size = WIDTH, 1 + 0.22 * min(len(study.result.relevances), FEW)
-        size = _SPECTRUM if study.is_spectrum else size
-        blocks += [
-            f"A relevance is a {what}'s share in the model's answers. Trust a {what} that is among "
-            f"the first {'three' if study.is_spectrum else 'five'} in most runs.",
-            [Picture.of(plot.relevances, study.result, caption=caption, size=size)],
-        ]
+        first = "three" if study.is_spectrum else "five"
+        text += f" Trust one that is among the first {first} in most runs."
     if "p_value" in found:
         table["p-value"] = found["p_value"]
-    table |= kind.directions(study, found)
+    sides = study.data.outcome.sides
+    signs = (np.nan_to_num([found[kind + side] for side in sides]) for kind in ("direction", "use"))
+    table |= study.data.outcome.ways(*signs)
     if not found["against_data"].any():
-        return [*blocks, Grid.of(table)]
+        return [text, Grid.of(table)]
     table["against the data"] = np.where(found["against_data"], "yes", "")
     against = (
-        f"Where it says yes, the model uses a {what} the other way round than the data alone would "
-        f"suggest. It then serves to correct a related {what}, and is no marker by itself."
+        f"Where it says yes, the model uses a {what} the other way round than these rows alone "
+        f"would suggest. It may serve to correct a related {what}, and is no marker by itself."
     )
-    return [*blocks, Grid.of(table), against]
+    return [text, Grid.of(table), against]
 
 
 def _cautions(study: Study) -> list[str]:
@@ -191,25 +216,25 @@ def _cautions(study: Study) -> list[str]:
     cautions = [
         "It shows what goes together, not what causes what. Changing a value need not change the "
         "outcome.",
-        "A column with little relevance may still matter: a related one may have taken its place.",
+        "A column with little importance may still matter: a related one may have taken its place.",
         "The scores hold for rows like these. Another site, instrument or year needs a test of its "
         "own, and beyond the ranges of these rows the answers are guesses.",
-        "If this model was picked among many on the same rows, its scores are somewhat too good.",
+        "If this model was picked among many by these rows, its scores are somewhat too good.",
     ]
     if study.data.groups is None:
         cautions.append(
             "Each row was taken for a case of its own. If some are repeats of one patient or "
-            "specimen, the scores are too good."
+            "specimen, the scores and their intervals promise too much."
         )
     if columns > rows and study.result.p_values is None:
         cautions.append(
-            "With more columns than rows, chance alone gives some a high relevance. The findings "
+            "With more columns than rows, chance alone gives some a high importance. The findings "
             "were not tested against shuffled outcomes."
         )
     if study.cells[1].any():
         cautions.append(
             "It takes a gap to say nothing, though a test may be skipped for a reason."
-            if FittedPipeline.of(study.model).model.compares_whole_rows
+            if study.compares_whole_rows
             else "It learns from gaps, so it holds only where cells go missing for like reasons."
         )
     return cautions

@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from lpq._arrays import on_its_device, to_host
 from lpq._forks import cached_property
-from lpq._inspection.cases import values_and_gaps
-from lpq._inspection.description import Description, describe
-from lpq._inspection.findings import held_out_of
-from lpq._inspection.folds import LabelledTable
+from lpq._inspection.explanation.cases import values_and_gaps
+from lpq._inspection.explanation.description import Description, describe
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.spectra import is_spectrum
+from lpq._inspection.validation.findings import FoldEffects, held_out_of
+from lpq._inspection.validation.folds import LabelledTable
+from lpq._inspection.validation.held_out import HeldOut
+from lpq._inspection.validation.results import Validation
 from lpq._printing import Table, as_objects, as_text, side_by_side
 
-_SHOWN, WORST = 20, 10  # the most columns, and the most mistakes
+_SHOWN = 20  # columns
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Study:
 
     model: Any
     data: LabelledTable
-    result: Any
+    result: Validation
     threshold: float | None
     warnings: list[str]
 
@@ -39,7 +40,7 @@ class Study:
 
     @cached_property
     def is_spectrum(self) -> bool:
-        return is_spectrum(self.result.feature_names, self.result.prototypes)
+        return FoldEffects(self.result).is_spectrum
 
     @cached_property
     def cells(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -51,21 +52,23 @@ class Study:
 
     @cached_property
     def shown(self) -> NDArray[Any]:
-        """The positions there of the columns that count most in the validation, in that order."""
-        ranks = {name: rank for rank, name in enumerate(self.result.findings()["feature"])}
-        order = [ranks.get(name, len(ranks)) for name in self.description.feature_names]
-        return np.argsort(order, stable=True)[:_SHOWN]
+        """The positions there of the most important columns, in that order."""
+        assert self.description.importances is not None
+        return np.argsort(-self.description.importances, stable=True)[:_SHOWN]
 
     @property
-    def held_out_rows(self) -> NDArray[Any]:
-        """The positions in X of those in the validation's `predictions`."""
-        return np.unique(held_out_of(self.result).rows)
+    def held_out(self) -> HeldOut:
+        return held_out_of(self.result)
+
+    @property
+    def compares_whole_rows(self) -> bool:
+        return FittedPipeline.of(self.model).model.compares_whole_rows
 
     def names(self, positions: Any) -> NDArray[Any]:
         return as_objects(self.description.feature_names)[positions]
 
-    def leading_cells(self, rows: NDArray[Any]) -> Table:
-        """Of the rows at these positions, in the three columns that count most."""
+    def leading_cells(self, rows: NDArray[Any], columns: Any = None) -> Table:
+        """Of the rows at these positions, by default in the three columns that count most."""
         values, gaps = self.cells
         return Table(
             (
@@ -76,5 +79,6 @@ class Study:
                     as_objects(side_by_side(values[rows, j : j + 1])[:, 0]),
                 ),
             )
-            for j in self.shown[: 0 if self.is_spectrum else 3]
+            for j in (self.shown[:3] if columns is None else columns)
+            if not self.is_spectrum
         )

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from lpq._arguments import warn
-from lpq._arrays import array_namespace, floats_like, to_host
+from lpq._arrays import floats_like, to_host
 from lpq._model.additive import Additive
 from lpq._model.calibration import Calibration, CalibrationFit, distance_quantiles, fit_softmax
 from lpq._model.likelihoods import Classes
 from lpq._model.mixture import Mixture
 from lpq._model.sparse import SparseClassifier
+from lpq._model.supervised import importances_of
 from lpq._model.typical import TypicalCases
 from lpq._rows.folds import cases_by_class
 from lpq._rows.source import Block, in_memory
@@ -176,14 +177,17 @@ def _centred_over_classes(function: Additive) -> Additive:
 
 
 def _completed_margin(model: Mixture, data: TrainingData) -> Mixture:
-    """With the importances: the mean size of each column's contribution."""
+    """With the baseline and the importances."""
     rows = in_memory(data.rows).sample(_IMPORTANCE_ROWS).filled()
-    found = model.contributions(rows.X, model.distance_function(_IMPORTANCE_ROWS)(rows.X))
-    xp = array_namespace(found)
-    found = found - xp.sum(found * rows.weights[:, None, None], axis=0) / xp.sum(rows.weights)
-    sizes = to_host(rows.weights @ xp.sum(xp.abs(found), axis=2)).astype(float)
-    importances = model.space.encoding.shared_out(sizes / (sizes.sum() or 1))
-    return _completed(replace(model, importances=floats_like(importances, found)), data)
+    D, weights = model.distance_function(_IMPORTANCE_ROWS)(rows.X), to_host(rows.weights)
+    assert model.calibration is not None
+    means = np.average(to_host(model.logits(D)).astype(float), axis=0, weights=weights)
+    model = replace(
+        model, calibration=Calibration(model.calibration.fit._replace(mean_logits=means))
+    )
+    importances = importances_of(to_host(model.contributions(rows.X, D)).astype(float), weights)
+    importances = floats_like(model.space.encoding.shared_out(importances), rows.X)
+    return _completed(replace(model, importances=importances), data)
 
 
 def _completed(model: Mixture, data: TrainingData) -> Mixture:

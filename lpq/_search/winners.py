@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, floats_like, to_host
 from lpq._model.additive import Additive
-from lpq._model.sparse import Regions
+from lpq._model.cards import Regions
 from lpq._model.typical import TypicalCases
 from lpq._rows.blocks import sample_positions
 from lpq._search.functions import Bench

@@ -113,11 +113,11 @@ class Encoding:
         if not is_text.all():
             numbers = select_columns(table, np.flatnonzero(~is_text).tolist())
             cells[:, ~is_text] = as_matrix(numbers, name)
-        is_empty = np.isnan(cells[:, ~is_text & self._is_read]).all(axis=1)
+        is_empty = np.isnan(cells[:, ~is_text & self.is_read]).all(axis=1)
         for j in np.flatnonzero(is_text).tolist():
             column = series_at(table, j)
             cells[:, j] = self.column(j).numbers(column, self.name(j), warns)
-            if self._is_read[j] and is_empty.any():
+            if self.is_read[j] and is_empty.any():
                 is_empty &= np.isnan(cells[:, j]) & column.isna().to_numpy()
         self.check_rows(np.where(is_empty, np.nan, 0.0)[:, None])
         return cells
@@ -311,7 +311,8 @@ class Encoding:
         return ranks
 
     @cached_property
-    def _is_read(self) -> NDArray[Any]:
+    def is_read(self) -> NDArray[Any]:
+        """For each column, whether it is not left out."""
         return ~self.has_kind("left out")[self._starts]
 
     @cached_property
@@ -332,9 +333,9 @@ class Encoding:
         return codes
 
     def _where_read(self, cells: Array, otherwise: float) -> Array:
-        if self._is_read.all():
+        if self.is_read.all():
             return cells
-        is_read = floats_like(1.0 * self._is_read, cells) > 0
+        is_read = floats_like(1.0 * self.is_read, cells) > 0
         return array_namespace(cells).where(is_read, cells, otherwise)
 
     def _checked_features(self, cells: Array) -> Array:

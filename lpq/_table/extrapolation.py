@@ -1,8 +1,10 @@
 """Cells of new rows that lie far outside all that training saw."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, as_dtype_of, read, take_rows, to_host
@@ -65,6 +67,12 @@ def are_wild(seen: Fences, X: Array) -> Array:
         is_code & seen.widened(_WILD_IF_A_CODE).excludes(X)
     )
     return is_wild & array_namespace(X).isfinite(X)
+
+
+def tame_cells(encoding: Encoding, seen: Fences, X: Array) -> NDArray[Any]:
+    """From features to `Encoding.cells`, with a gap for each wild one."""
+    xp = array_namespace(X)
+    return encoding.nearest_cells(xp.where(are_wild(seen, X), math.nan, X))
 
 
 def room_before_wild(seen: Fences, X: Array) -> Array:

@@ -65,6 +65,19 @@ class Knots:
         free = np.repeat(positions, np.r_[np.ones(len(self.numbers), int), self.counts + 1])
         return np.r_[np.repeat(positions[: len(self.numbers)], self.points.shape[1]), free]
 
+    def of_column(self, place: int) -> "Knots":
+        """Those of one of `columns`, for rows of that one cell."""
+        own = np.arange(len(self.columns)) == place
+        numbers, levels = np.split(own, [len(self.numbers)])
+        return Knots(
+            numbers=0 * self.numbers[numbers],
+            points=self.points[numbers],
+            sizes=self.sizes[numbers],
+            levels=0 * self.levels[levels],
+            counts=self.counts[levels],
+            ranks=self.ranks[:, levels],
+        )
+
     def with_arrays(self, convert: Callable[[Array], Array]) -> Self:
         """With those that lie on a device converted."""
         return replace(self, points=convert(self.points), ranks=convert(self.ranks))

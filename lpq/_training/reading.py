@@ -12,10 +12,13 @@ from lpq._metrics.metrics import Metric
 from lpq._model.space import FeatureSpace
 from lpq._rows.source import ArrayRows, Block, RowSource, chained
 from lpq._table import resolution
+from lpq._table.census import Census
 from lpq._table.classes import EncodedLabels, Encoder, without_labels
 from lpq._table.encoding import Encoding
+from lpq._table.extrapolation import tame_cells
 from lpq._table.matrices import InputTable, column_label
 from lpq._table.reading import Clues, fit_encoding
+from lpq._table.scaling import Fences
 from lpq._table.wild_cells import survey_columns, warn_of_wild_cells
 from lpq._training.data import TrainingData
 from lpq._training.plan import SpacePlan
@@ -43,10 +46,12 @@ def read(
     moments, fences, seen = survey_columns(rows, encoding, len(labels.classes), every_step)
     if fences is not None:
         warn_of_wild_cells(fences, table, encoding, None if rows.is_chunked else labels.weights)
+    sample = rows.sampled(Census.size(encoding.n_features))
     space = FeatureSpace(
         encoding=encoding,
         moments=moments,
-        resolutions=resolution.resolutions(rows.sample(resolution.ROWS).X, moments),
+        census=_census(sample.whole(), len(rows), labels, encoding, seen),
+        resolutions=resolution.resolutions(sample.sample(resolution.ROWS).X, moments),
         scaling=fit_scaling(plan, requirements, steps, moments, encoding),
         fences=fences if plan.clips_wild_cells else None,
         seen=seen,
@@ -121,6 +126,16 @@ def warn_of_new_columns(data: TrainingData) -> None:
             f"Column {column} was empty in the model's first rows, "
             "so it has no scale and stays ignored. To use it, start anew."
         )
+
+
+def _census(
+    sample: Block, rows: int, labels: EncodedLabels, encoding: Encoding, seen: Fences
+) -> Census:
+    """Of the rows as the user weighed them, without the weights of the classes."""
+    weights = to_host(sample.weights).astype(float)
+    if labels.row_units is not None and len(labels.row_units) > 1:
+        weights = weights / labels.row_units[to_host(sample.labels)]
+    return Census.of(tame_cells(encoding, seen, sample.X), weights, encoding, rows)
 
 
 def _requirements(plan: SpacePlan, encoding: Encoding) -> Requirements:

@@ -15,6 +15,7 @@ from lpq._metrics.metrics import Metric
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.space import FeatureSpace
 from lpq._rows.blocks import SAMPLE
+from lpq._table.marks import Marks
 from lpq._table.scaling import Fences
 from lpq._training.coordinates import LearnedParameters, coordinates_around, without_zeros
 from lpq._training.data import TrainingData
@@ -95,7 +96,9 @@ def resumed_start(plan: Plan, data: TrainingData, previous: Fit) -> Start:
     fit, free = previous, _free_cells(data, model.class_counts)
     if model.space.dissimilarity._lp_spec() is not None:  # p may change between fits
         fit = fit.with_model(space=replace(model.space, dissimilarity=plan.space.dissimilarity))
-    fit = fit.with_model(space=replace(fit.model.space, seen=_with_range_of(data, model.space)))
+    census = model.space.census._replace(marks=Marks.unknown())  # it has the first rows alone
+    seen = _with_range_of(data, model.space)
+    fit = fit.with_model(space=replace(fit.model.space, seen=seen, census=census))
     if plan.is_batch:
         fit = fit.with_state(
             free_cells=array_namespace(free).maximum(free, state.free_cells),

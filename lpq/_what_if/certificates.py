@@ -10,7 +10,6 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from lpq._arrays import to_host
 from lpq._model.bounds.distances import Moving
-from lpq._model.labelled import LabelledPrototypes
 from lpq._model.prototypes import Prototypes
 from lpq._printing import Table
 from lpq._rows.blocks import row_slices
@@ -127,7 +126,7 @@ def _radii(model: Prototypes, rows: Moving, code: int) -> NDArray[Any]:
     proved = np.where(factors.any(axis=1), proved, np.inf)
     # A cell that becomes wild or a code counts as missing, which the bounds do not cover.
     room = model.space.encoding.room_before_codes(X)
-    if isinstance(model, LabelledPrototypes):
+    if "probabilities" in model.offers:  # a clusterer takes every cell as it is
         room = np.minimum(room, room_before_wild(model.space.seen, X))
     room = np.where(factors > 0, room * scaling.kept / scaling.scale / factors, np.inf)
     return np.minimum(proved, (1 - 1e-6) * room.min(axis=1))

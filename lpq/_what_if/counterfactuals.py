@@ -1,6 +1,6 @@
 """`counterfactual`: the nearest row that gets another label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,8 +71,9 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
     """For each row, a near one that gets another label. Each is verified by ``model.predict``.
 
     Few cells change, and only to values within the ranges, steps and levels of the training rows.
-    Missing cells stay missing. It tells what would change the model's answer, which need not change
-    the outcome. The search may miss the very nearest, and warns of rows for which it found none.
+    Dummies change together, as the levels of one column. Missing cells stay missing. It tells what
+    would change the model's answer, which need not change the outcome. The search may miss the very
+    nearest, and warns of rows for which it found none.
 
     Parameters
     ----------
@@ -100,6 +101,7 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
     """
     subject = Subject.of(model, X, fixed, "counterfactual")
     choices, labels = Choices.of(subject.model.space), subject.model.host_labels()
+    subject = replace(subject, is_free=choices.free(subject.is_free))
     old_labels, cells = to_host(model.predict(X)), choices.cells(subject.rows)
     wanted = labels != old_labels[:, None] if label is None else _wanted(label, labels, len(cells))
     moved = _searched(subject, choices, cells, wanted, labels == old_labels[:, None])
@@ -118,13 +120,17 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
             "they are left as they were. Hold fewer columns fixed, or fill their gaps."
         )
     sizes = np.where(subject.is_free, choices.sizes(cells, moved), 0.0)
+    is_changed = _changed(subject, choices, cells, moved)
+    distances, sizes = sizes.sum(axis=1), np.where(is_changed, sizes[:, choices.owners], 0.0)
+    if choices.dummies:  # two of them share the size of another level
+        sizes /= np.maximum(is_changed @ (1 * (choices.owners[:, None] == choices.owners)), 1)
     return Counterfactuals(
         rows=rows,
         found=found,
         label=old_labels,
         new_label=new_labels,
         n_changed=np.count_nonzero(sizes, axis=1),
-        distance=np.where(found, sizes.sum(axis=1), np.nan),
+        distance=np.where(found, distances, np.nan),
         changes=_changes(subject, cells_in(*subject.pipeline.origin(rows)), sizes),
         row_ids=subject.ids,
     )
@@ -165,12 +171,22 @@ def _searched(
     return moved
 
 
+def _changed(
+    subject: Subject, choices: Choices, cells: NDArray[Any], moved: NDArray[Any]
+) -> NDArray[Any]:
+    """For each cell of the user's, whether it is to change."""
+    has_moved = (subject.is_free & (moved != cells))[:, choices.owners]
+    old, new = subject.model.space.encoding.nearest_cells(subject.rows), choices.spread(moved)
+    is_dummy = np.bincount(choices.owners)[choices.owners] > 1
+    return has_moved & (~is_dummy | (np.abs(new - old) > np.ptp(choices.ends, axis=0) / 2))
+
+
 def _in_users_terms(
     subject: Subject, choices: Choices, cells: NDArray[Any], moved: NDArray[Any], X: Any
 ) -> Any:
     """X with the cells that have moved."""
-    is_changed = subject.is_free & (moved != cells)
-    whole = choices.encoded(np.where(is_changed, moved, choices.low))
+    is_changed = _changed(subject, choices, cells, moved)
+    whole = choices.encoded(np.where(subject.is_free & (moved != cells), moved, choices.low))
     values = subject.pipeline.undone(subject.model.space.encoding.decode(whole))[0]
     digits = np.finfo(whole.dtype).precision - (whole.itemsize > 4)
 

@@ -66,7 +66,7 @@ class Search:
         others = np.tile(base, (turns.max(initial=0) + 1, 1))
         others[turns, columns] = values
         others = self._scaled(others)
-        of_features = self.model.space.encoding.by_feature(np.arange(len(base)))
+        of_features = self.model.space.encoding.by_feature(self.choices.owners)
         parts = [before[:0]]
         for part in row_slices(len(columns), len(of_features)):
             rows = np.where(of_features == columns[part, None], others[turns[part]], scaled)
@@ -131,7 +131,7 @@ class Search:
         return float(sizes.sum() + _PRICE * np.count_nonzero(sizes))
 
     def _scaled(self, rows: NDArray[Any]) -> NDArray[Any]:
-        is_free = self.model.space.encoding.by_feature(self.is_free)
+        is_free = self.model.space.encoding.by_feature(self.is_free[self.choices.owners])
         return self.model.space.scaling(np.where(is_free, self.choices.encoded(rows), self.encoded))
 
     def _standings(self, rows: NDArray[Any]) -> NDArray[Any]:

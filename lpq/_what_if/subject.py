@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lpq._arguments import listed
 from lpq._arrays import on_its_device, to_host
-from lpq._inspection.cases import values_and_gaps
+from lpq._inspection.explanation.cases import values_and_gaps
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.prototypes import Prototypes
 from lpq._table.frames import column_names, row_ids
@@ -29,7 +29,7 @@ class Subject:
 
     @classmethod
     def of(cls, model: Any, X: Any, fixed: Any, caller: str) -> Self:
-        pipeline = FittedPipeline.with_labels(model, caller)
+        pipeline = FittedPipeline.offering("labels", model, caller)
         names = pipeline.columns(X).kept_names
         if (step := pipeline.prototypes()[1]) is not None:
             raise ValueError(

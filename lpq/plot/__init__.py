@@ -15,6 +15,7 @@ from lpq._arguments import check_installed as _check_installed
 
 _check_installed("lpq.plot", "plot", "matplotlib")
 
+from lpq.plot._effects import effects
 from lpq.plot._features import eigenvalues, matrix, prototypes, relevances, shares
 from lpq.plot._maps import decision_regions, distance_map, projection
 from lpq.plot._performance import (
@@ -33,6 +34,7 @@ __all__ = [
     "confusion_matrix",
     "decision_regions",
     "distance_map",
+    "effects",
     "eigenvalues",
     "learning_curves",
     "matrix",

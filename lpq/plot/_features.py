@@ -8,12 +8,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from lpq._arguments import check_count, check_flag, is_auto
-from lpq._inspection.cases import Cases, position_of, row_of
-from lpq._inspection.description import Description, describe
-from lpq._inspection.explanation import Explanation
-from lpq._inspection.findings import LEVEL, Findings
-from lpq._inspection.regression_cases import RegressionExplanation
-from lpq._inspection.spectra import FEW, is_spectrum
+from lpq._inspection.explanation.description import Description, describe, details_of
+from lpq._inspection.explanation.explain import Explanation, shares_in
+from lpq._inspection.spectra import FEW
+from lpq._inspection.validation.findings import LEVEL, Findings, FoldEffects
 from lpq.plot import _marks as marks
 from lpq.plot import _style as style
 
@@ -169,35 +167,16 @@ def shares(
     """The shares in one row of `lpq.explain`'s result, in the colour of the class that they favour.
 
     There are bars for the `top` largest, by default 30, and one for the sum of the rest. A spectrum
-    gets a profile. `row` is as in ``explanation.row``. Of a regressor it draws the additions.
+    gets a profile. `row` is as in ``explanation.row``. Of a regressor it draws the contributions.
     """
-    if not isinstance(explanation, Cases):
+    if not isinstance(explanation, Explanation):
         raise TypeError("shares takes the result of lpq.explain(model, X).")
-    row, names = position_of(row, explanation.row_ids), explanation.feature_names
-    values, colours, title = _parts(explanation, row)
-    if top is None and is_spectrum(names, explanation.prototypes):
+    values, verdicts, case, is_curve = shares_in(explanation, row)
+    names, (codes, title) = explanation.feature_names, verdicts.poles(case)
+    colours = list(map(style.colour, codes)) or [style.GREY, style.SLATE]
+    if top is None and is_curve:
         return marks.signed_profile(style.axes(ax, 7.5, 5), names, values, colours, title)
     return marks.signed_bars(ax, names, values, _count(top), colours, title)
-
-
-def _parts(explanation: Any, row: int) -> tuple[NDArray[Any], list[str], str]:
-    """A number for each feature, the colours of the negative and the positive ones, and a title."""
-    if isinstance(explanation, RegressionExplanation):
-        return (
-            row_of(explanation.additions, row),
-            [style.GREY, style.SLATE],
-            "adds to the prediction",
-        )
-    values = row_of(explanation.shares, row)
-    if not isinstance(explanation, Explanation):
-        return values, [style.SLATE] * 2, "share of the distance"
-    sides = explanation.rival_label[row], explanation.label[row]
-    codes, (rival, label) = (
-        np.searchsorted(np.unique(explanation.prototype_labels), sides),
-        map(style.text, sides),
-    )
-    title = f"← for {rival}     share of the margin     for {label} →"
-    return values, [style.colour(code) for code in codes], title
 
 
 def _count(top: int | None) -> int:
@@ -231,4 +210,4 @@ def _shown(found: Any, top: int | None) -> NDArray[Any]:
 
 
 def _is_spectrum(found: Any) -> bool:
-    return is_spectrum(found.feature_names, found.prototypes)
+    return (details_of(found) if isinstance(found, Description) else FoldEffects(found)).is_spectrum

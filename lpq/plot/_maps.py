@@ -12,8 +12,8 @@ from sklearn.utils import check_consistent_length
 
 from lpq._arrays import on_its_device, take_rows, to_host
 from lpq._estimators.base import table_for
+from lpq._inspection.explanation.planes import OwnAxes, discriminative_plane
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.planes import OwnAxes, discriminative_plane
 from lpq._model.prototypes import Prototypes
 from lpq._rows.blocks import SAMPLE, row_slices, sample_positions
 from lpq._table.labels import as_labels, warn_if_misaligned
@@ -108,7 +108,7 @@ class _Scene:
     """A model in NumPy, and some rows as it gets them, with their classes."""
 
     def __init__(self, model: Any, X: Any, y: Any, caller: str) -> None:
-        self.pipeline = FittedPipeline.with_labels(model, caller)
+        self.pipeline = FittedPipeline.offering("labels", model, caller)
         warn_if_misaligned(X, y=y)
         final, rows = self.pipeline.final, self.pipeline.transform(X)
         labels = to_host(final.predict(rows)) if y is None else as_labels(y)

@@ -9,10 +9,11 @@ from matplotlib.colors import PowerNorm
 
 from lpq._arguments import check_flag
 from lpq._arrays import nonzero_or_one, to_host
-from lpq._inspection.findings import held_out_of
-from lpq._inspection.panels import Panels
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.results import Validation
+from lpq._inspection.validation.findings import held_out_of
+from lpq._inspection.validation.outcomes.class_curves import roc_band
+from lpq._inspection.validation.panels import Panels
+from lpq._inspection.validation.results import Validation
 from lpq._printing import short_text
 from lpq.plot import _style as style
 
@@ -48,7 +49,7 @@ def learning_curves(source: Any, *, cost: bool | str = "auto", ax: Axes | None =
     return ax
 
 
-def roc(result: Validation, *, ax: Axes | None = None) -> Axes:
+def roc(result: Any, *, ax: Axes | None = None) -> Axes:
     """The ROC curve of each class against the rest, from the result of `lpq.validate`.
 
     Of two classes only the second is drawn. Of more than seven, the five worst stand out. A band
@@ -69,7 +70,7 @@ def roc(result: Validation, *, ax: Axes | None = None) -> Axes:
             draw(code, color="#BBBBBB", lw=0.6)
     for code in named:
         handles.append(draw(code, **style.line(code)))
-        x, low, high = held_out_of(result).roc_band(code).values()
+        x, low, high = roc_band(held_out_of(result), code).values()
         ax.fill_between(x, low, high, color=style.colour(code), alpha=0.2, lw=0)
     ax.plot([0, 1], [0, 1], color=style.GREY, lw=0.5)
     titles = [
@@ -83,7 +84,7 @@ def roc(result: Validation, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def calibration(result: Validation, *, ax: Axes | None = None) -> Axes:
+def calibration(result: Any, *, ax: Axes | None = None) -> Axes:
     """The share of a class among rows of like probability, from the result of `lpq.validate`.
 
     Bars are 95 % intervals. Of two classes only the second is drawn, and of more than seven the
@@ -117,7 +118,7 @@ def panels(result: Panels, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def confusion_matrix(result: Validation, *, ax: Axes | None = None) -> Axes:
+def confusion_matrix(result: Any, *, ax: Axes | None = None) -> Axes:
     """How many held-out rows of each class got each label, from the result of `lpq.validate`."""
     counts, ax = _checked(result, "confusion_matrix").confusion_matrix, style.axes(ax, 6, 5)
     percent = 100 * counts / nonzero_or_one(counts.sum(axis=1, keepdims=True))
@@ -147,8 +148,8 @@ def rejection_curve(source: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _checked(result: Any, name: str) -> Validation:
-    if not isinstance(result, Validation):
+def _checked(result: Any, name: str) -> Any:
+    if not (isinstance(result, Validation) and hasattr(result, name)):
         raise TypeError(f"{name} takes the result of lpq.validate on a classifier.")
     return result
 

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from lpq._arrays import to_host
-from lpq._inspection.explanation import explain
-from lpq._inspection.novelty_cases import NoveltyExplanation
-from lpq._inspection.regression_results import RegressionValidation
+from lpq._inspection.explanation.explain import explain
+from lpq._inspection.pipelines import FittedPipeline
+from lpq._inspection.validation.results import Validation
 from lpq._printing import Table
 from lpq._rows.blocks import SAMPLE, sample_positions
 from lpq.plot import _style as style
@@ -17,7 +17,7 @@ from lpq.plot import _style as style
 _NAMED = 3  # rows
 
 
-def predictions(result: RegressionValidation, *, ax: Axes | None = None) -> Axes:
+def predictions(result: Validation, *, ax: Axes | None = None) -> Axes:
     """Predicted against observed, from `lpq.validate` on a regressor. The worst rows are named."""
     found, ax = _held_out(result, "predictions"), style.axes(ax, 5.2, 5)
     _rows(ax, found["true"], found["predicted"], found["row"], np.abs(found["residual"]))
@@ -27,7 +27,7 @@ def predictions(result: RegressionValidation, *, ax: Axes | None = None) -> Axes
     return ax
 
 
-def residuals(result: RegressionValidation, *, ax: Axes | None = None) -> Axes:
+def residuals(result: Validation, *, ax: Axes | None = None) -> Axes:
     """Observed less predicted, against predicted. A bend or a funnel is worth a look."""
     found, ax = _held_out(result, "residuals"), style.axes(ax)
     _rows(ax, found["predicted"], found["residual"], found["row"], np.abs(found["residual"]))
@@ -38,8 +38,8 @@ def residuals(result: RegressionValidation, *, ax: Axes | None = None) -> Axes:
 
 def novelty(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """Each row of X against the limit of a fitted `NoveltyDetector`. The oddest are named."""
-    if not isinstance(found := explain(model, X), NoveltyExplanation):
-        raise TypeError("novelty takes a fitted NoveltyDetector, and rows.")
+    FittedPipeline.offering("a limit", model, "novelty")
+    found: Any = explain(model, X)
     heights, is_odd, ax = to_host(found.remoteness), to_host(found.odd), style.axes(ax, 7)
     places, handles = np.arange(len(heights)), list[Any]()
     for code, rows in (0, ~is_odd), (3, is_odd):
@@ -54,7 +54,7 @@ def novelty(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _held_out(result: Any, name: str) -> Table:
-    if not isinstance(result, RegressionValidation):
+    if not isinstance(result, Validation) or "residual" not in result.predictions:
         raise TypeError(f"{name} takes the result of lpq.validate on a regressor.")
     return result.predictions
 

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import lpq
-from lpq._inspection.intervals import Cases, area_of, auc_interval
+from lpq._inspection.validation.intervals import Cases, area_of, auc_interval
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

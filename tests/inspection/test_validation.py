@@ -24,8 +24,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import lpq
-from lpq._inspection.folds import LabelledTable
-from lpq._inspection.significance import _shuffled
+from lpq._inspection.validation.folds import LabelledTable
+from lpq._inspection.validation.significance import _shuffled
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

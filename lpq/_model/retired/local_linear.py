@@ -5,17 +5,19 @@
 z is the scaled and warped row. Its gaps are first filled from its other cells.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from lpq._arrays import ON_HOST, Array, array_namespace, indices_like
+from lpq._arrays import ON_HOST, Array, array_namespace, indices_like, to_host
 from lpq._metrics.whitening import Whitening
 from lpq._model.calibration import probabilities
 from lpq._model.limits import HeldOutScores
-from lpq._model.prototypes import Distances
+from lpq._model.prototypes import Distances, Forward
 from lpq._model.quantities import COVERAGE, Quantities
-from lpq._model.supervised import adding_up, along_the_way
+from lpq._model.tables import titled
+from lpq._printing import Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -61,14 +63,33 @@ class LocalLinear(Quantities):
     def usual_error(self) -> float:
         return self.errors.limit(1 - COVERAGE) * self.noise
 
-    def baseline(self) -> Array:
-        centre = self.centre[None, :]
-        return self.predictions(centre, self.distance_function(1)(centre))
+    def distance_function(
+        self, rows: int, has_gaps: bool = False, forward: Forward | None = None
+    ) -> Callable[[Array], Distances]:
+        measure = super().distance_function(rows, has_gaps, forward)
 
-    def contributions(self, block: Array, D: Distances) -> Array:
-        moves = along_the_way(self._gradients, self.centre, block)
-        moves = adding_up(moves, self.predictions(block, D) - self.baseline())
-        return self.space.encoding.by_column(moves)[:, :, None]
+        def with_outputs(block: Array) -> Distances:
+            D = measure(block)
+            return D._replace(raw=self.predictions(D.completed if has_gaps else block, D)[:, None])
+
+        return with_outputs
+
+    def raw(self, D: Distances) -> Array:
+        return D.raw
+
+    def baseline(self) -> Array:
+        return self.distance_function(1)(self.centre[None, :]).raw[0, :]
+
+    def tables(self) -> dict[str, Table]:
+        found, count = super().tables(), self.prototypes.shape[0]
+        found["centres"] |= titled("slope", range(count), self.slopes.T)
+        found["metrics"] |= {"value": to_host(self.values), "bias": to_host(self.biases)}
+        found["metrics"]["sharpness"] = np.full(count, self.sharpness)
+        return found
+
+    def _small_changes(self, block: Array, D: Distances, is_gap: Array, others: Array) -> Array:
+        steps = array_namespace(block).mean(others, axis=0) - block
+        return self.space.encoding.by_column(steps * self._gradients(block))[:, :, None]
 
     def _own_predictions(self, block: Array) -> Array:
         """What each prototype alone would say of each complete row."""

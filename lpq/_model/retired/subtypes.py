@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from lpq import smooth
-from lpq._arrays import Array, array_namespace
+from lpq._arrays import Array, array_namespace, to_host
 from lpq._model.mixture import Mixture
 from lpq._model.prototypes import Distances, Forward
+from lpq._model.tables import titled
+from lpq._printing import Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,6 +51,12 @@ class Subtypes(Mixture):
         ends = pairwise(np.cumsum([0, *self.counts]).tolist())
         scores = xp.stack([smooth.quasi_max(fits[:, a:b], 1.0, axis=1) for a, b in ends], axis=1)
         return scores - xp.max(scores, axis=1, keepdims=True)
+
+    def tables(self) -> dict[str, Table]:
+        found = super().tables()
+        found["centres"] |= titled("gap", range(self.prototypes.shape[0]), self.gap_terms.T)
+        found["metrics"]["bias"] = to_host(self.biases)
+        return found
 
     @property
     def _biases(self) -> Array:

@@ -11,6 +11,7 @@ from lpq._arrays import Array, floats_like, nonzero_or_one
 from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive, cell_values, gate
 from lpq._model.likelihoods import Classes
+from lpq._model.supervised import importances_of
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import Places
@@ -39,8 +40,7 @@ class Digest:
         means = np.einsum("i,ijc->jc", weights, found)
         self.function = _shifted(function, means)
         found -= means
-        sizes = weights @ np.abs(found).sum(axis=2)
-        self.importances = sizes / (sizes.sum() or 1)
+        self.importances = importances_of(found, weights)
         self.spreads = np.sqrt(weights @ np.sum(found**2, axis=2))
         whole = weights @ np.sum(found.sum(axis=1) ** 2, axis=1)
         self.cancelling = float(np.sum(self.spreads**2) / (whole or 1))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
 from lpq._model.additive import Additive, cell_values, gate
-from lpq._model.sparse import Regions
+from lpq._model.cards import Regions
 from lpq._rows.source import Block
 from lpq._table.knots import Places
 

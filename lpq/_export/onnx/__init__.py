@@ -1,0 +1,1 @@
+"""`to_onnx`. The graph is recorded on the arrays of ndonnx."""

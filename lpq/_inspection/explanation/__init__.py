@@ -1,0 +1,1 @@
+"""What one fitted model has learned, and why it answers as it does."""

@@ -1,0 +1,160 @@
+"""Whether a table is new to a fitted model, and how it differs from the training rows."""
+
+import warnings
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from lpq._arguments import warn
+from lpq._arrays import nonzero_or_one, on_its_device, take_rows, to_host
+from lpq._estimators.base import table_for
+from lpq._inspection.pipelines import FittedPipeline
+from lpq._printing import Table, as_objects, side_by_side
+from lpq._rows.blocks import sample_positions
+from lpq._table.census import Census
+from lpq._table.extrapolation import tame_cells
+from lpq._table.reading import without_empty_rows
+
+PREFIT = "prefit"
+
+_SAMPLES = 1, 8  # that are looked at, in times the size of a census
+_ROUNDING = 1e-6  # of a column's range
+
+Origin = Literal["unfitted", "unknown", "seen", "new"]
+
+_NOT_REFITTED = {
+    "new": "The given model was tested on rows that it never saw, without refitting.",
+    "unknown": "The given model was tested without refitting. It does not record its training "
+    "rows, so the scores hold only if it never saw these.",
+    "seen": "The given model was tested without refitting. These rows look like its training "
+    "rows, and if some are, the scores are too good.",
+}
+_REFITTED = {
+    "unfitted": "",
+    "new": "The given model was not tested: it was cross-validated on these rows, as was asked.",
+    "unknown": "It is not known whether the given model was trained on these rows, so it was "
+    "cross-validated.",
+    "seen": "The given model seems to have been trained on some of these rows, so it was "
+    "cross-validated.",
+}
+
+
+class Protocol(NamedTuple):
+    """How a model is to be validated."""
+
+    origin: Origin  # of the rows
+    refits: bool
+
+    @classmethod
+    def of(cls, model: Any, X: Any, cv: Any, permutations: int) -> Self:
+        if not (isinstance(model, FrozenEstimator) or (isinstance(cv, str) and cv == PREFIT)):
+            origin = _origin(model, X)
+            return cls(origin, origin != "new" or cv is not None or permutations > 0)
+        check_is_fitted(model)
+        if permutations:
+            raise ValueError(
+                "permutations needs refitting. Leave it out, or pass the unfitted model."
+            )
+        if (origin := _origin(model, X)) == "seen":
+            warn(_NOT_REFITTED[origin])
+        return cls(origin, False)
+
+    @property
+    def statement(self) -> str:
+        return (_REFITTED if self.refits else _NOT_REFITTED)[self.origin]
+
+
+def _origin(model: Any, X: Any) -> Origin:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return "unfitted"
+    pipeline = FittedPipeline.of(model)
+    if not (pipeline.has_prototypes and (census := pipeline.model.space.census).marks.is_known):
+        return "unknown"
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the validation itself will warn
+            X = without_empty_rows(X, None)[0]
+            samples = [_cells(pipeline, X, times) for times in _SAMPLES]
+    except (TypeError, ValueError, KeyError):  # a table of other columns
+        return "unknown"
+    # A step may give its training rows other values at `fit` than later, as a TargetEncoder does.
+    is_alike = bool(pipeline.steps) and samples[0].rows == census.rows
+    return "seen" if is_alike or any(census.marks.are_among(s.cells) for s in samples) else "new"
+
+
+class _Sample(NamedTuple):
+    cells: NDArray[Any]
+    positions: NDArray[Any]
+    rows: int  # of the whole table
+
+
+def _cells(pipeline: FittedPipeline, X: Any, times: int) -> _Sample:
+    space = pipeline.model.space
+    with on_its_device(space.like):
+        rows = table_for(pipeline.final, pipeline.transform(X)).values
+        positions = sample_positions(rows.shape[0], times * Census.size(rows.shape[1]))
+        cells = tame_cells(space.encoding, space.seen, take_rows(rows, positions))
+    return _Sample(cells, positions, rows.shape[0])
+
+
+def shift_of(pipeline: FittedPipeline, X: Any, weights: NDArray[Any] | None) -> Table:
+    """A line for each column that the model reads, the one that differs most first."""
+    space, (cells, positions, rows) = pipeline.model.space, _cells(pipeline, X, 1)
+    weights = np.ones(len(cells)) if weights is None else weights[positions]
+    encoding, old = space.encoding, space.census
+    new = Census.of(cells, weights, encoding, rows)
+    typical = np.array([old.typical(encoding), new.typical(encoding)])
+    differences = (new.means - old.means) / _pooled(old.deviations, new.deviations)
+    with on_its_device(space.like):
+        low, high = (encoding.by_column(to_host(end)) for end in space.moments[-2:])
+    slack = _ROUNDING * (high - low)
+    is_outside = (cells < low - slack) | (cells > high + slack)
+    shares = np.full((2, encoding.width), np.nan)
+    for j in (j for j in old.level_shares if encoding.column(j).kind == "unordered"):
+        both = np.array([old.level_shares[j], new.level_shares[j]])
+        gaps = (both[1] - both[0]) / _pooled(*np.sqrt(both * (1 - both)))
+        level = len(gaps) - 1 if len(gaps) == 2 else np.abs(gaps).argmax()
+        differences[j], typical[:, j], shares[:, j] = gaps[level], level, both[:, level]
+        is_outside[:, j] = False
+    training, here = pipeline.in_users_terms(typical)
+    table = Table(feature=as_objects(pipeline.columns(X).kept_names), training=training, here=here)
+    table |= {"share_in_training": shares[0], "share_here": shares[1], "difference": differences}
+    table |= {"missing_in_training": old.missing, "missing_here": new.missing}
+    table["outside"] = np.average(is_outside, axis=0, weights=weights)
+    sizes = np.fmax(np.abs(differences), 2 * np.abs(new.missing - old.missing))
+    order = np.argsort(-sizes, stable=True)
+    return table.rows(order[encoding.is_read[order]])
+
+
+def _pooled(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    return nonzero_or_one(np.hypot(first, second) / 2**0.5)
+
+
+def shift_in_words(shift: Table) -> Table:
+    """For printing."""
+    table = Table(column=shift["feature"])
+    texts = side_by_side(np.array([shift["training"], shift["here"]], object))
+    for title, cells, shares in zip(
+        ("in training", "here"),
+        texts,
+        (shift["share_in_training"], shift["share_here"]),
+        strict=True,
+    ):
+        pairs = zip(cells, shares, strict=True)
+        table[title] = as_objects(
+            cell if share != share else f"{share:.0%} {cell}" for cell, share in pairs
+        )
+    table["difference"] = as_objects("" if d != d else f"{d:+.2f}" for d in shift["difference"])
+    pairs = zip(shift["missing_in_training"], shift["missing_here"], strict=True)
+    table["missing"] = as_objects(
+        f"{old:.0%}, now {new:.0%}" * bool(old or new) for old, new in pairs
+    )
+    table["beyond the range"] = as_objects(
+        f"{share:.1%}" * bool(share) for share in shift["outside"]
+    )
+    return Table({title: cells for title, cells in table.items() if any(map(str, cells))})

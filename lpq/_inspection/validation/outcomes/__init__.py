@@ -1,0 +1,26 @@
+"""The kinds of outcome. No other code of a validation or a report knows which one it has."""
+
+from typing import Any
+
+from sklearn.utils import get_tags
+
+from lpq._inspection.validation.outcomes.classes import ClassOutcome
+from lpq._inspection.validation.outcomes.outcome import Outcome
+from lpq._inspection.validation.outcomes.quantity import QuantityOutcome
+
+OUTCOMES: dict[str | None, type[Outcome]] = {
+    "classifier": ClassOutcome,
+    "regressor": QuantityOutcome,
+}
+"""By scikit-learn's tag for the type of an estimator."""
+
+
+def outcome_for(model: Any, name: str) -> type[Outcome]:
+    """The kind that this argument predicts."""
+    is_estimator = not isinstance(model, type) and hasattr(model, "__sklearn_tags__")
+    if not is_estimator or (tag := get_tags(model).estimator_type) not in OUTCOMES:
+        raise TypeError(
+            f"{name} must be a classifier such as lpq.GMLVQ(p=1), a regressor, or a Pipeline or a "
+            f"search that ends in one, got {model!r}."
+        )
+    return OUTCOMES[tag]

@@ -1,0 +1,151 @@
+"""How a model's answers are put into words. Each kind of outcome has a few phrases of its own.
+
+`found` is a model's `account` of some rows, and `case` the same of one row, the latter in NumPy.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arrays import to_host
+from lpq._printing import Table, as_text, short_text
+
+Account: TypeAlias = Mapping[str, Any]
+
+_LONGEST = 40  # characters of a label in a picture
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Those of a quantity. Other outcomes change what differs."""
+
+    unit: str = "the prediction"  # what the raw outputs are
+    outputs: tuple[str, ...] = ("",)  # the name of each, if there are several
+
+    shares: ClassVar[tuple[str, str]] = "adds", "additions"  # a case's title and key for its parts
+
+    def labels(self, found: Account) -> dict[str, NDArray[Any]]:
+        """What an explanation has beside the account."""
+        return {}
+
+    def summary(self, found: Account) -> Table:
+        """A line for each row."""
+        return Table(prediction=found["prediction"])
+
+    def verdict(self, case: Account) -> str:
+        return f"the prediction is {short_text(case['prediction'])}"
+
+    def measure(self, case: Account | None = None) -> str:
+        """What the contributions of that row, or of any, add to."""
+        return self.unit
+
+    def side(self, found: Account) -> Any:
+        """The sign of the contributions that are reasons for each verdict, or 0 for both."""
+        return 0
+
+    def effect(self, contribution: float, case: Account) -> str:
+        """The end of a sentence that begins with "That"."""
+        way = "raises" if contribution > 0 else "lowers"
+        return f"{way} {self.unit} by {short_text(float(f'{abs(contribution):.3g}'))}"
+
+    def beside(self, case: Account) -> dict[str, int]:
+        """The prototypes that a row's cells are set against, by title."""
+        return {"main": int(case["weights"].argmax())}
+
+    def poles(self, case: Account) -> tuple[list[int], str]:
+        """The classes that a negative and a positive share speak for, if any, and an axis title."""
+        return [], f"adds to {self.unit}"
+
+    def prototype(self, position: int) -> tuple[str, int]:
+        """What it is called, and the output that it is about."""
+        return f"prototype {position}", 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelVerdicts(Verdicts):
+    """A row gets the label of a prototype, rather than that of a rival."""
+
+    of_prototypes: NDArray[Any]
+
+    shares: ClassVar[tuple[str, str]] = "share", "shares"
+
+    def labels(self, found: Account) -> dict[str, NDArray[Any]]:
+        label, rival = (self.of_prototypes[to_host(found[key])] for key in ("winner", "rival"))
+        return {"label": label, "rival_label": rival}
+
+    def summary(self, found: Account) -> Table:
+        sure = "probability" if "probability" in found else "margin"
+        return Table({"label": found["label"], "rival": found["rival_label"], sure: found[sure]})
+
+    def verdict(self, case: Account) -> str:
+        label, rival = (as_text(case[key]) for key in ("label", "rival_label"))
+        if "probability" not in case:
+            return f"cluster {label}, rather than {rival}"
+        own, other = case["probability"], case["rival_probability"]
+        return f"{label} (P = {own:.3f}), rather than {rival} (P = {other:.3f})"
+
+    def measure(self, case: Account | None = None) -> str:
+        if len(self.outputs) == 1:
+            return self.unit
+        if case is None:
+            return "the log-odds of the label against its rival"
+        return f"the log-odds of {as_text(case['label'])} against {as_text(case['rival_label'])}"
+
+    def side(self, found: Account) -> Any:
+        if "probability" not in found or len(self.outputs) > 1:
+            return 1
+        return np.where(self._codes[found["winner"]] == 1, 1, -1)
+
+    def effect(self, contribution: float, case: Account) -> str:
+        label, rival = (as_text(case[key]) for key in ("label", "rival_label"))
+        if contribution * self.side(case) < 0:
+            label, rival = rival, label
+        return f"speaks for {label!r} rather than {rival!r}"
+
+    def beside(self, case: Account) -> dict[str, int]:
+        return {key: int(case[key]) for key in ("winner", "rival")}
+
+    def poles(self, case: Account) -> tuple[list[int], str]:
+        rival, label = (as_text(case[key])[:_LONGEST] for key in ("rival_label", "label"))
+        codes = [int(self._codes[case[key]]) for key in ("rival", "winner")]
+        return codes, f"« for {rival}     share of the margin     for {label} »"
+
+    def prototype(self, position: int) -> tuple[str, int]:
+        label, output = self.of_prototypes.tolist()[position], int(self._codes[position])
+        name = f"prototype {position}" + f" ({as_text(label)})" * (label != position)
+        return name, output if len(self.outputs) > 1 else 0
+
+    @property
+    def _codes(self) -> NDArray[Any]:
+        return np.unique(self.of_prototypes, return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class NoveltyVerdicts(Verdicts):
+    """A row is odd if it lies beyond a limit."""
+
+    unit: str = "the distance, in times the limit"
+
+    shares: ClassVar[tuple[str, str]] = "share", "shares"
+
+    def summary(self, found: Account) -> Table:
+        verdicts = np.where(found["odd"], "odd", "genuine")
+        return Table(verdict=verdicts, remoteness=found["remoteness"])
+
+    def verdict(self, case: Account) -> str:
+        return f"{'odd' if case['odd'] else 'genuine'}, at {case['remoteness']:.3g} times the limit"
+
+    def side(self, found: Account) -> Any:
+        return 1
+
+    def effect(self, contribution: float, case: Account) -> str:
+        return f"makes {contribution / case['remoteness']:.0%} of its distance from genuine rows"
+
+    def beside(self, case: Account) -> dict[str, int]:
+        return {"winner": int(case["winner"])}
+
+    def poles(self, case: Account) -> tuple[list[int], str]:
+        return [], "share of the distance"

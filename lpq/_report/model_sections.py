@@ -1,0 +1,102 @@
+"""The sections of a report that show the model itself: its effects and its prototypes."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lpq import plot
+from lpq._inspection.explanation.cards import PrototypeCard
+from lpq._inspection.explanation.description import details_of
+from lpq._printing import Table, as_objects, as_text, short_text
+from lpq._report.blocks import SPECTRUM, Block, Card, Cards, Grid, Picture
+from lpq._report.study import Study
+from lpq.plot._effects import Sheet
+from lpq.plot._panels import Panel, limits_of
+
+_PANELS, _CARDS, _CLASSES = 12, 8, 8  # the most that are shown
+_PANEL = 3.4, 2.5  # inches
+
+
+def effects(study: Study) -> list[Block]:
+    sheet = Sheet(study.description, study.result)
+    band = " A band is the spread among the models of the validation." * study.result.is_refitted
+    if study.is_spectrum:
+        caption = (
+            f"How much {sheet.verdicts.unit} changes if one channel alone is a standard deviation "
+            f"higher. The grey line is a typical spectrum.{band}"
+        )
+        return [[Picture.of(sheet.draw_spectrum, caption=caption, size=SPECTRUM)]]
+    panels = list(map(sheet.panel, shown := sheet.leading(_PANELS)))
+
+    def draw(panel: Panel, ax: Any) -> None:
+        sheet.draw(panel, ax, limits_of(panels))
+        sheet.name_outputs(ax, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
+
+    assert study.description.importances is not None
+    text = (
+        f"Each picture shows what one column adds to {sheet.verdicts.unit}, on average over the "
+        f"other columns. Grey bars show where the training rows lie.{band}"
+    )
+    if "log-odds" in sheet.verdicts.unit:
+        text += " Adding 0.7 doubles the odds, and adding 2.3 makes them ten times as large."
+    if len(shown) < len(sheet.names):
+        share = study.description.importances[shown].sum()
+        text += (
+            f" These {len(shown)} of the {len(sheet.names)} columns have {share:.0%} of the effect."
+        )
+    captions = (f"The effect of {as_text(panel.name)}" for panel in panels)
+    pictures = zip(panels, captions, strict=True)
+    return [
+        text,
+        [Picture.of(partial(draw, panel), caption=c, size=_PANEL) for panel, c in pictures],
+    ]
+
+
+def prototypes(study: Study) -> list[Block]:
+    found, cards = study.description, details_of(study.description).cards.fit
+    if study.compares_whole_rows:
+        cards = sorted(cards, key=lambda card: -card.share)
+        text = (
+            "The model compares each row with made-up cases, its prototypes, and goes by the "
+            f"nearest. It has {len(cards)}. One may exaggerate, so each is told by the rows that "
+            "it stands for: the ranges hold 80% of them."
+        )
+    elif cards:
+        text = (
+            f"The model has found {_counted(len(cards), 'group')} of rows in which several columns "
+            "act together. The effects above already hold the average of that."
+        )
+    else:
+        text = "No group of rows needed a prototype, so the effects above are the whole model."
+    text += f" These are the first {_CARDS}." * (len(cards) > _CARDS)
+    if found.units_after is not None:
+        text += f" Values are those after the step “{found.units_after}”."
+    blocks: list[Block] = [text, Cards([_card(study, card) for card in cards[:_CARDS]])]
+    if study.is_spectrum:
+        caption = (
+            f"{'The prototypes' if study.compares_whole_rows else 'Typical cases'} as spectra."
+        )
+        blocks.append([Picture.of(plot.prototypes, found, caption=caption, size=SPECTRUM)])
+    return blocks
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _card(study: Study, card: PrototypeCard) -> Card:
+    verdicts = details_of(study.description).model.verdicts
+    unit = verdicts.unit
+    if len(verdicts.outputs) > 1:
+        unit = f"the log-odds of {verdicts.outputs[card.output]}"
+    size = short_text(float(f"{abs(card.effect):.2g}"))
+    share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
+    way, side = ("raises", "above") if card.effect > 0 else ("lowers", "below")
+    text = f"It {way} {unit} by {size}, for the {share} of the training rows that meet all of:"
+    if study.compares_whole_rows:
+        text = f"It stands for {share} of the rows. At it, {unit} is {size} {side} the average."
+    ranges = [f"{as_text(study.names(j))} {own}" for j, own in card.ranges.items()]
+    nearest = Table({"nearest rows": as_objects(map(as_text, study.data.ids[card.nearest]))})
+    nearest |= study.leading_cells(card.nearest, list(card.ranges))
+    return Card(card.name[0].upper() + card.name[1:], text, ranges, Grid.of(nearest))

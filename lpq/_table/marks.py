@@ -1,0 +1,71 @@
+"""Whether a table holds a model's training rows, told without keeping any of them.
+
+Each training row sets one bit, which its cells pick. About one bit in eight is set. So a single row
+that finds its bit set proves nothing, but a table in which many do has been seen.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+_COLUMNS = 32  # that pick a row's bit
+_STEPS = 1024  # in a standard deviation: a trip through float32 or a file changes no cell by one
+_BITS_A_ROW = 8
+_ODD = 0x9E3779B97F4A7C15  # its powers mix the cells
+_BY_CHANCE = 0.05  # of the equal rows: if independent columns would give so many, they are chance
+_SURPRISE, _NEARLY_ALL = 1e-3, 0.9  # a p-value, and a share of the rows
+
+
+class Marks(NamedTuple):
+    """Rows are `Encoding.cells` in NumPy. Without bits, nothing is known of the training rows."""
+
+    bits: NDArray[Any]  # packed
+    columns: NDArray[Any]
+    origins: NDArray[Any]  # for each of those
+    steps: NDArray[Any]
+    repeats: float  # the share of new rows that equal a training row, as in a table of few levels
+
+    @staticmethod
+    def unknown() -> "Marks":
+        return Marks(np.empty(0, np.uint8), np.empty(0, int), np.empty(0), np.empty(0), 0.0)
+
+    @staticmethod
+    def of(cells: NDArray[Any], means: NDArray[Any], deviations: NDArray[Any]) -> "Marks":
+        """Columns of deviation 0 do not count."""
+        columns = np.flatnonzero(deviations > 0)
+        columns = columns[:: max(-(-len(columns) // _COLUMNS), 1)]
+        bits = np.zeros(_BITS_A_ROW * len(cells), bool)
+        marks = Marks(np.packbits(bits), columns, means[columns], deviations[columns] / _STEPS, 0.0)
+        keys = marks._keys(cells[:, columns])
+        bits[marks._places(keys)] = True
+        counts = np.unique(keys, return_counts=True)[1]
+        repeats = counts[counts > 1].sum() / len(keys)  # the estimate of Good and Turing
+        if repeats:  # copies of a case are no chance
+            shuffled = np.random.default_rng(0).permuted(cells[:, columns], axis=0)
+            repeats = min(repeats, np.isin(marks._keys(shuffled), keys).mean() / _BY_CHANCE)
+        return marks._replace(bits=np.packbits(bits), repeats=float(repeats))
+
+    @property
+    def is_known(self) -> bool:
+        return bool(len(self.bits))
+
+    def are_among(self, cells: NDArray[Any]) -> bool:
+        """Whether more of these look like training rows than chance explains, or nearly all."""
+        bits = np.unpackbits(self.bits)
+        keys = np.unique(self._keys(cells[:, self.columns]))
+        hits = int(bits[self._places(keys)].sum())
+        chance = bits.mean() + (1 - bits.mean()) * self.repeats
+        return bool(
+            hits >= _NEARLY_ALL * len(keys) or bdtrc(hits - 1, len(keys), chance) < _SURPRISE
+        )
+
+    def _keys(self, cells: NDArray[Any]) -> NDArray[Any]:
+        steps = np.clip(np.round((cells - self.origins) / self.steps), -(2.0**40), 2.0**40)
+        whole = np.nan_to_num(steps, nan=2.0**41).astype(np.int64).view(np.uint64)
+        keys = whole @ np.cumprod(np.full(len(self.columns), _ODD, np.uint64))
+        return (keys ^ keys >> np.uint64(29)) * np.uint64(_ODD)
+
+    def _places(self, keys: NDArray[Any]) -> NDArray[Any]:
+        return ((keys >> np.uint64(32)) % np.uint64(8 * len(self.bits))).astype(int)

@@ -136,3 +136,22 @@ def test_what_would_not_agree_is_refused_with_the_reason():
             lpq.to_onnx(lpq.GLVQ(dissimilarity=d, max_iter=0).fit(X, y))
     with pytest.raises(TypeError, match="cannot export the step 'standardscaler'"):
         lpq.to_onnx(make_pipeline(StandardScaler(), lpq.GLVQ()).fit(X, y))
+
+
+def test_a_row_that_lpq_would_refuse_is_odd():
+    session = session_of(lpq.NoveltyDetector(max_prototypes=1).fit(X))
+    label, score = session.run(None, {"X": np.array([[np.nan] * 4, X.mean(axis=0)])})
+    assert (label.tolist(), np.isnan(score).tolist()) == ([-1, 1], [True, False])
+
+
+def test_a_column_may_be_named_as_an_output_is():
+    frame = pd.DataFrame({"label": np.array(["a", "b", "c"])[y], "width": X[:, 1]})
+    session = session_of(model := lpq.GLVQ(max_iter=0).fit(frame, y))
+    feeds = {name: frame[name].to_numpy() for name in frame}
+    assert_array_equal(session.run(["output_label"], feeds)[0], model.predict(frame))
+
+
+def test_a_fault_of_the_export_is_not_laid_on_the_dissimilarity(monkeypatch):
+    monkeypatch.setattr("ndonnx.build", None)
+    with pytest.raises(ValueError, match=r"not callable\)\. Use lpq\.save\.$"):
+        lpq.to_onnx(lpq.GLVQ(max_iter=0).fit(X, y))

@@ -10,6 +10,11 @@ from pathlib import Path
 import numpy as np
 
 import lpq
+from lpq._estimators.base import Estimator
+from lpq._inspection.validation.outcomes import Outcome
+from lpq._model.neighbors import Voters
+from lpq._model.prototypes import Prototypes
+from lpq._model.verdicts import Verdicts
 from tests import surface
 from tests.learners import ESTIMATORS, quick
 from tests.processes import run
@@ -110,10 +115,12 @@ def test_lpq_works_without_its_extras_and_says_which_is_missing():
 import sys
 for name in "matplotlib hypothesis array_api_strict pytest dask numba jinja2 ndonnx".split():
     sys.modules[name] = None
+sys.modules["sqlglot"] = None
 import lpq
 model = lpq.GMLVQ(p=1).fit(X := [[0], [1], [5], [6]], y := list("aabb"))
 print(model.predict([[4]])[0])
-for use in "plot", "testing", "to_onnx(model)", "report(model, X, y, 'unwritten.html')", "torch":
+exports = "to_onnx(model)", "to_sql(model, 't')", "report(model, X, y, 'unwritten.html')"
+for use in "plot", "testing", *exports, "torch":
     sys.modules |= {"torch": None} if use == "torch" else {}  # array-api-compat would trip on it
     try:
         eval(f"lpq.{use}")
@@ -123,7 +130,9 @@ for use in "plot", "testing", "to_onnx(model)", "report(model, X, y, 'unwritten.
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     predicted, *errors = done.stdout.splitlines()
     assert predicted == "b"
-    for extra, error in zip(["plot", "testing", "onnx", "report", "torch"], errors, strict=True):
+    for extra, error in zip(
+        ["plot", "testing", "onnx", "sql", "report", "torch"], errors, strict=True
+    ):
         assert f"pip install '.[{extra}]'" in error
 
 
@@ -144,3 +153,25 @@ def test_a_windows_console_can_show_every_message_and_printout():
         if set(others).isdisjoint(path.parts):
             joined = "".join(map(str, texts))
             assert joined.encode("cp1252", "replace").decode("cp1252") == joined, path
+
+
+def test_no_code_that_reads_a_model_tests_its_type():
+    """Explanation, validation, what-if, report, pictures and export ask the model instead."""
+    kinds = set()
+    for base in Prototypes, Voters, Estimator, Outcome, Verdicts:
+        found = [base]
+        for kind in found:
+            found += kind.__subclasses__()
+        kinds |= {kind.__name__ for kind in found}
+    assert {"SparseClassifier", "Novelty", "Regressor", "ClassOutcome"} < kinds
+    tests = []
+    for folder in "_inspection", "_what_if", "_report", "plot", "_export":
+        for path in (ROOT / "lpq" / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+                text = ast.unparse(node) if isinstance(node, ast.Call | ast.Compare) else ""
+                is_test = isinstance(node, ast.MatchClass) or re.match(
+                    r"is(instance|subclass)\(|type\(.*\) (is|in|==)", text
+                )
+                if is_test and kinds & set(re.findall(r"\w+", ast.unparse(node))):
+                    tests.append(f"{path.name}:{node.lineno}")
+    assert tests == []

@@ -16,7 +16,7 @@ from tests.clinic import clinic
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 ODD = "<script>alert(1)</script> {{ 7*7 }} $x^$ & 血糖"
-HEADINGS = ["Summary", "Data", "Validation", "Prototypes", "Findings", "Worst mistakes"]
+HEADINGS = ["Summary", "Effects", "Prototypes", "Validation", "Findings", "Data", "Worst mistakes"]
 HEADINGS += ["What the model does not tell", "Versions"]
 
 
@@ -41,16 +41,20 @@ def test_it_holds_the_figures_and_the_worst_mistake(written):
     assert f"{rates['ppv']:.2f} ({rates['ppv_low']:.2f} to" in page
     found = pd.DataFrame(result.predictions)
     own = found["probability healthy"].where(found["true"] == "healthy", found.iloc[:, -2])
-    assert re.search("<td>(<i>P.*?)</td>", page)[1] == found["row"][own.argmin()]
+    assert (
+        re.search("(?s)Worst mistakes</h2>.*?<td>(<i>P.*?)</td>", page)[1]
+        == found["row"][own.argmin()]
+    )
     assert f"<td>{lpq.__version__}</td>" in page
 
 
 def test_users_text_stays_text_in_the_pictures(written):
     encoded = re.findall('base64,(.*?)"', written[0].read_text("utf-8"))
     pictures = [ElementTree.fromstring(base64.b64decode(unescape(each))) for each in encoded]
-    assert len(pictures) == 5
-    assert "<img src=x>" in "".join(pictures[0].itertext())
-    assert "血糖" in "".join(pictures[-1].itertext())
+    assert "<img src=x>" in "".join(pictures[-3].itertext())
+    effects = "".join(text for picture in pictures[:-3] for text in picture.itertext())
+    assert "血糖" in effects
+    assert "<b>west</b>" in effects
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
@@ -66,7 +70,7 @@ def test_chromium_shows_it_whole_on_a_desktop_and_on_a_phone(written):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             sizes = page.evaluate("[...document.images].map(i => [i.naturalWidth, i.width])")
-            assert len(sizes) == 5
+            assert len(sizes) > 5
             assert np.min(sizes) > 280
         assert page.inner_text("h1") == page.title() == ODD
         assert page.locator("script, b, i").count() == 0
@@ -88,9 +92,32 @@ def test_a_regressor_is_reported_with_its_errors(tmp_path):
     result = lpq.report(lpq.Regressor(), X, y, tmp_path / "a.html", cv=3, verbose=False)
     page = (tmp_path / "a.html").read_text("utf-8")
     assert re.findall("<h2>(.*?)</h2>", page) == HEADINGS
-    assert f"(RMSE) was {result.rmse:.3g}" in page
+    assert f"(RMSE) was {result.pooled['model'][1]:.3g}" in page
     assert re.search(r"(?s)<h2>Worst mistakes.*?<td.*?>(.*?)</td>", page)[1] == "77"
     assert re.search(r"<td>age</td>.*<td>rises</td><td>rises</td>", page)
+
+
+def test_a_regression_on_unevenly_named_channels_shows_the_spectrum_and_its_effects(tmp_path):
+    random, x = np.random.default_rng(0), (950 + 1.35 * np.arange(120)).round()
+    amounts = random.random((30, 4))
+    X = amounts @ np.exp(-(((x - [[980], [1020], [1060], [1100]]) / 9) ** 2)) + x / 100
+    X = pd.DataFrame(X + 0.01 * random.normal(size=X.shape), columns=x)
+    lpq.report(lpq.Regressor(), X, amounts[:, 1], tmp_path / "a.html", cv=2, verbose=False)
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert re.search(r"the bands 10[01]\d to 10[23]\d", page)
+    assert "typical spectrum" in page
+
+
+def test_a_new_cohort_is_reported_on_with_the_given_model(tmp_path):
+    (X, y), (new, truth), path = clinic(200), clinic(150, 1), tmp_path / "a.html"
+    model, new = lpq.GRLVQ().fit(X, y), new.assign(age=new["age"] + 10)
+    lpq.report(model, new, truth, path)
+    page = path.read_text("utf-8")
+    assert "never saw, without refitting" in page
+    assert f"right in {model.score(new, truth):.1%}" in page
+    assert "differ from the training rows in age." in page
+    assert "<h2>How these rows differ</h2>" in page
+    assert "anew" not in page
 
 
 def test_slips_show_before_the_validation(tmp_path):

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score
 
 from lpq._arguments import check_count, warn
 from lpq._arrays import to_host
-from lpq._estimators.base import fitted_of, table_for
+from lpq._estimators.base import fitted_of, is_own, table_for
 from lpq._estimators.glvq import GMLVQ
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.folds import LabelledTable
@@ -93,7 +93,8 @@ def irma(
     >>> bool(found.scores[0] > 0.9), bool(found.scores[-1] < 0.5)
     (True, True)
     """
-    if not isinstance(model, GMLVQ):
+    has_one_matrix = getattr(model, "metric", "matrix") == "matrix" and not hasattr(model, "per")
+    if not (is_own(model) and hasattr(model, "blind_to") and has_one_matrix):
         raise TypeError(f"irma takes a GMLVQ such as lpq.GMLVQ(), got {model!r}.")
     check_count("max_directions", max_directions)
     data = LabelledTable.of(X, y, groups)

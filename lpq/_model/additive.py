@@ -15,7 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_like, to_host
+from lpq._forks import cached_property
 from lpq._kernels.lookup_route import lookup_kernels
+from lpq._table.census import USUAL
 from lpq._table.knots import Knots, Places, looked_up
 
 _NEAR = 1e-3  # two arguments of a gate that lie nearer have the slope at their middle
@@ -103,6 +105,40 @@ class Additive:
             secant = xp.where(is_near, -gate_slope(self.reaches - total / 2), secant)
             found = found + (parts * secant) @ self.effects
         return self._for_every_column(found, X.shape[1])
+
+    def leads(self, X: Array) -> Array:
+        """For each row, column and output: the output, less its mean under other rows' cells."""
+        xp, values = array_namespace(X), cell_values(self.table, self.knots.places(X))
+        places, prototypes, usual, mean_curves = self._usual_parts
+        parts, (rows, columns, _) = values[:, :, : self.count], values.shape
+        nearness = xp.take(
+            self.nearness(xp.sum(values, axis=1)), indices_like(prototypes, X), axis=1
+        )
+        pairs = indices_like(places * self.count + prototypes, X)
+        without = nearness + xp.take(xp.reshape(parts, (rows, -1)), pairs, axis=1)
+        gains = gate(nearness) - xp.mean(gate(without[:, :, None] - floats_like(usual, X)), axis=2)
+        effects = xp.take(self.effects, indices_like(prototypes, X), axis=0)
+        owners = floats_like(1.0 * (places == np.arange(columns)[:, None]), X)
+        found = values[:, :, self.count :] - floats_like(mean_curves, X)
+        return self._for_every_column(found + owners @ (gains[:, :, None] * effects), X.shape[1])
+
+    @cached_property
+    def _usual_parts(self) -> tuple[NDArray[Any], ...]:
+        """The pairs of a column and a prototype that reads it, and quantiles of each one's part.
+
+        Last come the means of the curves.
+        """
+        table, owners = to_host(self.table).astype(float), self.knots.owners
+        lines, prototypes = np.nonzero(table[:, : self.count])
+        pairs = np.unique(np.c_[owners[lines], prototypes], axis=0)
+        levels, usual = (np.arange(USUAL) + 0.5) / USUAL, np.empty((len(pairs), USUAL))
+        for own, (place, k) in zip(usual, pairs, strict=True):
+            parts, shares = table[owners == place, k], self.shares[owners == place]
+            own[:] = np.quantile(parts, levels, weights=shares, method="inverted_cdf")
+            own += np.average(parts, weights=shares) - own.mean()
+        means = np.zeros((len(self.knots.columns), table.shape[1] - self.count))
+        np.add.at(means, owners, self.shares[:, None] * table[:, self.count :])
+        return *pairs.T, usual, means
 
     def changes(self, X: Array, others: Array) -> Array:
         """For each row, column and output: what that cell of `others` alone would change."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtri
 
-from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, nonzero_or_one, to_host
+from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, to_host
 from lpq._model.additive import Additive, cell_values
 from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances
@@ -112,13 +112,6 @@ class SparseRegression(Sparse, Quantities):
         found = super().tables()
         found["outputs"]["floor"] = np.array([self.floor])
         return found
-
-    def _contributions(self, block: Array, D: Distances) -> Array:
-        """Those of a row at the floor are scaled down, so that they lead to it."""
-        xp, baseline = array_namespace(block), self.baseline()
-        factors = (self.raw(D) - baseline) / nonzero_or_one(D.raw - baseline)
-        factors = xp.where(D.raw < self.floor, factors, 1.0)
-        return factors[:, None, :] * super()._contributions(block, D)
 
     def interval(self, block: Array, D: Distances, coverage: float) -> Array:
         xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2

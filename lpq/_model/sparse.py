@@ -29,13 +29,14 @@ from lpq._model.cards import Card, Regions, Wording
 from lpq._model.likelihoods import Classes
 from lpq._model.mixture import Mixture
 from lpq._model.prototypes import Distances, Effects, Forward, with_gaps
-from lpq._model.supervised import Supervised, contrasted, mean_row
+from lpq._model.supervised import Supervised, adding_up, contrasted, mean_row
 from lpq._model.tables import column_titles, tables_of_function, titled
 from lpq._printing import Table
 from lpq._table.matrices import InputTable
 from lpq._table.scaling import Moments
 
 _UNTAUGHT = 0.95  # of `unknown`: a few gaps in training tell nothing yet
+_AGREEMENT = 4.0  # the factor between a contribution and the effect of replacing its cell
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -98,8 +99,20 @@ class Sparse(Supervised):
         return self.function.baseline
 
     def contributions(self, block: Array, D: Distances, contrasts: Array = None) -> Array:
-        """A curve's part is exact, and a prototype's is shared among its few columns."""
-        return contrasted(self._contributions(block, D), contrasts)
+        """A curve's part is exact, and a prototype's is shared among its few columns.
+
+        Where columns act together, such a share can go against what replacing the cell shows. So it
+        is kept within a factor of that.
+        """
+        xp, found = array_namespace(block), contrasted(self._contributions(block, D), contrasts)
+        if self.function.count:
+            leads = contrasted(self.function.leads(block), contrasts)
+            if D.is_gap is not None:
+                leads = xp.where((D.is_gap & self._is_untaught)[:, :, None], found, leads)
+            ends = leads / _AGREEMENT, leads * _AGREEMENT
+            found = xp.minimum(xp.maximum(found, xp.minimum(*ends)), xp.maximum(*ends))
+        totals = contrasted((self.raw(D) - self.baseline())[:, None, :], contrasts)
+        return adding_up(found, totals, self.importances[:, None])
 
     def _contributions(self, block: Array, D: Distances) -> Array:
         return self.function.contributions(block)

@@ -197,5 +197,7 @@ def adding_up(parts: Array, totals: Array, fallback: Array) -> Array:
     pro, con = summed(pros), summed(cons)
     gross = (wanted + xp.sqrt(wanted**2 + 4 * pro * con)) / 2
     found = gross * pros / nonzero_or_one(pro) - (gross - wanted) * cons / nonzero_or_one(con)
-    shared = wanted * xp.where(con > 0, cons / nonzero_or_one(con), fallback / xp.sum(fallback))
+    shared = wanted * xp.where(
+        con > 0, cons / nonzero_or_one(con), fallback / nonzero_or_one(xp.sum(fallback))
+    )
     return way * unit * xp.where(pro > 0, found, shared)

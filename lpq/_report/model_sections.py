@@ -8,7 +8,7 @@ import numpy as np
 from lpq import plot
 from lpq._inspection.explanation.cards import PrototypeCard
 from lpq._inspection.explanation.description import details_of
-from lpq._printing import Table, as_objects, as_text, short_text
+from lpq._printing import Table, as_objects, as_text, short_text, side_by_side
 from lpq._report.blocks import SPECTRUM, Block, Card, Cards, Grid, Picture
 from lpq._report.study import Study
 from lpq.plot._effects import Sheet
@@ -78,6 +78,13 @@ def prototypes(study: Study) -> list[Block]:
             f"{'The prototypes' if study.compares_whole_rows else 'Typical cases'} as spectra."
         )
         blocks.append([Picture.of(plot.prototypes, found, caption=caption, size=SPECTRUM)])
+    elif typical := sorted(set(range(len(found.prototypes))) - {card.position for card in cards}):
+        table, cells = Table(column=study.names(study.shown)), found.prototypes[typical[:_CLASSES]]
+        for k, texts in zip(typical, side_by_side(cells[:, study.shown]), strict=False):
+            table[f"typical {as_text(found.prototype_labels.tolist()[k]) * (len(typical) > 1)}"] = (
+                texts
+            )
+        blocks += ["These are the medians and commonest levels in training.", Grid.of(table)]
     return blocks
 
 
@@ -93,7 +100,7 @@ def _card(study: Study, card: PrototypeCard) -> Card:
     size = short_text(float(f"{abs(card.effect):.2g}"))
     share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
     way, side = ("raises", "above") if card.effect > 0 else ("lowers", "below")
-    text = f"It {way} {unit} by {size}, for the {share} of the training rows that meet all of:"
+    text = f"It {way} {unit} by {size}, beside other rows, in the {share} that meet all of:"
     if study.compares_whole_rows:
         text = f"It stands for {share} of the rows. At it, {unit} is {size} {side} the average."
     ranges = [f"{as_text(study.names(j))} {own}" for j, own in card.ranges.items()]

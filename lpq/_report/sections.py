@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 
 from lpq import plot
+from lpq._inspection.explanation.description import details_of
 from lpq._inspection.validation.cohort import shift_in_words
 from lpq._inspection.validation.findings import STEADY
 from lpq._inspection.validation.results import recalibration_in_words, scores_in_words
@@ -47,9 +48,10 @@ def _summary(study: Study) -> list[Block]:
     result, data = study.result, study.data
     how = result.protocol
     if result.is_refitted:
-        how = (
-            f"The model was trained anew {len(next(iter(result.scores.values())))} times, each "
-            f"time without some of these {len(data.ids)} rows, and tested on those."
+        runs = len(next(iter(result.scores.values())))
+        how += (
+            f" The model was trained anew {runs} times, each time without some of these "
+            f"{len(data.ids)} rows, and tested on those."
             + " The rows of a group were held out together."
             * (data.groups is not None)
         )
@@ -70,7 +72,7 @@ def _summary(study: Study) -> list[Block]:
         baseline=table["baseline"],
     )
     table["meaning"] = as_objects(data.outcome.SCORES[name].meaning for name in result.scores)
-    return [how, headline, Grid.of(table), *_leading(study), *_shifted(study)]
+    return [how.strip(), headline, Grid.of(table), *_leading(study), *_shifted(study)]
 
 
 def _validation(study: Study) -> list[Block]:
@@ -200,7 +202,8 @@ def _findings(study: Study) -> list[Block]:
         table["p-value"] = found["p_value"]
     sides = study.data.outcome.sides
     signs = (np.nan_to_num([found[kind + side] for side in sides]) for kind in ("direction", "use"))
-    table |= study.data.outcome.ways(*signs)
+    *_, use = ways = study.data.outcome.ways(*signs)
+    table |= Table(ways, **{use: np.where(_turning(study, found), "see its effect", ways[use])})
     if not found["against_data"].any():
         return [text, Grid.of(table)]
     table["against the data"] = np.where(found["against_data"], "yes", "")
@@ -209,6 +212,14 @@ def _findings(study: Study) -> list[Block]:
         f"would suggest. It may serve to correct a related {what}, and is no marker by itself."
     )
     return [text, Grid.of(table), against]
+
+
+def _turning(study: Study, found: Table) -> list[bool]:
+    """For each of these findings, whether its effect goes both ways."""
+    names, curves = study.description.feature_names, details_of(study.description).curves.fit
+    if study.is_spectrum or curves is None:
+        return [False] * len(found["importance"])
+    return [name in names and curves[names.index(name)].turns for name in found["feature"]]
 
 
 def _cautions(study: Study) -> list[str]:

@@ -158,7 +158,7 @@ def with_series(frame: Any, position: int, column: pd.Series, keeps_dtype: bool)
         dtype = frame.dtypes.iloc[position]
         if keeps_dtype and isinstance(dtype, pd.ArrowDtype):
             column = _in_arrow(column, dtype.pyarrow_dtype).to_pandas(types_mapper=pd.ArrowDtype)
-        copy.isetitem(position, column.array)
+        copy.isetitem(position, column.set_axis(copy.index))
         return copy
     name = frame.columns[position] if is_polars_dataframe(frame) else frame.column_names[position]
     if is_polars_dataframe(frame):

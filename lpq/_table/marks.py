@@ -51,15 +51,16 @@ class Marks(NamedTuple):
     def is_known(self) -> bool:
         return bool(len(self.bits))
 
+    def hits(self, cells: NDArray[Any]) -> NDArray[Any]:
+        """For each of the different rows among these, whether its bit is set."""
+        keys = np.unique(self._keys(cells[:, self.columns]))
+        return np.unpackbits(self.bits)[self._places(keys)] > 0
+
     def are_among(self, cells: NDArray[Any]) -> bool:
         """Whether more of these look like training rows than chance explains, or nearly all."""
-        bits = np.unpackbits(self.bits)
-        keys = np.unique(self._keys(cells[:, self.columns]))
-        hits = int(bits[self._places(keys)].sum())
-        chance = bits.mean() + (1 - bits.mean()) * self.repeats
-        return bool(
-            hits >= _NEARLY_ALL * len(keys) or bdtrc(hits - 1, len(keys), chance) < _SURPRISE
-        )
+        hits, filled = self.hits(cells), np.unpackbits(self.bits).mean()
+        p_value = bdtrc(hits.sum() - 1, len(hits), filled + (1 - filled) * self.repeats)
+        return bool(hits.mean() >= _NEARLY_ALL or p_value < _SURPRISE)
 
     def _keys(self, cells: NDArray[Any]) -> NDArray[Any]:
         steps = np.clip(np.round((cells - self.origins) / self.steps), -(2.0**40), 2.0**40)

@@ -1,6 +1,7 @@
 """`counterfactual`: the nearest row that gets another label."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -190,12 +191,17 @@ def _in_users_terms(
     values = subject.pipeline.undone(subject.model.space.encoding.decode(whole))[0]
     digits = np.finfo(whole.dtype).precision - (whole.itemsize > 4)
 
-    def tidy(value: Any) -> Any:  # steps of 0.1 and undone scalers leave dust
-        is_number = isinstance(value, float | np.floating)
-        return float(f"{value:.{digits}g}") if is_number else value
+    def tidy(value: Any, old: Any) -> Any:  # steps of 0.1 and undone scalers leave dust
+        if not isinstance(value, float | np.floating):
+            return value
+        is_dust = isinstance(old, Real) and abs(value) < abs(float(old)) * 10.0**-digits
+        return 0.0 if is_dust else float(f"{value:.{digits}g}")
 
     changes = {
-        place: {row: tidy(values[row, j]) for row in np.flatnonzero(is_changed[:, j]).tolist()}
+        place: {
+            row: tidy(values[row, j], subject.cells[row, j])
+            for row in np.flatnonzero(is_changed[:, j]).tolist()
+        }
         for j, place in enumerate(subject.places)
         if is_changed[:, j].any()
     }

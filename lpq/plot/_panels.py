@@ -94,7 +94,7 @@ def draw_numbers(ax: Axes, panel: Panel, codes: list[int], look: Any) -> None:
         (low - step / 2, high + step / 2 + step * (low == high)),
         weights=shares,
     )
-    gap = back(high + 3 * step)
+    gap = float(back(high + 3 * step))
     band = None if panel.band is None else panel.band[is_known]
     for code in codes:
         line(ax, x, curve.values[is_known], band, code, look(code))

@@ -12,17 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lpq
+from lpq._estimators.base import prototypes_of
 from tests.clinic import clinic
 from tests.estimators.test_combinations import DISSIMILARITIES, NO_MATRIX, X, y
 from tests.learners import TRAINED, make
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
-
-def differences(model, found, rows):
-    """Scaled, from the winner and from the rival; and the sum of the two distances."""
-    z = [(rows - model.prototypes_[index]) / model.scale_ for index in (found.winner, found.rival)]
-    return *z, (found.winner_distance + found.rival_distance)[:, None]
 
 
 def test_a_hand_worked_decision():
@@ -31,43 +26,35 @@ def test_a_hand_worked_decision():
     found = lpq.explain(model, [[0, -1]])  # the second nearest, (1, 1), is no rival
     assert (found.winner, found.rival, found.label, found.rival_label) == (1, 2, "a", "b")
     assert (found.winner_distance, found.rival_distance) == (1, 6)
-    assert_allclose(found.shares, [[4 / 7, 1 / 7]])
+    assert_allclose([found.margin[0], found.shares.sum()], 5 / 7)
+    assert found.near.tolist() == [[False, True, False, False]]
     assert found.row(0)["feature"].tolist() == ["x0", "x1"]
 
 
 @pytest.mark.parametrize("p", [0.5, 1, 2, 3])
-def test_under_relevances_a_share_is_the_difference_of_two_terms(p):
-    model = lpq.GRLVQ(p=p, smoothing="exact", solver="adam", max_iter=9, random_state=0).fit(X, y)
+def test_a_clusterers_contribution_is_the_difference_of_two_terms(p):
+    d = lpq.Lp(p, smoothing="exact")
+    model = lpq.KMeans(3, dissimilarity=d, solver="adam", max_iter=2, random_state=0).fit(X)
     found = lpq.explain(model, X)
-    own, rival, both = differences(model, found, X)
-    expected = 4 * model.relevances_ * (abs(rival) ** p - abs(own) ** p) / both
-    assert_allclose(found.shares, expected, atol=1e-12)
-
-
-def test_under_a_matrix_a_pair_of_features_splits_its_term_evenly():
-    model = lpq.GMLVQ(regularization=0, max_iter=5).fit(X, y)
-    found, quadratic = lpq.explain(model, X), model.omega_.T @ model.omega_
-    own, rival, both = differences(model, found, X)
-    expected = (rival * (rival @ quadratic) - own * (own @ quadratic)) / both
-    assert_allclose(found.shares, expected, atol=1e-12)
-
-
-@pytest.mark.parametrize("d", [lpq.Lp(1, alpha=3), lpq.Lp(math.inf, alpha=3), "cosine"], ids=str)
-def test_other_shares_are_integrated_gradients(d):
-    model = lpq.GMLVQ(dissimilarity=d, regularization=0, max_iter=3).fit(X, y)
-    found, omega = lpq.explain(model, X[:1]), model.omega_
-    x, *pair = (
-        np.r_[X[:1], model.prototypes_[[*found.winner, *found.rival]]] - model.mean_
-    ) / model.scale_
-
-    def parts(w):
-        def slope(t):
-            return model.dissimilarity_.gradient(omega @ (w + t * (x - w)), omega @ w)[0] @ omega
-
-        return (x - w) * quad_vec(slope, 0, 1)[0]
-
+    own, rival = (
+        (X - model.cluster_centers_[k]) / model.scale_ for k in (found.winner, found.rival)
+    )
+    assert_allclose(found.contributions, abs(rival) ** p - abs(own) ** p, atol=1e-9)
     both = found.winner_distance + found.rival_distance
-    assert_allclose(found.shares[0], (parts(pair[1]) - parts(pair[0])) / both, atol=1e-4)
+    assert_allclose(found.shares, found.contributions / both[:, None], atol=1e-12)
+
+
+@pytest.mark.parametrize("d", [lpq.Lp(2), lpq.Lp(math.inf, alpha=3), "cosine"], ids=str)
+def test_a_distance_that_is_no_sum_is_split_by_integrated_gradients(d):
+    model = lpq.GMLVQ(dissimilarity=d, regularization=0, max_iter=3).fit(X, y)
+    fitted, omega = prototypes_of(model), model.omega_
+    x, w = (np.r_[X[:1], model.prototypes_[1:2]] - model.mean_) / model.scale_
+
+    def slope(t):
+        return model.dissimilarity_.gradient(omega @ (w + t * (x - w)), omega @ w)[0] @ omega
+
+    found = fitted.space.parts(x[None, :], fitted.scaled, np.array([1]))[0]
+    assert_allclose(found, (x - w) * quad_vec(slope, 0, 1)[0], atol=1e-3 * abs(found).sum())
 
 
 @pytest.mark.parametrize("name", DISSIMILARITIES)
@@ -117,8 +104,8 @@ def test_a_case_has_the_rows_id_probability_cells_and_gaps():
     for side in "winner", "rival":
         assert case[side].tolist() == model.prototypes_[getattr(found, side)[i]].tolist()
     assert_allclose(found.probability, model.predict_proba(frame).max(axis=1))
-    assert str(found.row(i)).startswith(f"row P{i}; winner")
-    assert re.search(r"site +0\.000 +missing", str(found.row(i)))
+    assert str(found.row(i)).startswith(f"row P{i}: {found.label[i]} (P = ")
+    assert re.search(r"site +\S+ +missing", str(found.row(i)))
     assert "P3 " in str(found)
     assert "P3 " in str(lpq.reject(model, frame))
     with pytest.raises(IndexError, match="integer is never an ID"):

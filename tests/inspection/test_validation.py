@@ -84,6 +84,7 @@ def test_the_findings_give_direction_and_stability():
     table, labels = planted(90, 12, 2.5)
     found = pd.DataFrame(validate(lpq.GRLVQ(), table, labels).findings(top=4)).set_index("feature")
     assert list(found) == [
+        "importance",
         "relevance",
         "spread",
         "in_top",

@@ -153,3 +153,40 @@ def test_slips_are_named():
         lpq.counterfactual(model, WINE, "1")
     with pytest.raises(ValueError, match="cannot go back through the step 'pca'"):
         lpq.counterfactual(make_pipeline(PCA(2), lpq.GLVQ()).fit(X, y), X)
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [lpq.Classifier(max_prototypes=2), lpq.GMLVQ(), make_pipeline(StandardScaler(), lpq.GLVQ())],
+    ids=["curves", "matrix", "scaled"],
+)
+def test_dummies_change_as_the_levels_of_one_column(model, drop_first):
+    frame, labels = clinic(300)
+    frame = pd.get_dummies(frame[["age", "site", "stage"]].dropna(), drop_first=drop_first)
+    found = lpq.counterfactual(model.fit(frame, labels[frame.index]), frame[:40], fixed="age")
+    assert found.found.all()
+    assert found.rows.dtypes.equals(frame.dtypes)
+    for column in "site", "stage":
+        assert set(found.rows.filter(like=column).sum(axis=1)) <= {1, 1 - drop_first}
+    assert_array_equal(found.n_changed, (found.rows != frame[:40]).sum(axis=1))
+    assert set(found.distance) <= {1, 2}
+    held = lpq.counterfactual(model, frame[:5], fixed=["stage_grave"]).rows
+    assert held.filter(like="stage").equals(frame[:5].filter(like="stage"))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([1, 2, "3+"]),
+        pd.Series(pd.to_timedelta([1, 5, 9], "D"), dtype=pd.ArrowDtype(pa.duration("s"))),
+        pd.Series(pd.arrays.ArrowExtensionArray(pa.array(list("abc")).dictionary_encode())),
+    ],
+    ids=["mixed", "durations", "dictionary"],
+)
+def test_a_column_of_an_odd_type_gets_cells_of_that_type(column):
+    codes = np.arange(90) % 3
+    frame = pd.DataFrame({"noise": np.sin(np.arange(90)), "odd": column.take(codes).array})
+    found = lpq.counterfactual(lpq.GRLVQ().fit(frame, codes == 2), frame[:6], fixed="noise")
+    assert found.found.all()
+    assert found.rows.dtypes.equals(frame.dtypes)

@@ -13,6 +13,7 @@ from lpq._printing import Table, as_objects
 from lpq._table.column import Column
 
 _ONE_DEVIATION = [0.16, 0.84]  # the quantiles that lie so far on either side of a normal mean
+_TURN = 0.3  # of the larger of a rise and a fall
 
 
 class Curve(NamedTuple):
@@ -31,6 +32,16 @@ class Curve(NamedTuple):
     @property
     def size(self) -> float:
         return float(self.shares @ np.abs(self.values).sum(axis=1))
+
+    @property
+    def turns(self) -> bool:
+        """Whether its largest output both rises and falls notably, where the rows lie."""
+        values = self.values[~np.isnan(self.places) & (self.shares > 0)]
+        if self.column.kind == "unordered" or not len(values):
+            return False
+        own = values[:, np.ptp(values, axis=0).argmax()]
+        rise, fall = (np.max(way * own - np.minimum.accumulate(way * own)) for way in (1, -1))
+        return bool(min(rise, fall) > _TURN * max(rise, fall))
 
     def at(self, other: "Curve") -> NDArray[Any]:
         """Its values at the places of another model's curve, and NaN where it has none."""

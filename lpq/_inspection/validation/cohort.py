@@ -24,9 +24,11 @@ PREFIT = "prefit"
 _SAMPLES = 1, 8  # that are looked at, in times the size of a census
 _ROUNDING = 1e-6  # of a column's range
 
-Origin = Literal["unfitted", "unknown", "seen", "new"]
+Origin = Literal["unfitted", "unknown", "training", "seen", "new"]
 
 _NOT_REFITTED = {
+    "training": "The given model was tested on its training rows, without refitting. So the scores "
+    "are too good.",
     "new": "The given model was tested on rows that it never saw, without refitting.",
     "unknown": "The given model was tested without refitting. It does not record its training "
     "rows, so the scores hold only if it never saw these.",
@@ -35,6 +37,7 @@ _NOT_REFITTED = {
 }
 _REFITTED = {
     "unfitted": "",
+    "training": "These are the given model's training rows, so it was cross-validated.",
     "new": "The given model was not tested: it was cross-validated on these rows, as was asked.",
     "unknown": "It is not known whether the given model was trained on these rows, so it was "
     "cross-validated.",
@@ -59,7 +62,7 @@ class Protocol(NamedTuple):
             raise ValueError(
                 "permutations needs refitting. Leave it out, or pass the unfitted model."
             )
-        if (origin := _origin(model, X)) == "seen":
+        if (origin := _origin(model, X)) in ("training", "seen"):
             warn(_NOT_REFITTED[origin])
         return cls(origin, False)
 
@@ -82,9 +85,11 @@ def _origin(model: Any, X: Any) -> Origin:
             samples = [_cells(pipeline, X, times) for times in _SAMPLES]
     except (TypeError, ValueError, KeyError):  # a table of other columns
         return "unknown"
+    is_as_long = samples[0].rows == census.rows
+    if any(census.marks.are_among(sample.cells) for sample in samples):
+        return "training" if is_as_long and census.marks.hits(samples[0].cells).all() else "seen"
     # A step may give its training rows other values at `fit` than later, as a TargetEncoder does.
-    is_alike = bool(pipeline.steps) and samples[0].rows == census.rows
-    return "seen" if is_alike or any(census.marks.are_among(s.cells) for s in samples) else "new"
+    return "seen" if is_as_long and pipeline.steps else "new"
 
 
 class _Sample(NamedTuple):
@@ -121,6 +126,13 @@ def shift_of(pipeline: FittedPipeline, X: Any, weights: NDArray[Any] | None) -> 
         level = len(gaps) - 1 if len(gaps) == 2 else np.abs(gaps).argmax()
         differences[j], typical[:, j], shares[:, j] = gaps[level], level, both[:, level]
         is_outside[:, j] = False
+    ends = np.array([low, high])
+    has_two = ((cells == low) | (cells == high) | np.isnan(cells)).all(axis=0) & (low < high)
+    has_two &= (old.quantiles[:, None] == ends).any(axis=1).all(axis=0) & np.isnan(shares[0])
+    typical[:, has_two] = high[has_two]
+    shares[:, has_two] = ((np.array([old.means, new.means]) - low) / nonzero_or_one(high - low))[
+        :, has_two
+    ]
     training, here = pipeline.in_users_terms(typical)
     table = Table(feature=as_objects(pipeline.columns(X).kept_names), training=training, here=here)
     table |= {"share_in_training": shares[0], "share_here": shares[1], "difference": differences}
@@ -147,7 +159,7 @@ def shift_in_words(shift: Table) -> Table:
     ):
         pairs = zip(cells, shares, strict=True)
         table[title] = as_objects(
-            cell if share != share else f"{share:.0%} {cell}" for cell, share in pairs
+            cell if share != share else f"{cell} in {share:.0%}" for cell, share in pairs
         )
     table["difference"] = as_objects("" if d != d else f"{d:+.2f}" for d in shift["difference"])
     pairs = zip(shift["missing_in_training"], shift["missing_here"], strict=True)

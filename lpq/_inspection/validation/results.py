@@ -45,7 +45,7 @@ class Validation(Findings):
     shift : dict of arrays
         If an lpq model was not refitted, how these rows differ from its training rows. Each
         "feature" has its median in "training" and "here", and the "difference" of the means in
-        standard deviations. For unordered levels it is the one that differs most, with its
+        standard deviations. For levels and flags it is the one that differs most, with its
         "share_in_training" and "share_here". Then come the shares "missing_in_training" and
         "missing_here", and that "outside" the training range.
     r2, r2_std, rmse, rmse_std, mae : float

@@ -91,8 +91,8 @@ PARTS = {
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
     "census": _part(
         Census,
-        *("rows", "quantiles", "means", "deviations", "missing", "level_shares", "dummies"),
-        *("is_smooth", "marks"),
+        *("rows", "quantiles", "medians", "means", "deviations", "missing", "level_shares"),
+        *("dummies", "is_smooth", "marks"),
     ),
     "marks": _part(Marks, "bits", "columns", "origins", "steps", "repeats"),
     "scaling": _part(Scaling, "mean", "scale", "used", "kept", "spread", "warp"),

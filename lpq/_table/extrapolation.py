@@ -1,10 +1,8 @@
 """Cells of new rows that lie far outside all that training saw."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, as_dtype_of, read, take_rows, to_host
@@ -69,10 +67,10 @@ def are_wild(seen: Fences, X: Array) -> Array:
     return is_wild & array_namespace(X).isfinite(X)
 
 
-def tame_cells(encoding: Encoding, seen: Fences, X: Array) -> NDArray[Any]:
+def tame_cells(encoding: Encoding, seen: Fences, X: Array) -> Array:
     """From features to `Encoding.cells`, with a gap for each wild one."""
-    xp = array_namespace(X)
-    return encoding.nearest_cells(xp.where(are_wild(seen, X), math.nan, X))
+    X = array_namespace(X).where(are_wild(seen, X), math.nan, X)
+    return X if encoding.n_features == encoding.width else encoding.nearest_cells(X)
 
 
 def room_before_wild(seen: Fences, X: Array) -> Array:

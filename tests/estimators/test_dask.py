@@ -102,7 +102,7 @@ def test_a_large_table_is_never_gathered_and_starts_as_in_memory(monkeypatch):
     monkeypatch.setattr(da.Array, "compute", None)
     model = lpq.GMLVQ(p=1, n_components=2, max_iter=2)
     found = clone(model).fit(da.from_array(rows, 7000), da.from_array(labels, 7000))
-    assert [len(block.X) for block in arrived] == [200, *[4096] * 4]
+    assert [len(block.X) for block in arrived] == [4096] * 4
     assert_same(found, model.fit(rows, labels))
 
 

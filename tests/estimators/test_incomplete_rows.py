@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lpq
+from lpq._estimators.base import prototypes_of
 from tests.learners import TRAINED, make
 from tests.persistence.models import FRAME
 
@@ -106,7 +107,9 @@ def test_a_pickle_holds_no_training_row_and_a_later_change_to_x_does_no_harm():
     rows, incomplete = X.copy(), keeping(X, 0.3)
     model, twin = (lpq.NearestPrototypeClassifier().fit(table, y) for table in (rows, X))
     rows[:] = 0
-    assert len(pickle.dumps(model)) < X.nbytes / 3  # a basis of 30 × 30, and a score for each row
+    pickled, census = pickle.dumps(model), pickle.dumps(prototypes_of(model).space.census)
+    assert len(pickled) - len(census) < X.nbytes / 3  # a basis of 30 × 30, and a score a row
+    assert not any(row[:4].tobytes() in pickled for row in X)
     assert_array_equal(model.predict_proba(incomplete), twin.predict_proba(incomplete))
 
 

@@ -91,7 +91,8 @@ def test_copies_and_long_tables_are_known_again_and_chance_twins_are_not():
 
     cases, coarse = random.normal(size=(400, 4)), random.integers(6, size=(2000, 4))
     assert not is_new(cases[:200].repeat(2, axis=0), cases)
-    assert not is_new(long := random.normal(size=(200_000, 2)), long[::-1])
+    long = random.normal(size=(200_000, 2))
+    assert not is_new(long, long[::-1])
     assert is_new(long, random.normal(size=(5000, 2)))
     assert is_new(coarse[:1000], coarse[1000:])
     assert not is_new(coarse[:1000], coarse[:1000])

@@ -84,10 +84,10 @@ def test_the_findings_give_direction_and_stability():
     table, labels = planted(90, 12, 2.5)
     found = pd.DataFrame(validate(lpq.GRLVQ(), table, labels).findings(top=4)).set_index("feature")
     assert list(found) == [
-        "importance",
         "relevance",
         "spread",
         "in_top",
+        "importance",
         "direction 0",
         "direction 1",
         "use 0",

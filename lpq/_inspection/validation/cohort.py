@@ -21,7 +21,8 @@ from lpq._table.reading import without_empty_rows
 
 PREFIT = "prefit"
 
-_SAMPLES = 1, 8  # that are looked at, in times the size of a census
+_SAMPLES = 1, 32  # that are looked at, in times the size of a census
+_ALL = 0.98  # of the rows: rounding may move a few
 _ROUNDING = 1e-6  # of a column's range
 
 Origin = Literal["unfitted", "unknown", "training", "seen", "new"]
@@ -87,7 +88,11 @@ def _origin(model: Any, X: Any) -> Origin:
         return "unknown"
     is_as_long = samples[0].rows == census.rows
     if any(census.marks.are_among(sample.cells) for sample in samples):
-        return "training" if is_as_long and census.marks.hits(samples[0].cells).all() else "seen"
+        return (
+            "training"
+            if is_as_long and census.marks.hits(samples[0].cells).mean() > _ALL
+            else "seen"
+        )
     # A step may give its training rows other values at `fit` than later, as a TargetEncoder does.
     return "seen" if is_as_long and pipeline.steps else "new"
 
@@ -103,7 +108,7 @@ def _cells(pipeline: FittedPipeline, X: Any, times: int) -> _Sample:
     with on_its_device(space.like):
         rows = table_for(pipeline.final, pipeline.transform(X)).values
         positions = sample_positions(rows.shape[0], times * Census.size(rows.shape[1]))
-        cells = tame_cells(space.encoding, space.seen, take_rows(rows, positions))
+        cells = to_host(tame_cells(space.encoding, space.seen, take_rows(rows, positions)))
     return _Sample(cells, positions, rows.shape[0])
 
 

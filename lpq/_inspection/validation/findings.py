@@ -137,11 +137,11 @@ class Findings:
         """Of the features or the bands that this makes of a row for each run."""
         importances = summed(self._importances)
         ranks = np.argsort(np.argsort(-importances, axis=1, stable=True), axis=1)
-        table = Table(importance=importances.mean(axis=0))
+        table = Table()
         if self.relevances is not None:
             table["relevance"], table["spread"] = mean_and_spread(summed(self._relevances))
         in_top = np.mean((ranks < check_count("top", top)) & (importances > 0), axis=0)
-        return Table(table, in_top=in_top)
+        return Table(table, in_top=in_top, importance=importances.mean(axis=0))
 
     def _check_has_findings(self) -> None:
         if self.feature_names is None:

@@ -31,7 +31,7 @@ def photograph(report):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 1300})
+        page = browser.new_page(viewport={"width": 1000, "height": 1850})
         page.goto(report.as_uri())
         page.screenshot(path=report.with_name("report.png"))
 

@@ -38,7 +38,7 @@ def effects(study: Study) -> list[Block]:
         f"Each picture shows what one column adds to {sheet.verdicts.unit}, on average over the "
         f"other columns. Grey bars show where the training rows lie.{band}"
     )
-    if "log-odds" in sheet.verdicts.unit:
+    if sheet.verdicts.unit.startswith("the log-odds"):
         text += " Adding 0.7 doubles the odds, and adding 2.3 makes them ten times as large."
     if len(shown) < len(sheet.names):
         share = study.description.importances[shown].sum()

@@ -101,7 +101,14 @@ class Sheet:
     def name_outputs(self, ax: Axes, codes: Sequence[int]) -> None:
         if len(outputs := self.verdicts.outputs) > 1:
             handles = [Line2D([], [], **self._look(code)) for code in codes]
-            style.legend(ax, handles, [outputs[code] for code in codes])
+            style.legend(ax, handles, [outputs[code] for code in codes], above=True)
+            if ax.get_title() and len(codes) <= style.BESIDE:  # the legend stands below the title
+                ax.set_title(
+                    ax.get_title(),
+                    fontsize="medium",
+                    pad=10 + 13 * -(-len(codes) // 3),
+                    **style.LITERAL,
+                )
 
     def _look(self, code: int) -> dict[str, Any]:
         return style.line(code) if len(self.verdicts.outputs) > 1 else {"color": style.colour(0)}
@@ -153,7 +160,7 @@ def effects(
         sheet.draw(panel, own, limits)
         if place % _SIDE_BY_SIDE == 0:
             own.set_ylabel(f"effect on\n{sheet.verdicts.unit}", **style.LITERAL)
-        if place == 0 or len(sheet.verdicts.outputs) > len(style.COLOURS):
+        if place < _SIDE_BY_SIDE or len(sheet.verdicts.outputs) > len(style.COLOURS):
             sheet.name_outputs(own, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
     return grid[0] if ax is None else ax
 

@@ -15,6 +15,7 @@ from lpq._printing import as_text
 COLOURS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"
 SLATE, GREY = "#4A5568", "#777777"  # for what belongs to no class
 _MARKERS, _DASHES = "os^DvP<X>", ("-", "--", "-.", ":")
+BESIDE = 5  # entries: a longer legend stands beside its axes
 SIGNED, UNSIGNED = "RdBu_r", "cividis"
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -59,7 +60,8 @@ def legend(
     where: dict[str, Any] = {}
     if above:
         where = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
-    if outside or len(names) > 5:
+        where |= {"columnspacing": 1, "handlelength": 1.6}
+    if outside or len(names) > BESIDE:
         where = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": -(-len(names) // 16)}
     # matplotlib would drop a label that begins with an underscore.
     made = ax.legend(handles, ["-"] * len(names), fontsize="small", **where)

@@ -150,9 +150,9 @@ def test_reasons_are_in_the_users_units_and_name_levels_and_gaps():
     found = lpq.explain(lpq.Regressor().fit(X, y), pd.DataFrame({"dose": [20], "ward": "b"}))
     ward, dose = found.reasons(0)
     assert ward.startswith("ward is b, where most often it is a. That raises the prediction by 6")
-    assert dose.startswith("dose is 20, below the usual 250. That lowers the prediction by 2")
+    assert dose.startswith("dose is 20, below the usual 240. That lowers the prediction by 2")
     scaled = make_pipeline(StandardScaler(), lpq.GLVQ()).fit(X[["dose"]], X["dose"] > 300)
-    assert "490, above the usual 250." in lpq.explain(scaled, X[["dose"]]).reasons(49)[0]
+    assert "490, above the usual 240." in lpq.explain(scaled, X[["dose"]]).reasons(49)[0]
     X["dose"] = np.where(np.arange(200) % 2, np.sin(np.arange(200)), np.nan)
     X["age"] = np.cos(np.arange(200))
     told = lpq.Classifier().fit(X, X["dose"].isna())

@@ -221,6 +221,13 @@ def account_of(
     return dict(zip(keys, results, strict=True))
 
 
+def toward_classes(model: Prototypes, table: InputTable, codes: NDArray[Any]) -> NDArray[Any]:
+    """The contributions to the lead of each row's given class over its rival, in NumPy."""
+    found = account_of(model.without_calibration(), table, codes)
+    found = {key: to_host(values) for key, values in found.items()}
+    return np.reshape(model.verdicts.side(found), (-1, 1)) * found["contributions"].astype(float)
+
+
 def shares_in(explanation: Explanation, position: Any) -> tuple[NDArray[Any], Verdicts, Any, bool]:
     """For a picture: a row's shares, their words, its case, and whether it is a spectrum."""
     verdicts, case = explanation._verdicts, explanation._case(position)[1]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from lpq._arguments import check_count
-from lpq._arrays import on_device, to_host
-from lpq._inspection.explanation.explain import account_of
+from lpq._arrays import on_device
+from lpq._inspection.explanation.explain import toward_classes
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.comparison import mean_with_interval, ratio_of_rows
 from lpq._inspection.validation.folds import (
@@ -72,7 +72,7 @@ def panels(
 
     Each fold fits the model on all columns, keeps the best, and fits it again, from size to size.
     No choice sees the rows that it is tested on. The best columns are the one in which the classes
-    differ most, and those whose shares in `explain` speak most for the right class.
+    differ most, and those whose contributions speak most for the right class.
 
     Parameters
     ----------
@@ -188,7 +188,6 @@ def _ranked(model: Any, data: LabelledTable, rows: Any, train: NDArray[Any], siz
     columns = kept[[column for column, _ in keys]]
     np.maximum.at(differences, columns, np.nan_to_num(np.abs(directions)).max(axis=0))
     codes = np.searchsorted(pipeline.final.classes_, data.classes[data.codes[train]])
-    found = account_of(pipeline.model.without_calibration(), table, codes)
-    supports[kept] = to_host(found["shares"]).mean(axis=0)
+    supports[kept] = toward_classes(pipeline.model, table, codes).mean(axis=0)
     supports[differences[:size].argmax()] = np.inf  # a single marker has none to correct it
     return np.lexsort((-differences[:size], -supports[:size]))

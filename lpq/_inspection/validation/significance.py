@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from lpq._arrays import nonzero_or_one, to_host
-from lpq._inspection.explanation.explain import account_of
+from lpq._arrays import nonzero_or_one
+from lpq._inspection.explanation.explain import toward_classes
 from lpq._inspection.pipelines import Columns, FittedPipeline
 from lpq._inspection.validation.folds import LabelledTable, in_parallel
-from lpq._model.supervised import importances_of
 
 # A feature is not tested if it has under this share of the mean importance, and R² falls by less
 # than that without it.
@@ -56,29 +55,26 @@ def _evidence(model: Any, data: LabelledTable, order: NDArray[Any]) -> tuple[Col
     with warnings.catch_warnings():  # the folds have warned already, and noise need not converge
         warnings.simplefilter("ignore")
         pipeline = FittedPipeline.of(data.fitted(clone(model), data.X, data.every_row))
-    found = account_of(pipeline.model.without_calibration(), pipeline.table(data.X), data.codes)
-    margin, shares = (
-        to_host(found["margin"]).astype(float)[:, None],
-        to_host(found["shares"]).astype(float),
-    )
-    spread = shares.std(axis=0)
+    parts = toward_classes(pipeline.model, pipeline.table(data.X), data.codes)
+    lead = parts.sum(axis=1, keepdims=True)
+    spread = parts.std(axis=0)
     # The typical spread keeps out a feature that is steady, but that the model hardly uses.
-    support = np.maximum(shares.mean(axis=0), 0) / nonzero_or_one(spread + np.median(spread))
-    # A feature that cancels the noise of another speaks for no class, but the margins scatter
+    support = np.maximum(parts.mean(axis=0), 0) / nonzero_or_one(spread + np.median(spread))
+    # A feature that cancels the noise of another speaks for no class, but the leads scatter
     # without it. This is the partial F of a regression.
-    with_all, without = _unexplained(margin), _unexplained(margin - shares)
+    with_all, without = _unexplained(lead), _unexplained(lead - parts)
     need = np.sqrt(np.maximum(without / with_all - 1, 0))
     evidence = np.c_[support, need]
-    contributions = to_host(found["contributions"]).astype(float)[:, :, None]
-    is_faint = importances_of(contributions, np.ones(len(shares))) < _FAINT / len(support)
+    sizes = np.abs(parts).mean(axis=0)
+    is_faint = sizes < _FAINT * sizes.mean()
     evidence[is_faint & (without - with_all < _DISPENSABLE)] = 0
     return pipeline.columns(data.X), evidence
 
 
-def _unexplained(margins: NDArray[Any]) -> NDArray[Any]:
-    """1 − R² for each column: near 0 if all its margins are alike and positive, and 1 by chance."""
-    mean_square = nonzero_or_one(np.mean(margins**2, axis=0))
-    return np.maximum(1 - np.maximum(margins.mean(axis=0), 0) ** 2 / mean_square, 1e-12)
+def _unexplained(leads: NDArray[Any]) -> NDArray[Any]:
+    """1 − R² for each column: near 0 if all its leads are alike and positive, and 1 by chance."""
+    mean_square = nonzero_or_one(np.mean(leads**2, axis=0))
+    return np.maximum(1 - np.maximum(leads.mean(axis=0), 0) ** 2 / mean_square, 1e-12)
 
 
 def _shuffled(data: LabelledTable, random: np.random.RandomState) -> NDArray[Any]:

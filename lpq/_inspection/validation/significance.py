@@ -56,6 +56,8 @@ def _evidence(model: Any, data: LabelledTable, order: NDArray[Any]) -> tuple[Col
         warnings.simplefilter("ignore")
         pipeline = FittedPipeline.of(data.fitted(clone(model), data.X, data.every_row))
     parts = toward_classes(pipeline.model, pipeline.table(data.X), data.codes)
+    squares = parts.sum(axis=1, keepdims=True) ** 2
+    parts = parts / nonzero_or_one(np.sqrt(squares + squares.mean()))  # so no far row decides
     lead = parts.sum(axis=1, keepdims=True)
     spread = parts.std(axis=0)
     # The typical spread keeps out a feature that is steady, but that the model hardly uses.

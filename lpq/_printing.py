@@ -95,6 +95,11 @@ def short_text(cell: Any) -> str:
     )
 
 
+def rough_text(figure: float) -> str:
+    """To three digits."""
+    return short_text(float(f"{figure:.3g}"))
+
+
 def side_by_side(rows: NDArray[Any]) -> NDArray[Any]:
     """Rows of a user's table as text, with the digits that tell them apart in each column."""
 

@@ -120,6 +120,12 @@ def test_a_new_cohort_is_reported_on_with_the_given_model(tmp_path):
     assert "anew" not in page
 
 
+def test_a_flood_of_gaps_counts_as_a_shift(tmp_path):
+    (X, y), (new, truth), path = clinic(200), clinic(150, 1), tmp_path / "a.html"
+    lpq.report(lpq.GRLVQ().fit(X, y), new.assign(age=new["age"].mask(new.index > 30)), truth, path)
+    assert "differ from the training rows in age" in path.read_text("utf-8")
+
+
 def test_slips_show_before_the_validation(tmp_path):
     X, y = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
     with pytest.raises(FileNotFoundError, match="no folder"):

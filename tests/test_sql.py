@@ -67,6 +67,18 @@ def test_a_classifier_with_prototypes_and_prices_takes_gaps_and_unknown_levels()
     assert_agrees(model, NEW)
 
 
+@pytest.mark.parametrize("labels", [("no", "yes"), (3, 7)])
+def test_a_classifier_of_curves_alone_gives_its_labels(labels):
+    model = lpq.Classifier(max_prototypes=2).fit(X, np.where(X["age"] > 55, *labels))
+    assert_agrees(model, NEW)
+    assert type(answers(model, NEW, "sqlite")["label"].tolist()[0]) is type(labels[0])
+
+
+def test_any_blank_around_a_level_is_ignored():
+    model = lpq.Regressor().fit(X, X["age"] + 30 * (X["site"] == "west"))
+    assert_agrees(model, X[:4].assign(site=["west\t", "west\r\n", "\xa0west", "  west"]))
+
+
 def test_a_regressor_carries_its_trends_on_and_keeps_its_floor():
     model = lpq.Regressor(max_prototypes=4).fit(X, (X["age"] - 15) * (1 + (X["site"] == "west")))
     assert model.predict(NEW).min() == 0

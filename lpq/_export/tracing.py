@@ -30,7 +30,8 @@ def exportable(model: Any, caller: str) -> Estimator:
     if pipeline.steps:
         raise TypeError(
             f"{caller} cannot export the step {pipeline.steps[0][0]!r}. Fit the model without it, "
-            "since lpq scales, encodes and skips gaps by itself, or export model[-1] alone."
+            "since lpq scales, encodes and skips gaps by itself. An export of model[-1] alone "
+            "would need rows that have gone through the earlier steps."
         )
     return pipeline.final
 

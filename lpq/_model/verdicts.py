@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import to_host
-from lpq._printing import Table, as_text, short_text
+from lpq._printing import Table, as_text, rough_text, short_text
 
 Account: TypeAlias = Mapping[str, Any]
 
@@ -49,7 +49,7 @@ class Verdicts:
     def effect(self, contribution: float, case: Account) -> str:
         """The end of a sentence that begins with "That"."""
         way = "raises" if contribution > 0 else "lowers"
-        return f"{way} {self.unit} by {short_text(float(f'{abs(contribution):.3g}'))}"
+        return f"{way} {self.unit} by {rough_text(abs(contribution))}"
 
     def beside(self, case: Account) -> dict[str, int]:
         """The prototypes that a row's cells are set against, by title."""

@@ -42,8 +42,9 @@ def effects(study: Study) -> list[Block]:
         text += " Adding 0.7 doubles the odds, and adding 2.3 makes them ten times as large."
     if len(shown) < len(sheet.names):
         share = study.description.importances[shown].sum()
+        amount = f"{share:.0%}" if share < 0.995 else "over 99%"
         text += (
-            f" These {len(shown)} of the {len(sheet.names)} columns have {share:.0%} of the effect."
+            f" These {len(shown)} of the {len(sheet.names)} columns have {amount} of the effect."
         )
     captions = (f"The effect of {as_text(panel.name)}" for panel in panels)
     pictures = zip(panels, captions, strict=True)
@@ -64,8 +65,8 @@ def prototypes(study: Study) -> list[Block]:
         )
     elif cards:
         text = (
-            f"The model has found {_counted(len(cards), 'group')} of rows in which several columns "
-            "act together. The effects above already hold the average of that."
+            f"The model has found {_counted(len(cards), 'group')} of rows that the columns' own "
+            "effects do not fit. The effects above already hold the average of that."
         )
     else:
         text = "No group of rows needed a prototype, so the effects above are the whole model."
@@ -100,7 +101,8 @@ def _card(study: Study, card: PrototypeCard) -> Card:
     size = short_text(float(f"{abs(card.effect):.2g}"))
     share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
     way, side = ("raises", "above") if card.effect > 0 else ("lowers", "below")
-    text = f"It {way} {unit} by {size}, beside other rows, in the {share} that meet all of:"
+    text = f"It {way} {unit} by {size} in rows like the following. In training, those were {share}."
+    text += " None of these rows is." * (not len(card.nearest))
     if study.compares_whole_rows:
         text = f"It stands for {share} of the rows. At it, {unit} is {size} {side} the average."
     ranges = [f"{as_text(study.names(j))} {own}" for j, own in card.ranges.items()]

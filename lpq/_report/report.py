@@ -95,7 +95,7 @@ def report(
     notes = {str(each.message): each.category for each in caught}
     for message, category in notes.items():
         warn(message, category)
-    study = Study(shown, data, result, threshold, list(notes))
+    study = Study(shown, shown is not model, data, result, threshold, list(notes))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     page = template.render(title=title or study.title(y), sections=sections_of(study))

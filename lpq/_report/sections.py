@@ -12,7 +12,7 @@ from sklearn import config_context
 
 from lpq import plot
 from lpq._inspection.explanation.description import details_of
-from lpq._inspection.validation.cohort import shift_in_words
+from lpq._inspection.validation.cohort import shift_in_words, shift_sizes
 from lpq._inspection.validation.findings import STEADY
 from lpq._inspection.validation.results import recalibration_in_words, scores_in_words
 from lpq._printing import Table, as_objects, as_text, side_by_side
@@ -55,6 +55,8 @@ def _summary(study: Study) -> list[Block]:
             + " The rows of a group were held out together."
             * (data.groups is not None)
         )
+        how += " The scores and findings are those models'. The effects and prototypes are "
+        how += "those of one trained on all rows." if study.is_fresh else "the given model's."
     how += " Rows count by their weights." * (data.weights is not None)
     headline = f"On the rows that it was tested on, {data.outcome.headline(study.held_out)}"
     lines = result.recalibration
@@ -102,7 +104,7 @@ def _validation(study: Study) -> list[Block]:
 def _shifted(study: Study) -> list[str]:
     if (shift := study.result.shift) is None:
         return []
-    names = list(map(as_text, shift["feature"][np.abs(shift["difference"]) >= _SHIFTED]))
+    names = list(map(as_text, shift["feature"][shift_sizes(shift) >= _SHIFTED]))
     if not names:
         return ["In no column do these rows differ much from the training rows."]
     more = f" and {len(names) - _LEVELS} more" * (len(names) > _LEVELS)
@@ -148,7 +150,7 @@ def _leading(study: Study) -> list[str]:
         ]
     if not len(steady := names[found["in_top"] >= STEADY][:3]):
         return ["No column led in most of the runs, so read the findings with care."]
-    return [f"Run after run, it leaned most on {bands}{', '.join(steady)}."]
+    return [f"Run after run, the models leaned most on {bands}{', '.join(steady)}."]
 
 
 def _size(study: Study) -> str:
@@ -157,9 +159,8 @@ def _size(study: Study) -> str:
     text += "" if data.groups is None else f" in {data.groups.max() + 1} groups"
     text += f". The model reads {gaps.shape[1]} columns" + ", a spectrum" * study.is_spectrum
     if gaps.any():
-        return (
-            f"{text}. {gaps.any(axis=1).sum()} rows have gaps, in {gaps.mean():.1%} of all cells."
-        )
+        count = gaps.any(axis=1).sum()
+        return f"{text}. There are gaps in {count} of the rows, and {gaps.mean():.1%} of all cells."
     return f"{text}. No cell is missing."
 
 
@@ -232,6 +233,11 @@ def _cautions(study: Study) -> list[str]:
         "own, and beyond the ranges of these rows the answers are guesses.",
         "If this model was picked among many by these rows, its scores are somewhat too good.",
     ]
+    if not study.result.is_refitted:
+        cautions.append(
+            "It cannot tell a case that was in training with other values, or a few training rows "
+            "among many new ones. Those would make the scores too good."
+        )
     if study.data.groups is None:
         cautions.append(
             "Each row was taken for a case of its own. If some are repeats of one patient or "

@@ -25,6 +25,7 @@ class Study:
     """A fitted model, its rows, and their validation."""
 
     model: Any
+    is_fresh: bool  # whether it was fitted for the report
     data: LabelledTable
     result: Validation
     threshold: float | None

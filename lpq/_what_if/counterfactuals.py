@@ -194,7 +194,7 @@ def _in_users_terms(
     def tidy(value: Any, old: Any) -> Any:  # steps of 0.1 and undone scalers leave dust
         if not isinstance(value, float | np.floating):
             return value
-        is_dust = isinstance(old, Real) and abs(value) < abs(float(old)) * 10.0**-digits
+        is_dust = isinstance(old, Real) and abs(float(value)) < abs(float(old)) * 10.0**-digits
         return 0.0 if is_dust else float(f"{value:.{digits}g}")
 
     changes = {

@@ -59,6 +59,8 @@ def _positions(fixed: Any, names: list[Any] | None, pipeline: FittedPipeline) ->
     asked = [fixed] if np.isscalar(fixed) else [] if fixed is None else list(fixed)
     known = names or list(range(len(pipeline.input_names())))
     if unknown := [each for each in asked if each not in known or type(each) in (bool, np.bool_)]:
+        if alike := [name for name in names or [] if str(name).startswith(f"{unknown[0]!s}_")]:
+            raise ValueError(f"X has no column {unknown[0]!r}. Give its dummies: {listed(alike)}.")
         raise ValueError(
             f"fixed has {listed(unknown)}, but the columns of X are {listed(known)}. Give them by "
             f"{'name' if names else 'position'}."

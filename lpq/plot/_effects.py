@@ -100,7 +100,9 @@ class Sheet:
 
     def name_outputs(self, ax: Axes, codes: Sequence[int]) -> None:
         if len(outputs := self.verdicts.outputs) > 1:
-            handles = [Line2D([], [], **self._look(code)) for code in codes]
+            handles = [
+                Line2D([], [], marker=style.marker(code), **self._look(code)) for code in codes
+            ]
             style.legend(ax, handles, [outputs[code] for code in codes], above=True)
             if ax.get_title() and len(codes) <= style.BESIDE:  # the legend stands below the title
                 ax.set_title(

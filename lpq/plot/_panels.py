@@ -96,10 +96,10 @@ def draw_numbers(ax: Axes, panel: Panel, codes: list[int], look: Any) -> None:
     )
     gap = float(back(high + 3 * step))
     band = None if panel.band is None else panel.band[is_known]
-    for code in codes:
+    for code, offset in zip(codes, np.linspace(-1, 1, len(codes) + 2)[1:-1], strict=True):
         line(ax, x, curve.values[is_known], band, code, look(code))
         if not is_known.all():
-            _dots(ax, [gap], [-1], panel, code, look(code))
+            _dots(ax, [back(there(gap) + offset * step)], [-1], panel, code, look(code))
     lefts, rights = edges[:-1], edges[1:]
     if not is_known.all():
         heights = np.r_[heights, curve.shares[-1]]

@@ -23,7 +23,10 @@ def predictions(result: Validation, *, ax: Axes | None = None) -> Axes:
     _rows(ax, found["true"], found["predicted"], found["row"], np.abs(found["residual"]))
     middle = float(np.median(found["true"]))
     ax.axline((middle, middle), slope=1, color=style.GREY, lw=0.8)
-    ax.set(xlabel="observed", ylabel="predicted, when held out", aspect="equal")
+    ax.set(xlabel="observed", ylabel="predicted, when held out")
+    both = *ax.get_xlim(), *ax.get_ylim()
+    ax.set(xlim=(min(both), max(both)), ylim=(min(both), max(both)), aspect="equal")
+    ax.locator_params(nbins=5)
     return ax
 
 

@@ -63,9 +63,8 @@ def through_a_file(frame):
         (X[::-3], y[::-3]),
         (through_a_file(X), y),
         (pd.concat([X[:50], NEW]), np.r_[y[:50], truth]),
-        (X.drop(columns="age"), y),
     ],
-    ids=["all", "some", "saved", "mixed", "other columns"],
+    ids=["all", "some", "saved", "mixed"],
 )
 def test_training_rows_are_never_taken_for_new_ones(model, rows, labels):
     result = validate(model, rows, labels)
@@ -224,3 +223,10 @@ def test_a_new_outcome_needs_only_its_scores(monkeypatch, tmp_path):
     assert result.rho > 0.99
     assert_array_equal(result.pooled["baseline"], [0])
     assert "the model&#39;s rank correlation was" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_a_model_that_cannot_read_the_rows_says_so(model):
+    with pytest.warns(UserWarning, match="cannot read these rows, so it was not tested"):
+        result = validate(model, NEW.drop(columns="age")[:60], truth[:60])
+    assert "cannot read these rows" in result.protocol
+    assert result.is_refitted

@@ -149,7 +149,7 @@ def test_reasons_are_in_the_users_units_and_name_levels_and_gaps():
     y = X["dose"] / 10 + 100 * (X["ward"] == "b")
     found = lpq.explain(lpq.Regressor().fit(X, y), pd.DataFrame({"dose": [20], "ward": "b"}))
     ward, dose = found.reasons(0)
-    assert ward.startswith("ward is b, where most often it is a. That raises the prediction by 6")
+    assert ward.startswith("ward is b. That raises the prediction by 6")
     assert dose.startswith("dose is 20, below the usual 240. That lowers the prediction by 2")
     scaled = make_pipeline(StandardScaler(), lpq.GLVQ()).fit(X[["dose"]], X["dose"] > 300)
     assert "490, above the usual 240." in lpq.explain(scaled, X[["dose"]]).reasons(49)[0]
@@ -185,3 +185,23 @@ def test_a_model_from_an_old_file_is_explained_and_described(file):
     assert_allclose(total, outputs(model, X, *pairs(found)), atol=1e-5)
     assert str(found.row(0))
     assert np.isfinite(lpq.describe(model, X).to_frames()["effects"].iloc[:, -1]).all()
+
+
+def test_a_reason_names_the_usual_value_only_if_it_holds_against_that():
+    dose = np.random.default_rng(0).exponential(size=300).round(2)  # the mean is above the median
+    model = lpq.Regressor().fit(X := pd.DataFrame({"dose": dose}), dose)
+    found, named = lpq.explain(model, X), 0
+    for i in range(100):
+        (text,) = found.reasons(i)
+        named += " the usual" in text
+        assert "above the usual" not in text or "raises" in text
+        assert "below the usual" not in text or "lowers" in text
+    assert 60 < named < 100
+
+
+def test_a_cell_that_counts_as_a_gap_is_told_with_its_value():
+    X = FRAME.assign(age=FRAME["age"].mask(FRAME.index % 5 == 0))
+    model = lpq.Regressor().fit(X, 1.0 * X["age"].isna())
+    found = lpq.explain(model, X[1:2].assign(age=999999))
+    assert found.reasons(0)[0].startswith("age is 999999, which counts as not known. That raises")
+    assert "999999 (missing)" in str(found.row(0))

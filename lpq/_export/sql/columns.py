@@ -2,6 +2,7 @@
 
 import math
 import string
+from functools import reduce
 from typing import Any
 
 from sqlglot import exp
@@ -14,6 +15,7 @@ from lpq._model.tables import column_titles
 from lpq._table.column import Column
 from lpq._table.spelling import text_of
 
+_BLANKS = " \t\n\r\xa0"
 _FINITE = 1e300  # PostgreSQL and DuckDB have a NaN, which is above all numbers
 _DAY, _JULIAN_1970, _JULIAN_2000 = 86400, 2440587.5, 2451544.5
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # SQLite's LOWER
@@ -64,10 +66,11 @@ def _rank(column: Column, cell: exp.Expression) -> exp.Expression:
         ranks = {float(level): float(rank) for rank, level in enumerate(column.levels)}
         subject = _number(cell, is_truth)
     else:
-        subject = exp.Trim(
-            this=exp.Coalesce(this=exp.cast(cell, "text"), expressions=[literal("")])
-        )
-        texts = {text.strip(" ") for text in usual_spellings(column)}
+        each_blank: Any = (exp.Chr(expressions=[literal(ord(each))]) for each in _BLANKS)
+        blanks = reduce(lambda a, b: exp.DPipe(this=a, expression=b), each_blank)
+        as_text = exp.Coalesce(this=exp.cast(cell, "text"), expressions=[literal("")])
+        subject = exp.Trim(this=as_text, expression=blanks)
+        texts = {each.strip(_BLANKS) for each in usual_spellings(column)}
         if all(
             column.rank(text.swapcase(), None) == column.rank(text, None)
             for text in map(text_of, column.levels)

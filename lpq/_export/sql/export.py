@@ -63,9 +63,8 @@ def to_sql(model: Any, table: str, dialect: str = "sqlite", *, keep: Any = ()) -
     if not 0 < len(path) <= 3:
         raise ValueError(f"table must be a name, or a tuple of up to three, got {table!r}.")
     Dialect.get_or_raise(dialect)
-    source = exp.table_(
-        **dict(zip(("table", "db", "catalog"), path[::-1], strict=False)), quoted=True
-    )  # type: ignore[arg-type]
+    parts: Any = dict(zip(("table", "db", "catalog"), path[::-1], strict=False))
+    source = exp.table_(**parts, quoted=True)
     estimator = convert(final, like=np.zeros(1))
     space = prototypes_of(estimator).space
     _check_apart(

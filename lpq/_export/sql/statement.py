@@ -123,7 +123,10 @@ def _named(order: list[Node], roots: list[Node]) -> set[Node]:
         depths[node] = 1 + max((depths[each] for each in _operands(node)), default=0)
         sizes[node] = len(node.arguments) + sum(sizes[e] for e in _operands(node) if e.is_truth)
         is_large = depths[node] > _DEEPEST or sizes[node] > _LONGEST or node.operation == "column"
-        if (uses[node] > 1 or is_large) and not node.is_truth:
+        is_result = (
+            uses[node] == 1 and node in roots and node.operation == "switch"
+        )  # it may be text, and a column is a number
+        if (uses[node] > 1 or is_large) and not (node.is_truth or is_result):
             named.add(node)
             depths[node] = 0
     return named

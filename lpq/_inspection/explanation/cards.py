@@ -50,6 +50,7 @@ def cards_of(
         own = cells[k : k + 1]
         if sample is not None:
             order = np.lexsort((distances[:, k], ~is_near[:, k]))
+            order = order if model.compares_whole_rows else order[is_near[order, k]]
             nearest = sample.positions[order[:_NEAREST]]
             own = cells_of_rows[is_near[:, k]] if is_near[:, k].any() else own
             if card.share != card.share:
@@ -84,9 +85,6 @@ def _with_ranges(card: Card, pipeline: FittedPipeline, cells: NDArray[Any], orde
     values = pipeline.in_users_terms(ends)
     for j in columns[:_COLUMNS]:
         low, high = texts_of(values[:, j].tolist())
-        ranges[j] = (
-            f"{low} to {high}"
-            if low != high
-            else f"is {'mostly' if len(cells) > 1 else 'about'} {low}"
-        )
+        hedge = "mostly " if len(cells) > 1 else "about " * (not encoding.column(j).levels)
+        ranges[j] = f"{low} to {high}" if low != high else f"is {hedge}{low}"
     return card._replace(ranges=ranges)

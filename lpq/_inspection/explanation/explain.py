@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import check_count
-from lpq._arrays import Array, indices_like, on_its_device, to_host
+from lpq._arrays import Array, floats_like, indices_like, on_its_device, to_host
 from lpq._inspection.explanation.cases import position_of, row_of, values_and_gaps
-from lpq._inspection.explanation.words import Case, in_brief, reason, rule_of
+from lpq._inspection.explanation.words import Case, in_brief, rule_of, statement, statement_of_gap
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.spectra import band_table, bands_of, by_band, is_spectrum
 from lpq._model.prototypes import Distances, Prototypes
@@ -80,6 +80,7 @@ class Explanation:
         self.prototypes, self.units_after = pipeline.prototypes()
         self.prototype_labels, census = model.host_labels(), model.space.census
         self.usual = pipeline.in_users_terms(census.typical(model.space.encoding)[None, :])[0]
+        self._model, self._rows = model, table.values
         self._verdicts, self._account = model.verdicts, account_of(model, table)
         self._account |= self._verdicts.labels(self._account)
         vars(self).update(self._account)
@@ -97,9 +98,15 @@ class Explanation:
         values, missing = row_of(self.values, i), row_of(self.missing, i)
         found = []
         for name, j, part in self._leading(case)[: check_count("top", top)]:
-            cells = None if j is None else (None if missing[j] else values[j], self.usual[j])
-            found.append(reason(name, cells, self._verdicts.effect(part, case)))
-        return found
+            if j is None:
+                text = f"The band from {name}"
+            elif missing[j]:
+                text = f"{statement_of_gap(name, values[j])}. That"
+            else:
+                usual = self.usual[j] if self._holds_against_usual(i, case, j) else None
+                text = f"{statement(name, values[j], usual)}. That"
+            found.append(f"{text} {self._verdicts.effect(part, case)}.")
+        return found or ["No cell speaks for this answer, so it rests on the baseline."]
 
     def row(self, position: Any) -> Table:
         """One row's case, with the largest contribution first. It prints with its reasons.
@@ -145,6 +152,24 @@ class Explanation:
     def _case(self, position: Any) -> tuple[int, dict[str, Any]]:
         i = position_of(position, self.row_ids)
         return i, {key: row_of(values, i) for key, values in self._account.items()}
+
+    def _holds_against_usual(self, i: int, case: dict[str, Any], j: int) -> bool:
+        """Whether the usual cell in place of this one would move the output the other way.
+
+        A contribution is set against all the column's values, so that need not be.
+        """
+        model, encoding = self._model, self._model.space.encoding
+        usual = encoding.features(model.space.census.typical(encoding)[None, :])
+        tried, features = np.array([row_of(self._rows, i)]), encoding.features_of([j])
+        tried[:, features] = usual[:, features]
+        codes = model.codes()[[case["winner"]]] if "rival" in case else None
+        with on_its_device(self._rows):
+            found = account_of(model, InputTable(floats_like(tried, self._rows), None), codes)
+        other = {key: row_of(values, 0) for key, values in found.items()}
+        if codes is not None and np.ptp(model.codes()[[case["rival"], other["rival"]]]):
+            return False
+        own, moved = (each["baseline"] + each["contributions"].sum() for each in (case, other))
+        return bool((own - moved) * case["contributions"][j] > 0)
 
     def _bands(self, case: dict[str, Any], key: str, title: str, side: Any = 0) -> Table:
         profile = np.maximum(side * case[key], 0) if side else np.abs(case[key])

@@ -1,10 +1,12 @@
 """Cells, reasons and rules as text."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from datetime import timedelta
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lpq._printing import Table, as_objects, as_text, plain_text, side_by_side
 
@@ -23,7 +25,9 @@ class Case(Table):
         table = Table(feature=self["feature"], contribution=self["contribution"])
         cells = np.array([self[title] for title in self._shown], object)
         table |= zip(self._shown, side_by_side(cells), strict=True)
-        table["value"][self["missing"]] = "missing"
+        for j in np.flatnonzero(self["missing"]):
+            value = self["value"][j]
+            table["value"][j] = "missing" if pd.isna(value) else f"{texts_of([value])[0]} (missing)"
         return "\n".join([*self._lines, repr(table)])
 
     __str__ = __repr__
@@ -39,25 +43,27 @@ def texts_of(cells: Sequence[Any]) -> list[str]:
     ]
 
 
-def reason(name: str, cells: tuple[Any, Any] | None, effect: str) -> str:
-    """From the row's cell, which is None for a gap, and the usual one. A band has no cells."""
-    if cells is None:
-        return f"The band from {name} {effect}."
-    (value, usual), relation = texts_of(cells), "where most often it is"
-    if value != usual and isinstance(cells[1], float) and not cells[1].is_integer():
-        short = plain_text(float(f"{cells[1]:.3g}"))
-        is_apart = isinstance(cells[0], float | int) and abs(cells[0] - cells[1]) > 10 * abs(
-            float(short) - cells[1]
-        )
-        usual = short if is_apart else usual
-    if cells[0] is None:
-        return f"{name} is not known. That {effect}."
-    if value == usual:
-        return f"{name} is {value}, as is usual. That {effect}."
-    if not isinstance(cells[1], str | bool):
-        with suppress(TypeError):  # a date that was given as text
-            relation = f"{'above' if cells[0] > cells[1] else 'below'} the usual"
-    return f"{name} is {value}, {relation} {usual}. That {effect}."
+def statement(name: str, value: Any, usual: Any = None) -> str:
+    """What a cell is, and if a usual value is given, on which side of that it lies."""
+    text, usual_text = texts_of([value, value if usual is None else usual])
+    if text == usual_text or isinstance(value, str | bool) or isinstance(usual, str | bool):
+        return f"{name} is {text}"
+    if isinstance(usual, float) and not usual.is_integer():
+        short = float(f"{usual:.3g}")
+        is_apart = abs(value - usual) > 10 * abs(short - usual)
+        usual_text = plain_text(short) if is_apart else usual_text
+    sides = ("below", "above") if isinstance(usual, Real | timedelta) else ("before", "after")
+    try:
+        return f"{name} is {text}, {sides[bool(value > usual)]} the usual {usual_text}"
+    except TypeError:  # one date has a time zone, and the other none
+        return f"{name} is {text}"
+
+
+def statement_of_gap(name: str, value: Any) -> str:
+    """A wild number and an unknown level count as gaps too."""
+    if pd.isna(value):
+        return f"{name} is not known"
+    return f"{name} is {texts_of([value])[0]}, which counts as not known"
 
 
 def in_brief(name: str, cells: tuple[Any] | None, contribution: float) -> str:

@@ -25,12 +25,13 @@ _SAMPLES = 1, 32  # that are looked at, in times the size of a census
 _ALL = 0.98  # of the rows: rounding may move a few
 _ROUNDING = 1e-6  # of a column's range
 
-Origin = Literal["unfitted", "unknown", "training", "seen", "new"]
+Origin = Literal["unfitted", "unknown", "unreadable", "training", "seen", "new"]
 
 _NOT_REFITTED = {
     "training": "The given model was tested on its training rows, without refitting. So the scores "
     "are too good.",
-    "new": "The given model was tested on rows that it never saw, without refitting.",
+    "new": "The given model was tested on rows that it never saw, without refitting. That is "
+    "judged by their cells.",
     "unknown": "The given model was tested without refitting. It does not record its training "
     "rows, so the scores hold only if it never saw these.",
     "seen": "The given model was tested without refitting. These rows look like its training "
@@ -42,6 +43,8 @@ _REFITTED = {
     "new": "The given model was not tested: it was cross-validated on these rows, as was asked.",
     "unknown": "It is not known whether the given model was trained on these rows, so it was "
     "cross-validated.",
+    "unreadable": "The given model cannot read these rows, so it was not tested: a new one was "
+    "cross-validated on them. To test it, give it the columns of its training.",
     "seen": "The given model seems to have been trained on some of these rows, so it was "
     "cross-validated.",
 }
@@ -56,7 +59,8 @@ class Protocol(NamedTuple):
     @classmethod
     def of(cls, model: Any, X: Any, cv: Any, permutations: int) -> Self:
         if not (isinstance(model, FrozenEstimator) or (isinstance(cv, str) and cv == PREFIT)):
-            origin = _origin(model, X)
+            if (origin := _origin(model, X)) == "unreadable" and cv is None:
+                warn(_REFITTED[origin])
             return cls(origin, origin != "new" or cv is not None or permutations > 0)
         check_is_fitted(model)
         if permutations:
@@ -85,7 +89,7 @@ def _origin(model: Any, X: Any) -> Origin:
             X = without_empty_rows(X, None)[0]
             samples = [_cells(pipeline, X, times) for times in _SAMPLES]
     except (TypeError, ValueError, KeyError):  # a table of other columns
-        return "unknown"
+        return "unreadable"
     is_as_long = samples[0].rows == census.rows
     if any(census.marks.are_among(sample.cells) for sample in samples):
         return (
@@ -143,9 +147,14 @@ def shift_of(pipeline: FittedPipeline, X: Any, weights: NDArray[Any] | None) -> 
     table |= {"share_in_training": shares[0], "share_here": shares[1], "difference": differences}
     table |= {"missing_in_training": old.missing, "missing_here": new.missing}
     table["outside"] = np.average(is_outside, axis=0, weights=weights)
-    sizes = np.fmax(np.abs(differences), 2 * np.abs(new.missing - old.missing))
-    order = np.argsort(-sizes, stable=True)
+    order = np.argsort(-shift_sizes(table), stable=True)
     return table.rows(order[encoding.is_read[order]])
+
+
+def shift_sizes(shift: Table) -> NDArray[Any]:
+    """In standard deviations: the shift of a column's cells or of its gaps, whichever is larger."""
+    gaps = np.abs(shift["missing_here"] - shift["missing_in_training"])
+    return np.fmax(np.abs(shift["difference"]), gaps / 0.5)  # no share has a larger deviation
 
 
 def _pooled(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
@@ -168,8 +177,8 @@ def shift_in_words(shift: Table) -> Table:
         )
     table["difference"] = as_objects("" if d != d else f"{d:+.2f}" for d in shift["difference"])
     pairs = zip(shift["missing_in_training"], shift["missing_here"], strict=True)
-    table["missing"] = as_objects(
-        f"{old:.0%}, now {new:.0%}" * bool(old or new) for old, new in pairs
+    table["missing or unseen"] = as_objects(
+        f"{old:.0%}, now {new:.0%}" * bool(max(old, new) >= 0.005) for old, new in pairs
     )
     table["beyond the range"] = as_objects(
         f"{share:.1%}" * bool(share) for share in shift["outside"]

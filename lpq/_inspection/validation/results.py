@@ -13,7 +13,7 @@ from lpq._inspection.validation.held_out import HeldOut
 from lpq._inspection.validation.intervals import mean_and_spread, mean_interval
 from lpq._inspection.validation.learning_curves import mean_curves
 from lpq._inspection.validation.runs import Run
-from lpq._printing import Table, as_frames, as_objects, table_of, with_intervals
+from lpq._printing import Table, as_frames, as_objects, rough_text, table_of, with_intervals
 
 _CROSS_VALIDATION = Protocol("unfitted", refits=True)
 
@@ -223,6 +223,6 @@ def recalibration_in_words(table: Table) -> Table:
     found = Table({"class": as_objects(table["class"].tolist())} if "class" in table else {})
     for name in "slope", "intercept":
         figures = [table[name + end] for end in ("", "_low", "_high")]
-        text = "{:.2f}".format if name == "slope" or "class" in table else "{:.3g}".format
+        text: Any = "{:.2f}".format if name == "slope" or "class" in table else rough_text
         found[f"calibration {name}"] = with_intervals(*figures, text=text)
     return found

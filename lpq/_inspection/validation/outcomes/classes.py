@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from lpq._arguments import check_share
+from lpq._arguments import check_share, listed
 from lpq._arrays import to_host
 from lpq._inspection.rejection import curve_of
 from lpq._inspection.validation.held_out import HeldOut
@@ -199,6 +199,8 @@ class ClassOutcome(Outcome):
             f"the model was right in {ours:.1%} of the cases. Always answering “{commonest}” "
             f"would be right in {theirs:.1%}."
         )
+        if len(never := np.setdiff1d(held.truth, held.predicted)):
+            text += f" It never answered {listed(self.classes[never].tolist())}."
         area = " Its AUC is {:.3f} (95% interval {:.3f} to {:.3f}): 0.5 is chance, and 1 perfect."
         return text + area.format(areas["auc"], *areas["auc_interval"]) * bool(self._tested(held))
 

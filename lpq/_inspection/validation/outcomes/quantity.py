@@ -31,8 +31,8 @@ class QuantityOutcome(Outcome):
         "that it errs more at one end.",
     }
     CAUTIONS = (
-        "An interval holds for nine rows in ten overall. Some kinds of row may be missed more "
-        "often: look for a funnel in the residuals.",
+        "An interval is made to hold for nine in ten rows like those of training. Some kinds of "
+        "row may be missed more often: look for a funnel in the residuals.",
     )
 
     @classmethod

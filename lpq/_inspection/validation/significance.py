@@ -56,12 +56,11 @@ def _evidence(model: Any, data: LabelledTable, order: NDArray[Any]) -> tuple[Col
         warnings.simplefilter("ignore")
         pipeline = FittedPipeline.of(data.fitted(clone(model), data.X, data.every_row))
     parts = toward_classes(pipeline.model, pipeline.table(data.X), data.codes)
-    squares = parts.sum(axis=1, keepdims=True) ** 2
-    parts = parts / nonzero_or_one(np.sqrt(squares + squares.mean()))  # so no far row decides
     lead = parts.sum(axis=1, keepdims=True)
-    spread = parts.std(axis=0)
+    damped = parts / nonzero_or_one(np.sqrt(lead**2 + np.mean(lead**2)))  # so no far row decides
+    spread = damped.std(axis=0)
     # The typical spread keeps out a feature that is steady, but that the model hardly uses.
-    support = np.maximum(parts.mean(axis=0), 0) / nonzero_or_one(spread + np.median(spread))
+    support = np.maximum(damped.mean(axis=0), 0) / nonzero_or_one(spread + np.median(spread))
     # A feature that cancels the noise of another speaks for no class, but the leads scatter
     # without it. This is the partial F of a regression.
     with_all, without = _unexplained(lead), _unexplained(lead - parts)

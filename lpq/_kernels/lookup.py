@@ -15,9 +15,17 @@ from lpq._kernels.simd import BYTES, get, lane_count, multiply_add, put, splat
 Matrix = NDArray[Any]
 
 
+def zeros(rows: int, width: int, dtype: Any = np.float32) -> Matrix:
+    """Widened to whole vectors, none of which straddles two cache lines."""
+    lanes = BYTES // np.dtype(dtype).itemsize
+    size = rows * (width := -(-width // lanes) * lanes)
+    room = np.zeros(size + lanes, dtype)
+    first = -room.ctypes.data % BYTES // room.itemsize
+    return room[first : first + size].reshape(rows, width)
+
+
 def padded(table: Matrix, more_lines: int = 1) -> Matrix:
-    lanes = BYTES // table.itemsize
-    found = np.zeros((len(table) + more_lines, -(-table.shape[1] // lanes) * lanes), table.dtype)
+    found = zeros(len(table) + more_lines, table.shape[1], table.dtype)
     found[: len(table), : table.shape[1]] = table
     return found
 
@@ -37,7 +45,7 @@ def lookup(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
 
 def added_into_lines(by_sums: Matrix, lines: Matrix, fractions: Matrix, count: int) -> Matrix:
     """As in `_training/additive/objective.py`, for a table with so many lines."""
-    by_table = padded(np.zeros((count, by_sums.shape[1]), by_sums.dtype))
+    by_table = zeros(count + 1, by_sums.shape[1], by_sums.dtype)
     _add_rows(by_table, *as_places(lines, fractions, by_sums.dtype), padded(by_sums, 0))
     return by_table[:-1, : by_sums.shape[1]]
 

@@ -1,23 +1,25 @@
 """Steps of proximal Adam on the additive model, with no Python between them.
 
 It restates `_training/additive/objective.py` and `steps.py`, and is tested step for step against
-them. The dissimilarity's term comes as a table of its values, so one kernel serves every plugin.
+them.
 """
 
-import math
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from lpq._kernels.compilation import inlined, kernel
+from lpq._kernels.elementary import exp
 from lpq._kernels.likelihood_spec import CLASSES, GAUSSIAN, LARGEST_EXPONENT
 from lpq._kernels.lookup import add_row, look_up_row
+from lpq._kernels.lookup_table import Columns, Named, Terms, fill_table, from_table
 from lpq._kernels.simd import (
     Lanes,
     get,
     lane_count,
     maximum,
     minimum,
+    multiply_add,
     put,
     splat,
     sqrt,
@@ -31,31 +33,6 @@ Matrix = NDArray[Any]
 VALUE, MEAN, SQUARE, GRADIENT, RATE, L1, L2, LOW, HIGH = range(9)
 
 
-class Named(NamedTuple):
-    """Views into one row of the flat state, as in `Parameters`. The last three fill vectors."""
-
-    stretches: Matrix
-    relevances: Matrix
-    centres: Matrix
-    steps: NDArray[Any]
-    slopes: Matrix
-    bias: Matrix
-    reaches: Matrix
-    effects: Matrix  # a row for each output
-
-
-class Columns(NamedTuple):
-    """The numeric ones, as in `Layout`."""
-
-    sizes: NDArray[Any]
-    shares: Matrix
-    warp: Matrix
-    rises: Matrix
-    origins: NDArray[Any]
-    terms: Matrix  # on a grid: of position − centre in one row, or of −centre in a row a knot
-    grid: Matrix  # for each column: its first point, its points a unit, and the term's unit
-
-
 class Rows(NamedTuple):
     """And the order in which the batches take them."""
 
@@ -64,6 +41,7 @@ class Rows(NamedTuple):
     targets: Matrix
     weights: NDArray[Any]
     order: NDArray[Any]
+    free_columns: NDArray[Any]  # those in which some row lies on a free line
     masks: Matrix  # of the dropout
     mean_gates: Matrix
 
@@ -82,13 +60,13 @@ class Tables(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """For one row, and for one batch."""
+    """For one batch. A pass over all its rows lets the processor work on several at once."""
 
-    lanes: Matrix  # three rows: the sums, the gates, and their slopes
-    by_sums: Matrix
-    outputs: NDArray[Any]
-    positions: Matrix  # of the knots, under the stretches
-    by_positions: NDArray[Any]
+    sums: Matrix  # a row for each of its rows; later the gradient by those
+    gates: Matrix
+    gate_slopes: Matrix
+    outputs: Matrix  # a row for each output; later the gradient by those
+    labels: Matrix  # two rows: the targets and the weights
     hits: NDArray[Any]
     touched: NDArray[Any]
 
@@ -101,189 +79,124 @@ def take_steps(
     rates: Named,
     tables: Tables,
     columns: Columns,
+    terms: Terms,
     rows: Rows,
     scratch: Scratch,
     schedule: NDArray[Any],
-    batch: int,
     likelihood: int,
     argument: float,
     constants: tuple[float, float, float],
 ) -> None:
     """One for each rate in `schedule`. `constants` are Adam's two decays and its floor."""
-    numbers, first_free = columns.shares.shape[0], columns.shares.size
+    numbers, batch = len(columns.sizes), len(scratch.sums)
     for step in range(len(schedule)):
-        _fill_table(x, tables.values, columns, scratch.positions)
-        touched = 0
-        for turn in range(step * batch, (step + 1) * batch):
-            i = rows.order[turn]
-            look_up_row(tables.values, rows.lines, rows.fractions, i, numbers, scratch.lanes, 0)
-            _to_outputs(x, rows, turn % len(rows.masks), scratch)
-            _to_slopes(scratch.outputs, rows.targets, i, likelihood, argument)
-            _from_outputs(x, by_x, rows.weights[i], scratch)
-            add_row(tables.gradient, rows.lines, rows.fractions, i, numbers, scratch.by_sums, 0)
-            for j in range(rows.lines.shape[1]):
-                line = rows.lines[i, j]
-                if line >= first_free:
-                    if scratch.hits[line] == 0:
-                        scratch.touched[touched] = line
-                        touched += 1
-                    scratch.hits[line] += 1
-        _from_table(x, by_x, rates, tables.gradient, columns, scratch)
+        first = step * batch
+        fill_table(x, rates, tables.values, columns, terms)
+        for turn in range(batch):
+            i = rows.order[first + turn]
+            look_up_row(tables.values, rows.lines, rows.fractions, i, numbers, scratch.sums, turn)
+            scratch.labels[0, turn], scratch.labels[1, turn] = rows.targets[i, 0], rows.weights[i]
+        _to_outputs(x, columns.count, rows, first, scratch)
+        _to_slopes(scratch.outputs, scratch.labels, likelihood, argument)
+        _from_outputs(x, by_x, columns.count, scratch)
+        for turn in range(batch):
+            i = rows.order[first + turn]
+            add_row(tables.gradient, rows.lines, rows.fractions, i, numbers, scratch.sums, turn)
+        from_table(x, by_x, rates, tables.gradient, columns, terms)
         _move_flat(state, schedule[step], constants)
-        for turn in range(touched):
+        for turn in range(_touched_lines(rows, first, columns, scratch)):
             _move_line(tables, scratch.touched[turn], scratch.hits, schedule[step], constants)
 
 
 @inlined
-def _term(columns: Columns, j: int, m: int, position: float, centre: float) -> tuple[float, float]:
-    """Its value, and its slope by position − centre."""
-    terms, is_shared = columns.terms, len(columns.terms) == 1
-    row = 0 if is_shared else j * columns.shares.shape[1] + m
-    place = ((position if is_shared else 0.0) - centre - columns.grid[j, 0]) * columns.grid[j, 1]
-    place = min(max(place, 0.0), terms.shape[1] - 1.001)
-    below = int(place)
-    rise = terms[row, below + 1] - terms[row, below]
-    value = terms[row, below] + (place - below) * rise
-    return value / columns.grid[j, 2], rise * columns.grid[j, 1] / columns.grid[j, 2]
+def _touched_lines(rows: Rows, first: int, columns: Columns, scratch: Scratch) -> int:
+    """How many free lines the batch lies on. It lists those, and counts the rows on each."""
+    count, first_free = 0, columns.shares.size
+    for turn in range(len(scratch.sums)):
+        i = rows.order[first + turn]
+        for j in rows.free_columns:
+            line = rows.lines[i, j]
+            if line >= first_free:
+                if scratch.hits[line] == 0:
+                    scratch.touched[count] = line
+                    count += 1
+                scratch.hits[line] += 1
+    return count
 
 
 @inlined
-def _fill_table(x: Named, table: Matrix, columns: Columns, positions: Matrix) -> None:
-    count, most = x.relevances.shape[1], columns.shares.shape[1]
-    for j in range(len(columns.sizes)):
-        size, first = columns.sizes[j], j * most
-        reached, mean = 0.0, 0.0
-        for m in range(size):
-            reached += columns.rises[j, m] * math.exp(x.stretches[j, m])
-            positions[j, m] = reached
-            mean += columns.shares[j, m] * reached
-        for m in range(size):
-            positions[j, m] += columns.origins[j] - mean
-            for k in range(0, table.shape[1], lane_count(table)):
-                put(table, first + m, k, splat(table, 0.0))
-        for k in range(count):
-            if x.relevances[j, k] > 0:
-                for m in range(size):
-                    value = _term(columns, j, m, positions[j, m], x.centres[j, k])[0]
-                    table[first + m, k] = x.relevances[j, k] * value
-        for c in range(x.slopes.shape[1]):
-            reached = 0.0
-            for m in range(size):
-                reached += x.steps[j, m, c]
-                table[first + m, count + c] = reached + x.slopes[j, c] * columns.warp[j, m]
-        for k in range(0, table.shape[1], lane_count(table)):
-            means = splat(table, 0.0)
-            for m in range(size):
-                means = means + get(table, first + m, k) * splat(table, columns.shares[j, m])
-            for m in range(size):
-                put(table, first + m, k, get(table, first + m, k) - means)
-
-
-@inlined
-def _from_table(
-    x: Named, by_x: Named, rates: Named, by_table: Matrix, columns: Columns, scratch: Scratch
-) -> None:
-    """The way back through `_fill_table`. It leaves the knots' lines of `by_table` at 0."""
-    count, most = x.relevances.shape[1], columns.shares.shape[1]
-    by_positions = scratch.by_positions
-    for j in range(len(columns.sizes)):
-        size, first = columns.sizes[j], j * most
-        for k in range(0, by_table.shape[1], lane_count(by_table)):
-            whole = splat(by_table, 0.0)
-            for m in range(size):
-                whole = whole + get(by_table, first + m, k)
-            for m in range(size):
-                share = splat(by_table, columns.shares[j, m])
-                put(by_table, first + m, k, get(by_table, first + m, k) - share * whole)
-        for c in range(x.slopes.shape[1]):
-            beyond, by_slope = 0.0, 0.0
-            for m in range(size - 1, -1, -1):
-                beyond += by_table[first + m, count + c]
-                by_x.steps[j, m, c] = beyond
-                by_slope += by_table[first + m, count + c] * columns.warp[j, m]
-            by_x.slopes[j, c] = by_slope
-        for m in range(size):
-            by_positions[m] = 0
-        for k in range(count):
-            if rates.relevances[j, k] > 0:
-                by_relevance, by_centre = 0.0, 0.0
-                for m in range(size):
-                    value, slope = _term(columns, j, m, scratch.positions[j, m], x.centres[j, k])
-                    by_relevance += by_table[first + m, k] * value
-                    by_difference = by_table[first + m, k] * x.relevances[j, k] * slope
-                    by_centre -= by_difference
-                    by_positions[m] += by_difference
-                by_x.relevances[j, k] = by_relevance
-                by_x.centres[j, k] = by_centre
-        by_origin, beyond = 0.0, 0.0
-        for m in range(size):
-            by_origin += by_positions[m]
-        for m in range(size - 1, -1, -1):
-            beyond += by_positions[m] - columns.shares[j, m] * by_origin
-            by_x.stretches[j, m] = beyond * columns.rises[j, m] * math.exp(x.stretches[j, m])
-            for k in range(0, by_table.shape[1], lane_count(by_table)):
-                put(by_table, first + m, k, splat(by_table, 0.0))
-
-
-@inlined
-def _to_outputs(x: Named, rows: Rows, mask: int, scratch: Scratch) -> None:
-    lanes, count = scratch.lanes, x.relevances.shape[1]
-    for k in range(0, count, lane_count(lanes)):
-        h = get(x.reaches, 0, k) - get(lanes, 0, k)
-        inverse = 1.0 / sqrt(1.0 + h * h)
-        kept = get(rows.masks, mask, k)
-        put(lanes, 1, k, (0.5 + 0.5 * h * inverse - get(rows.mean_gates, 0, k)) * kept)
-        put(lanes, 2, k, 0.5 * inverse * inverse * inverse * kept)
+def _to_outputs(x: Named, count: int, rows: Rows, first: int, scratch: Scratch) -> None:
+    sums, mask = scratch.sums, first % len(rows.masks)
+    for turn in range(len(sums)):
+        for k in range(0, count, lane_count(sums)):
+            h = get(x.reaches, 0, k) - get(sums, turn, k)
+            inverse = 1.0 / sqrt(multiply_add(h, h, 1.0))
+            kept = get(rows.masks, mask, k)
+            gates = multiply_add(0.5 * h, inverse, 0.5 - get(rows.mean_gates, 0, k))
+            put(scratch.gates, turn, k, gates * kept)
+            put(scratch.gate_slopes, turn, k, 0.5 * inverse * inverse * inverse * kept)
+        mask = 0 if mask + 1 == len(rows.masks) else mask + 1
     for c in range(len(scratch.outputs)):
-        added = splat(lanes, 0.0)
-        for k in range(0, count, lane_count(lanes)):
-            added = added + get(lanes, 1, k) * get(x.effects, c, k)
-        scratch.outputs[c] = x.bias[0, c] + lanes[0, count + c] + total(added)
+        for turn in range(len(sums)):
+            added = splat(sums, 0.0)
+            for k in range(0, count, lane_count(sums)):
+                added = multiply_add(get(scratch.gates, turn, k), get(x.effects, c, k), added)
+            scratch.outputs[c, turn] = x.bias[0, c] + sums[turn, count + c] + total(added)
 
 
 @inlined
-def _to_slopes(
-    raw: NDArray[Any], targets: Matrix, i: int, likelihood: int, argument: float
-) -> None:
-    """From a row's outputs to the slopes of its loss, in their place."""
-    target = targets[i, 0]
-    if likelihood == GAUSSIAN:
-        raw[0] -= target
-    elif likelihood == CLASSES and len(raw) == 1:
-        raw[0] = 1 / (1 + math.exp(-raw[0])) - target
-    elif likelihood == CLASSES:
-        top, whole = raw[0], 0.0
-        for c in range(len(raw)):
-            top = max(top, raw[c])
-        for c in range(len(raw)):
-            raw[c] = math.exp(raw[c] - top)
-            whole += raw[c]
-        for c in range(len(raw)):
-            raw[c] = raw[c] / whole - (c == target)
-    else:
-        raw[0] = _exp((2 - argument) * raw[0]) - target * _exp((1 - argument) * raw[0])
+def _to_slopes(raw: Matrix, labels: Matrix, likelihood: int, argument: float) -> None:
+    """From the outputs to the slopes of the weighted losses, in place. Rows fill the lanes."""
+    for turn in range(0, raw.shape[1], lane_count(raw)):
+        target, weight, first = get(labels, 0, turn), get(labels, 1, turn), get(raw, 0, turn)
+        if likelihood == GAUSSIAN:
+            put(raw, 0, turn, weight * (first - target))
+        elif likelihood != CLASSES:
+            slope = _exp((2 - argument) * first) - target * _exp((1 - argument) * first)
+            put(raw, 0, turn, weight * slope)
+        elif len(raw) == 1:
+            put(raw, 0, turn, weight * (1.0 / (1.0 + _exp(0.0 - first)) - target))
+        else:
+            top, whole = first, splat(raw, 0.0)
+            for c in range(len(raw)):
+                top = maximum(top, get(raw, c, turn))
+            for c in range(len(raw)):
+                put(raw, c, turn, _exp(get(raw, c, turn) - top))
+                whole = whole + get(raw, c, turn)
+            for c in range(len(raw)):
+                share = get(raw, c, turn) / whole
+                put(raw, c, turn, weight * where(target == c, share - 1.0, share))
 
 
 @inlined
-def _exp(x: float) -> float:
-    return math.exp(min(x, LARGEST_EXPONENT))
+def _exp(x: Lanes) -> Lanes:
+    return exp(maximum(minimum(x, LARGEST_EXPONENT), -LARGEST_EXPONENT))
 
 
 @inlined
-def _from_outputs(x: Named, by_x: Named, weight: float, scratch: Scratch) -> None:
-    lanes, count, by_sums = scratch.lanes, x.relevances.shape[1], scratch.by_sums
-    for k in range(0, count, lane_count(lanes)):
-        by_gates = splat(lanes, 0.0)
-        for c in range(len(scratch.outputs)):
-            slope = splat(lanes, weight * scratch.outputs[c])
-            by_gates = by_gates + slope * get(x.effects, c, k)
-            put(by_x.effects, c, k, get(by_x.effects, c, k) + slope * get(lanes, 1, k))
-        by_h = by_gates * get(lanes, 2, k)
-        put(by_x.reaches, 0, k, get(by_x.reaches, 0, k) + by_h)
-        put(by_sums, 0, k, 0.0 - by_h)
-    for c in range(len(scratch.outputs)):
-        by_sums[0, count + c] = weight * scratch.outputs[c]
-        by_x.bias[0, c] += weight * scratch.outputs[c]
+def _from_outputs(x: Named, by_x: Named, count: int, scratch: Scratch) -> None:
+    by_sums, by_raw = scratch.sums, scratch.outputs
+    for k in range(0, count, lane_count(by_sums)):
+        for c in range(len(by_raw)):
+            by_effects = splat(by_sums, 0.0)
+            for turn in range(len(by_sums)):
+                by_effects = by_effects + get(scratch.gates, turn, k) * by_raw[c, turn]
+            put(by_x.effects, c, k, by_effects)
+        by_reaches = splat(by_sums, 0.0)
+        for turn in range(len(by_sums)):
+            by_gates = splat(by_sums, 0.0)
+            for c in range(len(by_raw)):
+                by_gates = multiply_add(get(x.effects, c, k), by_raw[c, turn], by_gates)
+            by_h = by_gates * get(scratch.gate_slopes, turn, k)
+            by_reaches = by_reaches + by_h
+            put(by_sums, turn, k, 0.0 - by_h)
+        put(by_x.reaches, 0, k, by_reaches)
+    for c in range(len(by_raw)):
+        by_bias = 0.0
+        for turn in range(len(by_sums)):
+            by_sums[turn, count + c] = by_raw[c, turn]
+            by_bias += by_raw[c, turn]
+        by_x.bias[0, c] = by_bias
 
 
 @inlined

@@ -161,6 +161,11 @@ def rint(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def floor(_: Any, x: Any) -> Any:
+    return x(x), _lower_lanewise(_llvm("floor"))
+
+
+@intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     return x(x), _lower_lanewise(_llvm("sqrt"))
 
@@ -449,6 +454,30 @@ def put(_: Any, matrix: Any, row: Any, column: Any, x: Any) -> Any:
         builder.store(values[3], _locate(context, builder, matrix, *values[:3])[0], align=1)
 
     return types.void(matrix, types.intp, types.intp, x), lower
+
+
+@intrinsic
+def pairs_at(_: Any, matrix: Any, row: Any, places: Any) -> Any:
+    """Of a row of float32 pairs: the first and the second numbers of those at whole `places`."""
+    width = places.width
+
+    def lower(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        first = _locate(context, b, matrix, values[0], values[1], values[1].type(0))[0]
+        wide = ir.VectorType(ir.IntType(64), width)
+        offsets = b.shl(
+            b.sext(b.fptosi(values[2], ir.VectorType(_INT32, width)), wide), wide([3] * width)
+        )
+        addresses = b.add(_broadcast(b, b.ptrtoint(first, wide.element), width), offsets)
+        pointers = b.inttoptr(addresses, ir.VectorType(wide.element.as_pointer(), width))
+        every = ir.VectorType(ir.IntType(1), width)([1] * width)
+        name = f"llvm.masked.gather.v{width}i64.v{width}p0"
+        found = _call(b, name, wide, pointers, _INT32(4), every, wide(None))
+        both = b.bitcast(found, ir.VectorType(ir.FloatType(), 2 * width))
+        lanes = (ir.VectorType(_INT32, width)(list(range(i, 2 * width, 2))) for i in (0, 1))
+        parts = [b.shuffle_vector(both, both, own) for own in lanes]
+        return context.make_tuple(b, signature.return_type, parts)
+
+    return types.UniTuple(places, 2)(matrix, types.intp, places), lower
 
 
 @intrinsic

@@ -1,12 +1,15 @@
 """`array_steps` by the kernel: the same state, laid out as that reads it."""
 
+import math
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lpq._kernels import lookup_steps as kernel
-from lpq._kernels.lookup import as_places, padded
+from lpq._kernels.lookup import as_places, padded, zeros
+from lpq._kernels.lookup_table import Columns, Named, Terms
 from lpq._training.additive.layout import Layout, Placed, centre_bounds
 from lpq._training.additive.objective import Parameters
 from lpq._training.additive.steps import CONSTANTS, Stage, State
@@ -21,8 +24,13 @@ class CompiledSteps:
 
     def __init__(self, layout: Layout, sizes: NDArray[Any], rows: Placed) -> None:
         terms, grid = _tabulated(layout)
-        parts = layout.shares, layout.warp, layout.rises, layout.origins[:, 0], terms, grid
-        self.columns = kernel.Columns(sizes.astype(np.int32), *map(_floats, parts))
+        pairs = np.stack([terms[:, :-1], np.diff(terms)], axis=2).reshape(
+            len(terms), 2 * terms.shape[1] - 2
+        )
+        parts = layout.shares, layout.warp, layout.rises, layout.origins[:, 0], pairs, grid
+        self.columns = Columns(0, sizes.astype(np.int32), *map(_floats, parts))
+        is_free = rows.lines.max(axis=0) >= layout.shares.size
+        self.free_columns = np.flatnonzero(is_free)
         self.places = as_places(rows.lines, rows.fractions, _FLOAT)
         self.targets = _floats(rows.targets.reshape(len(rows.targets), -1))
         self.weights = rows.weights
@@ -36,13 +44,15 @@ class CompiledSteps:
                 view[...] = value
 
         def table(free: NDArray[Any]) -> NDArray[Any]:
-            return padded(np.r_[np.zeros((first_free, free.shape[1]), _FLOAT), _floats(free)])
+            found = zeros(first_free + len(free) + 1, free.shape[1])
+            found[first_free:-1, : free.shape[1]] = free
+            return found
 
         values, mean, square = (table(each.free) for each in state)
-        lanes = values.shape[1]
+        lanes, batch, most = values.shape[1], stage.batches.shape[1], stage.layout.shares.shape[1]
         tables = kernel.Tables(
             values=values,
-            gradient=0 * values,
+            gradient=zeros(*values.shape),
             mean=mean,
             square=square,
             rates=padded(_floats(rules.rates.free), 0),
@@ -54,13 +64,17 @@ class CompiledSteps:
         order = stage.batches.ravel().astype(np.int32)
         weights = _floats(stage.weight * self.weights)
         scratch = kernel.Scratch(
-            lanes=np.zeros((3, lanes), _FLOAT),
-            by_sums=np.zeros((1, lanes), _FLOAT),
-            outputs=np.zeros(len(x.bias), _FLOAT),
-            positions=0 * self.columns.shares,
-            by_positions=np.zeros(self.columns.shares.shape[1], _FLOAT),
+            *(zeros(batch, lanes) for _ in range(3)),
+            outputs=zeros(len(x.bias), batch),
+            labels=zeros(2, batch),
             hits=np.zeros(len(values), _FLOAT),
             touched=np.zeros(len(values), np.int32),
+        )
+        terms = Terms(
+            *(zeros(first_free, lanes) for _ in range(2)),
+            stretched=0 * self.columns.shares,
+            positions=zeros(1, most),
+            by_positions=zeros(most, 1),
         )
         kernel.take_steps(
             flat,
@@ -68,11 +82,11 @@ class CompiledSteps:
             views[kernel.GRADIENT],
             views[kernel.RATE],
             tables,
-            self.columns,
-            kernel.Rows(*self.places, self.targets, weights, order, *dropout),
+            self.columns._replace(count=len(x.reaches)),
+            terms,
+            kernel.Rows(*self.places, self.targets, weights, order, self.free_columns, *dropout),
             scratch,
             stage.schedule,
-            stage.batches.shape[1],
             *stage.likelihood.spec(),
             CONSTANTS,
         )
@@ -85,20 +99,21 @@ def _floats(values: Any) -> NDArray[Any]:
     return np.require(values, _FLOAT, ["C", "W"])
 
 
-def _flat_state(x: Parameters) -> tuple[NDArray[Any], list[kernel.Named]]:
+def _flat_state(x: Parameters) -> tuple[NDArray[Any], list[Named]]:
     """A row for each thing that Adam needs of all parameters but the free lines, and its views."""
-    outputs = len(x.bias)
-    lanes = padded(np.zeros((0, len(x.reaches)), _FLOAT)).shape[1]
-    shapes = [each.shape for each in x[:5]] + [(1, outputs), (1, lanes), (outputs, lanes)]
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    flat = padded(np.zeros((kernel.HIGH + 1, ends[-1]), _FLOAT), 0)
-    pieces = (zip(np.split(row, ends), shapes, strict=False) for row in flat)
-    return flat, [kernel.Named(*(piece.reshape(shape) for piece, shape in own)) for own in pieces]
+    numbers, outputs, lanes = len(x.slopes), len(x.bias), zeros(0, len(x.reaches)).shape[1]
+    shapes: list[Any] = [(rows, lanes) for rows in (numbers, numbers, 1, outputs)]
+    shapes += [x.stretches.shape, x.steps.shape, x.slopes.shape, (1, outputs)]
+    ends = [0, *accumulate(map(math.prod, shapes))]
+    flat, pieces = zeros(kernel.HIGH + 1, ends[-1]), list(zip(ends, ends[1:], shapes, strict=False))
+    return flat, [Named(*(row[a:b].reshape(shape) for a, b, shape in pieces)) for row in flat]
 
 
-def _unpadded(views: kernel.Named, x: Parameters) -> list[NDArray[Any]]:
-    count = len(x.reaches)
-    return [*views[:5], views.bias[0], views.reaches[0, :count], views.effects[:, :count].T]
+def _unpadded(views: Named, x: Parameters) -> list[NDArray[Any]]:
+    """In the order of `Parameters`."""
+    relevances, centres, reaches, effects = (each[:, : len(x.reaches)] for each in views[:4])
+    stretches, steps, slopes, bias = views[4:]
+    return [stretches, relevances, centres, steps, slopes, bias[0], reaches[0], effects.T]
 
 
 def _tabulated(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -14,9 +14,10 @@ from tqdm import tqdm
 
 from lpq._arrays import on_its_device, to_host
 from lpq._printing import Table, table_of
+from lpq._rows.blocks import borrowed_threads, on_one_thread
 from lpq._training.sample import Sample
 
-_AT_ONCE = 2  # folds, between two looks at the lead
+_TELLING = 150  # held-out rows, from which one fold is enough for a first look at the lead
 _SLACK = 0.7  # standard errors that a challenger may lack when half of the folds are in
 _NEGLIGIBLE = 1e-3  # of the loss: added to a standard error, so that a tiny gain does not count
 
@@ -48,9 +49,10 @@ class Contest:
 
     sample: Sample
     judge: Judge
-    n_jobs: int | None = None
+    n_jobs: int | None = 1  # None takes the threads that BLAS may use
     bar: tqdm | None = None
     _outputs: dict[Any, list[NDArray[Any]]] = field(default_factory=dict)  # fold by fold
+    _judged: dict[Any, int] = field(default_factory=dict)  # on so many of those folds
     _outcomes: dict[tuple[Any, int], Outcome] = field(default_factory=dict)
 
     def lead(self, challenger: Candidate, champion: Candidate, needed: float) -> float:
@@ -59,8 +61,8 @@ class Contest:
         One that is unlikely to reach the lead that it needs gets no further folds.
         """
         lead, count = -math.inf, len(self.sample.held_out)
-        for folds in range(_AT_ONCE, count + _AT_ONCE, _AT_ONCE):
-            folds = min(folds, count)
+        first = 1 if count and len(self.sample.held_out[0]) >= _TELLING else min(2, count)
+        for folds in range(first, count + 1) if count else ():
             old, new = self.outcome(champion, folds), self.outcome(challenger, folds)
             shares, gains = new.weights / new.weights.sum(), old.losses - new.losses
             gain = shares @ gains
@@ -76,6 +78,7 @@ class Contest:
         folds = len(self.sample.held_out) if folds is None else folds
         if (candidate, folds) not in self._outcomes:
             self._fit(candidate, folds)
+            self._judged[candidate] = max(self._judged.get(candidate, 0), folds)
             rows = np.concatenate(self.sample.held_out[:folds])
             targets, weights = (to_host(each)[rows] for each in self.sample.rows[1:])
             outputs = np.concatenate(self._outputs[candidate][:folds], dtype=float)
@@ -91,9 +94,8 @@ class Contest:
     ) -> Table:
         """A row for each candidate, in the order in which they were tried."""
         rows = []
-        for candidate, done in self._outputs.items():
-            row = settings(candidate) | {"folds": len(done)}
-            row |= figures(self.outcome(candidate, len(done)))
+        for candidate, folds in self._judged.items():
+            row = settings(candidate) | {"folds": folds} | figures(self.outcome(candidate, folds))
             rows.append(row | {"chosen": candidate == best})
         return table_of(rows)
 
@@ -102,10 +104,18 @@ class Contest:
 
         def of_fold(fold: int) -> NDArray[Any]:
             with on_its_device(self.sample.rows.X):
-                return caller.copy().run(candidate.held_out, fold)
+                return candidate.held_out(fold)
 
-        wanted, threads = range(len(done), folds), effective_n_jobs(self.n_jobs)
-        with ThreadPoolExecutor(threads) as pool:
-            done += (pool.map if threads > 1 else map)(of_fold, wanted)
+        def on_a_thread(fold: int) -> NDArray[Any]:
+            return caller.copy().run(on_one_thread()(of_fold), fold)
+
+        if len(done) >= folds:
+            return
+        with borrowed_threads() as allowed:
+            threads = effective_n_jobs(self.n_jobs) if self.n_jobs else allowed
+            # A thread that would be idle fits a fold that may be needed next.
+            wanted = range(len(done), len(self.sample.held_out))[: max(folds - len(done), threads)]
+            with ThreadPoolExecutor(threads) as pool:
+                done += pool.map(on_a_thread, wanted) if threads > 1 else map(of_fold, wanted)
         if self.bar is not None:
             self.bar.update(len(wanted))

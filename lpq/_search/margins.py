@@ -30,6 +30,7 @@ _ROWS_A_PROTOTYPE = 5
 _COUNTS = 3, 8  # prototypes a class
 _PULLS = 0.5, 0.9
 _MOST_WORK = 1.5e8  # products in one pass of the sample through the matrices
+_UNLIKELY = 20  # so many times less work is spent on them where there are gaps, or mostly levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +103,8 @@ def margin_families(plans: dict[str, Plan], sample: Sample, most: int, seed: int
     sample = replace(sample, data=data, rows=in_memory(data.rows).whole())
     rows, width = sample.rows.X.shape
     work = rows * width * min(rows, width)
+    if data.rows.has_gaps or 2 * space.encoding.is_one_hot.sum() > width:
+        work *= _UNLIKELY
     is_affordable = {
         "matrix": work <= _MOST_WORK,
         "matrix by class": work * len(data.classes) <= _MOST_WORK and width < rows,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
+from lpq._arrays import on_device
 from lpq._printing import Table
 from lpq._search.contest import Contest, Judge
 from lpq._training.sample import Sample
@@ -30,7 +31,8 @@ class SearchPlan:
             tqdm(desc="Trying models", unit=" fits", leave=False, disable=not self.verbose) as bar,
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
         ):
-            yield Contest(sample, judge, self.n_jobs, bar)
+            n_jobs = self.n_jobs or (1 if on_device(sample.rows.X) else None)
+            yield Contest(sample, judge, n_jobs, bar)
 
 
 class Choice(NamedTuple):

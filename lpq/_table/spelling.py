@@ -19,7 +19,7 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 
 def text_of(cell: Any) -> str:
     """A cell as a file would hold it, so 1, 1.0 and "1" are one. A blank cell gives no text."""
-    if isinstance(cell, Real) and not isinstance(cell, bool | int):
+    if type(cell) is not str and isinstance(cell, Real) and not isinstance(cell, bool | int):
         return "" if cell != cell else str(cell).removesuffix(".0")
     text = "" if cell is None else str(cell).removesuffix(" 00:00:00")
     return text if text.strip() else ""
@@ -73,7 +73,7 @@ class Spellings:
     """Finds a cell among known levels, after a file or another dtype has changed its type."""
 
     def __init__(self, levels: Sequence[Any], key: Callable[[str], str] | None = None) -> None:
-        self._levels = levels
+        self._levels, self._are_texts = levels, all(isinstance(each, str) for each in levels)
         texts = [text_of(level) for level in levels]
         self._key = key or key_for(texts)
         self._by_text = {text: place for place, text in enumerate(texts)}
@@ -85,10 +85,13 @@ class Spellings:
     def place(self, cell: Any, what: str) -> float:
         """The position of its level, or NaN. `what` names the column in an error."""
         text = text_of(cell)
-        place = self._by_text.get(text, self._by_key.get(self._key(text), math.nan))
+        place = self._by_text.get(text, math.nan)
+        place = place if place == place else self._by_key.get(self._key(text), math.nan)
         if isinstance(cell, str) and place == place:
             return place
         if isinstance(cell, str):  # "TRUE" is the level True, but "1" is not the level "01"
+            if self._are_texts:
+                return math.nan
             value = numbers_in(pd.Series([cell], dtype=object))[0]
             same = self._by_value.get(_rounded(value), [])
             return next((i for i in same if not isinstance(self._levels[i], str)), math.nan)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import softmax
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 
 import lpq
 from lpq._kernels import lookup as kernels
@@ -189,3 +189,14 @@ def test_straight_curves_are_the_ridge_regression_of_scikit_learn(monkeypatch):
     knots, form = ridge.ridge_knots(columns, X, False), ridge.RidgeForm(factor=3.0)
     found = ridge.ridge_function(knots, Block(X, y, np.ones(30)), Gaussian(), form)
     assert_allclose(found(X)[:, 0], Ridge(6.0).fit(Z, y).predict(Z))
+
+
+@pytest.mark.parametrize("shape", [(60, 8), (30, 29), (25, 200)])
+def test_the_ridge_regression_is_that_of_scikit_learn(shape):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=shape).cumsum(axis=1), random.uniform(0.2, 2, shape[0])
+    Y = X[:, :2] - X[:, 2:4] + random.normal(size=(shape[0], 2))
+    expected = RidgeCV(ridge._PENALTIES).fit(X, Y, weights)
+    coefficients, intercepts = ridge._ridge(X, Y, weights, 1.0)
+    assert_allclose(coefficients, expected.coef_.T, atol=1e-7)
+    assert_allclose(intercepts, expected.intercept_, atol=1e-7)

@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.linear_model import Ridge, RidgeCV
 
 from lpq._arrays import nonzero_or_one
 from lpq._model.additive import Additive, cell_values
@@ -20,7 +18,8 @@ from lpq._table.knots import Knots
 from lpq._training.additive.columns import Columns, first_slopes, placed
 from lpq._training.additive.layout import line_shares
 
-_PENALTIES = np.geomspace(1e-7, 1e5, 25)  # beside the summed squared error, on z-scores
+_PENALTIES = np.geomspace(1e5, 1e-7, 25)  # beside the summed squared error, on z-scores
+_ROUNDING = 1e-14  # of the largest eigenvalue
 _PARABOLA_KNOTS = 16
 _REFITS = 8
 _BEND = 0.2  # the scale of z² beside z, so that it is penalised more
@@ -103,10 +102,29 @@ def _solved(
 def _ridge(
     features: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], factor: float
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    with config_context(array_api_dispatch=False):
-        fit = Ridge()
-        if len(features) > 1:
-            fit = RidgeCV(_PENALTIES[::-1]).fit(features, targets, weights)
-        if factor != 1 or len(features) == 1:
-            fit = Ridge(factor * getattr(fit, "alpha_", 1.0)).fit(features, targets, weights)
-    return np.atleast_2d(fit.coef_).T, np.atleast_1d(fit.intercept_)
+    """One decomposition serves all penalties. It is tested against `RidgeCV`, which is slower."""
+    shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
+    means, centre = shares @ features, shares @ targets
+    A, Y = features - means, roots * (targets - centre)
+    A *= roots
+    values, U = _left_eigenvectors(A)
+    along = U.T @ Y
+    kept = _PENALTIES / (values[:, None] + _PENALTIES)  # the share of each that stays a residual
+    # Of each row, 1 less its leverage. Its residual over that is its error when it is left out.
+    free = (1 - shares - np.einsum("ij,ij->i", U, U)).clip(min=0)[:, None] + U**2 @ kept
+    errors = np.zeros(len(_PENALTIES))
+    for own, rest in zip(along.T, (Y - U @ along).T, strict=True):
+        residuals = rest[:, None] + U @ (own[:, None] * kept)
+        errors += np.sum((residuals / nonzero_or_one(free)) ** 2, axis=0)
+    penalty = factor * _PENALTIES[errors.argmin()]
+    coefficients = A.T @ (U @ (along / (values[:, None] + penalty)))
+    return coefficients, centre - means @ coefficients
+
+
+def _left_eigenvectors(A: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The eigenvalues of AAᵀ that are not 0, and their vectors, by the smaller product."""
+    is_wide = A.shape[0] <= A.shape[1]
+    values, vectors = np.linalg.eigh(A @ A.T if is_wide else A.T @ A)
+    is_kept = values > _ROUNDING * values.max(initial=0)
+    values, vectors = values[is_kept], vectors[:, is_kept]
+    return values, vectors if is_wide else A @ (vectors / np.sqrt(values))

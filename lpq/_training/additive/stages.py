@@ -41,6 +41,7 @@ _ROWS_A_START = 6
 _PROBED = 1000  # rows, on which the prototypes are judged between the stages
 _FAINT_COLUMN = 0.1  # of the spread of a prototype's strongest part
 _DEAD = 0.002  # of the noise: a prototype that moves the outputs less
+_ORDERS = 31  # of the rows, which the passes take in turn
 _MASKS = 509  # a prime, so that a row meets other masks in each pass
 
 
@@ -129,8 +130,9 @@ def _route(layout: Layout, knots: Knots, rows: Placed) -> Callable[[State, Stage
 
 
 def _batches(rows: int, steps: int, size: int, random: np.random.Generator) -> NDArray[Any]:
-    passes = np.tile(np.arange(rows, dtype=np.int32), (-(-steps * size // rows), 1))
-    return random.permuted(passes, axis=1).ravel()[: steps * size].reshape(steps, size)
+    count = min(-(-steps * size // rows), _ORDERS)
+    passes = np.tile(np.arange(rows, dtype=np.int32), (count, 1))
+    return np.resize(random.permuted(passes, axis=1), (steps, size))
 
 
 @dataclass(kw_only=True)

@@ -107,11 +107,15 @@ def weighted_total(weights: NDArray[Any], values: Array) -> float:
 
 def floats_like(values: Any, like: Array) -> Array:
     """Host numbers in the namespace, on the device and of the dtype of `like`."""
+    if type(like) is np.ndarray:
+        return np.asarray(values, like.dtype)
     return array_namespace(like).asarray(values, dtype=like.dtype, device=device(like))
 
 
 def indices_like(values: Any, like: Array) -> Array:
     """Host integers as an index array in the namespace and on the device of `like`."""
+    if type(like) is np.ndarray:
+        return np.asarray(values, np.intp)
     xp = array_namespace(like)
     dtype = xpx.default_dtype(xp, "indexing", device=device(like))
     return xp.asarray(values, dtype=dtype, device=device(like))

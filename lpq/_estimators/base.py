@@ -242,7 +242,7 @@ class Estimator(BaseEstimator):
         """New rows, if they have the columns of training and lie where the model does."""
         space, X = fitted_of(self).model.space, self._own_columns(X)
         # scikit-learn reports on names before values, and on values before the width.
-        if names := column_names(X):
+        if (names := column_names(X)) and names != space.names:
             self._check_names(X, names, space.names)
         table = space.encoding.encode(X)
         width = table.values.shape[1]

@@ -5,6 +5,7 @@ to whole vectors, and have one more line, which is the neighbour of the last.
 """
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,12 @@ from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.simd import BYTES, get, lane_count, multiply_add, put, splat
 
 Matrix = NDArray[Any]
+
+_KNOT_ARRAYS = "numbers", "points", "sizes", "levels", "counts", "ranks", "missing"
+
+# Models as the kernels read them. They are kept here, since a pickle may go to another processor.
+_KNOTS = WeakKeyDictionary[Any, tuple[NDArray[Any], ...]]()
+_TABLES = WeakKeyDictionary[Any, Matrix]()
 
 
 def zeros(rows: int, width: int, dtype: Any = np.float32) -> Matrix:
@@ -35,12 +42,36 @@ def as_places(lines: Matrix, fractions: Matrix, dtype: Any) -> tuple[Matrix, Mat
     return np.require(lines, np.int32, ["C", "W"]), np.require(fractions, dtype, ["C", "W"])
 
 
+def places(knots: Any, X: Matrix) -> tuple[Matrix, Matrix]:
+    """As `Knots.places`."""
+    if (arrays := _KNOTS.get(knots)) is None:
+        parts = (np.array(getattr(knots, name), order="C") for name in _KNOT_ARRAYS)
+        arrays = _KNOTS[knots] = tuple(parts)
+    shape = len(X), len(arrays[-1])
+    lines, fractions = np.empty(shape, np.int32), np.empty(shape, X.dtype)
+    _fill_places(np.array(X, order="C", copy=None), *arrays, lines, fractions)
+    return lines, fractions
+
+
 def lookup(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
     """As `lookup` in `_model/additive.py`."""
     whole = padded(table)
-    sums = np.empty((len(lines), whole.shape[1]), table.dtype)
-    _lookup(whole, *as_places(lines, fractions, table.dtype), sums)
-    return sums[:, : table.shape[1]]
+    return _sums(whole, *as_places(lines, fractions, table.dtype))[:, : table.shape[1]]
+
+
+def sums(function: Any, X: Matrix) -> Matrix:
+    """As `Additive.sums`."""
+    if (whole := _TABLES.get(function)) is None:
+        whole = _TABLES[function] = padded(function.table)
+    lines, fractions = places(function.knots, X)
+    found = _sums(whole, lines, fractions.astype(whole.dtype, copy=False))
+    return found[:, : function.table.shape[1]]
+
+
+def _sums(table: Matrix, lines: Matrix, fractions: Matrix) -> Matrix:
+    found = np.empty((len(lines), table.shape[1]), table.dtype)
+    _lookup(table, lines, fractions, found)
+    return found
 
 
 def added_into_lines(by_sums: Matrix, lines: Matrix, fractions: Matrix, count: int) -> Matrix:
@@ -48,6 +79,40 @@ def added_into_lines(by_sums: Matrix, lines: Matrix, fractions: Matrix, count: i
     by_table = zeros(count + 1, by_sums.shape[1], by_sums.dtype)
     _add_rows(by_table, *as_places(lines, fractions, by_sums.dtype), padded(by_sums, 0))
     return by_table[:-1, : by_sums.shape[1]]
+
+
+@kernel
+def _fill_places(
+    X: Matrix,
+    numbers: NDArray[Any],
+    points: Matrix,
+    sizes: NDArray[Any],
+    levels: NDArray[Any],
+    counts: NDArray[Any],
+    ranks: Matrix,
+    missing: NDArray[Any],
+    lines: Matrix,
+    fractions: Matrix,
+) -> None:
+    for i in range(len(X)):
+        for j in range(len(numbers)):
+            cell = X[i, numbers[j]]
+            if cell != cell:
+                lines[i, j], fractions[i, j] = missing[j], 0
+                continue
+            cell = min(max(cell, points[j, 0]), points[j, -1])
+            below, left = 0, sizes[j] - 1
+            while left > 1:  # a bisection without branches
+                below += (left >> 1) & -np.int64(points[j, below + (left >> 1)] <= cell)
+                left -= left >> 1
+            width = points[j, below + 1] - points[j, below]
+            lines[i, j] = j * points.shape[1] + below
+            fractions[i, j] = (cell - points[j, below]) / width if width else 0
+        for j in range(len(levels)):
+            cell, place = X[i, levels[j]], len(numbers) + j
+            rank = np.rint((cell - ranks[0, j]) / ((ranks[1, j] - ranks[0, j]) or 1))
+            offset = 0 if cell != cell else 1 + int(min(max(rank, 0), counts[j] - 1))
+            lines[i, place], fractions[i, place] = missing[place] + offset, 0
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Whether the kernels of the lookup table serve. This module loads Numba only then."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,20 @@ from lpq._forks import loading
 LOOKUP_FROM = 2**20
 """Cells of a table, that are looked up in one call, from which loading Numba is worth its time."""
 
+_CALLS = 4096  # the same for so many small calls
+
 _loaded: list[Any] = []
+_calls = count(1)
 
 
-def lookup_kernels(table: Array, lines: Array, work: float | None = None) -> Any:
+def lookup_kernels(table: Array, cells: Array, work: float | None = None) -> Any:
     """The module `lookup`, for NumPy arrays and enough work, or else None."""
-    if type(table) is not np.ndarray:
+    if type(table) is not np.ndarray or type(cells) is not np.ndarray:
         return None
     if _loaded:
         return _loaded[0]
-    if (lines.size * table.shape[1] if work is None else work) < LOOKUP_FROM:
+    work = cells.size * table.shape[1] if work is None else work
+    if work < LOOKUP_FROM and next(_calls) < _CALLS:
         return None
     with loading:
         from numba import config

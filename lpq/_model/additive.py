@@ -41,6 +41,13 @@ def cell_values(table: Array, places: Places) -> Array:
     return low + places.fractions[:, :, None] * (high - low)
 
 
+def places_of(knots: Knots, X: Array) -> Places:
+    """`Knots.places`, by a kernel where one serves."""
+    if (kernels := lookup_kernels(knots.points, X)) is not None:
+        return Places(*kernels.places(knots, X))
+    return knots.places(X)
+
+
 def lookup(table: Array, places: Places) -> Array:
     """The sum of each row's `cell_values`."""
     if (kernels := lookup_kernels(table, places.lines)) is not None:
@@ -64,7 +71,7 @@ class Additive:
         """Of the prototypes."""
         return self.effects.shape[0]
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The scratch cells that a row takes."""
         return len(self.knots.columns) * max(self.table.shape[1], self.knots.points.shape[1])
@@ -75,6 +82,8 @@ class Additive:
         return self.outputs(0 * self.table[:1, :])[0, :]
 
     def sums(self, X: Array) -> Array:
+        if (kernels := lookup_kernels(self.table, X)) is not None:
+            return kernels.sums(self, X)
         return lookup(self.table, self.knots.places(X))
 
     def nearness(self, sums: Array) -> Array:
@@ -93,7 +102,7 @@ class Additive:
 
         A gate's change from the average row is shared among the columns as their parts are.
         """
-        xp, values = array_namespace(X), cell_values(self.table, self.knots.places(X))
+        xp, values = array_namespace(X), cell_values(self.table, places_of(self.knots, X))
         found = values[:, :, self.count :]
         if self.count:
             parts = values[:, :, : self.count]
@@ -108,7 +117,7 @@ class Additive:
 
     def leads(self, X: Array) -> Array:
         """For each row, column and output: the output, less its mean under other rows' cells."""
-        xp, values = array_namespace(X), cell_values(self.table, self.knots.places(X))
+        xp, values = array_namespace(X), cell_values(self.table, places_of(self.knots, X))
         places, prototypes, usual, mean_curves = self._usual_parts
         parts, (rows, columns, _) = values[:, :, : self.count], values.shape
         nearness = xp.take(
@@ -143,7 +152,7 @@ class Additive:
     def changes(self, X: Array, others: Array) -> Array:
         """For each row, column and output: what that cell of `others` alone would change."""
         xp = array_namespace(X)
-        old, new = (cell_values(self.table, self.knots.places(rows)) for rows in (X, others))
+        old, new = (cell_values(self.table, places_of(self.knots, rows)) for rows in (X, others))
         sums = xp.sum(old, axis=1, keepdims=True)
         return self._for_every_column(
             self.outputs(sums + (new - old)) - self.outputs(sums), X.shape[1]

@@ -96,6 +96,8 @@ class FeatureSpace:
         """New rows, after a warning of any cells that lie far outside the training range."""
         if table.chunks is not None:
             return table.mapped(self.without_wild_cells) if drops_wild_cells else table
+        if table.values.shape[0] == 1 and not self.seen.excludes_any(table.values):
+            return table
         wild = wild_cells(self.seen, table.values)
         is_dropped = bool(wild) and drops_wild_cells and skips_gaps(self.dissimilarity)
         if cells := wild or mostly_far_cells(self.moments, table.values):

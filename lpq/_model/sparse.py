@@ -21,6 +21,7 @@ from lpq._arrays import (
     nonzero_or_one,
     to_host,
 )
+from lpq._forks import cached_property
 from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive, cell_values, gate
 from lpq._model.bounds.distances import Moving
@@ -78,10 +79,7 @@ class Sparse(Supervised):
         self, rows: int, has_gaps: bool = False, forward: Forward | None = None
     ) -> Callable[[Array], Distances]:
         function, xp = self.function, array_namespace(self.prototypes)
-        sides, edges = (floats_like(each, self.prototypes) for each in self.regions[:2])
-        sources = np.zeros(self.prototypes.shape[0], int)
-        sources[self.learned] = 1 + np.arange(function.count)
-        places = indices_like(sources, self.prototypes)
+        sides, edges, places = self._listing
 
         def measure(block: Array) -> Distances:
             completed = self.completed(block) if has_gaps else block
@@ -94,6 +92,14 @@ class Sparse(Supervised):
             return with_gaps(D, block, completed, self.gap_weights()) if has_gaps else D
 
         return measure
+
+    @cached_property
+    def _listing(self) -> tuple[Array, Array, Array]:
+        """The sides and edges of the regions, and for each prototype 0, or 1 + its region."""
+        sources = np.zeros(self.prototypes.shape[0], int)
+        sources[self.learned] = 1 + np.arange(self.function.count)
+        sides, edges = (floats_like(each, self.prototypes) for each in self.regions[:2])
+        return sides, edges, indices_like(sources, self.prototypes)
 
     def baseline(self) -> Array:
         return self.function.baseline
@@ -175,6 +181,10 @@ class SparseClassifier(Sparse, Mixture):
     def scores(self, D: Distances) -> Array:
         scores = Classes(len(self.classes)).scores(D.raw)
         return scores - array_namespace(scores).max(scores, axis=1, keepdims=True)
+
+    def logits(self, D: Distances) -> Array:
+        scores = self.scores(D)
+        return scores if D.known is None else self._toward_shares(scores, D.known)
 
     def reported(self, D: Distances) -> Array:
         """With the log-odds by which a prototype's class is behind, as its handicap."""

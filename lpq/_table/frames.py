@@ -31,6 +31,10 @@ _NO_NUMBERS = str, datetime.date, datetime.time, datetime.timedelta, pd.Period
 
 def column_names(table: Any) -> list[Any] | None:
     """The names of a data frame's columns, of whatever type."""
+    if type(table) is np.ndarray:
+        return None
+    if isinstance(table, pd.DataFrame):
+        return table.columns.tolist()
     if is_polars_lazyframe(table):
         raise TypeError("A Polars LazyFrame holds no rows yet. Pass frame.collect().")
     if is_pyarrow_table(table) or hasattr(table, "column_names"):  # its `columns` are arrays
@@ -111,6 +115,8 @@ def select_by_name(frame: Any, names: list[Any], optional: list[Any]) -> Any:
 
 def non_numeric_columns(frame: Any) -> list[int]:
     """The positions of the columns whose dtype is no kind of number. An array has none."""
+    if type(frame) is np.ndarray:
+        return []
     if has_index(frame):  # the schema of a wide frame would take longer than the prediction
         dtypes = frame.dtypes.tolist() if frame.ndim == 2 else []
         return [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biufc"]

@@ -44,7 +44,7 @@ class Knots:
     counts: NDArray[Any] = field(metadata=ON_HOST)  # of their levels
     ranks: Array  # for each of those, the scaled values of the ranks 0 and 1
 
-    @property
+    @cached_property
     def columns(self) -> NDArray[Any]:
         return np.r_[self.numbers, self.levels]
 

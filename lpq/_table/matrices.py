@@ -220,6 +220,8 @@ def check_same_place(
     array: Array, name: str, other: Array, other_name: str, mend: str = "move one of them"
 ) -> None:
     """Refuse two arrays of different libraries or devices."""
+    if type(array) is type(other) is np.ndarray:
+        return
     here, there = device(array), device(other)  # None while JAX differentiates
     is_apart = here is not None and there is not None and here != there
     if is_apart or array_namespace(array) is not array_namespace(other):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lpq._arrays import Array, array_namespace, nonzero_or_one, take_rows
+from lpq._arrays import Array, array_namespace, holds, nonzero_or_one, take_rows
 from lpq._table.warp import Warp
 
 _SPECK = 1e-6  # of the largest spread: a column that varies less is not blown up
@@ -31,6 +31,9 @@ class Fences(NamedTuple):
 
     def excludes(self, X: Array) -> Array:
         return (self.low > X) | (self.high < X)
+
+    def excludes_any(self, X: Array) -> bool:
+        return holds(array_namespace(X).any(self.excludes(X)))
 
     def widened(self, widths: float) -> "Fences":
         """By so many times the distance between them, on either side."""

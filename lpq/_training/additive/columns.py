@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import Array, floats_like, nonzero_or_one, to_host
+from lpq._model.additive import places_of
 from lpq._model.likelihoods import Likelihood
 from lpq._model.space import FeatureSpace
 from lpq._rows.source import Block
@@ -58,7 +59,7 @@ def placed(knots: Knots, rows: Block) -> Placed:
     def like_rows(array: Array) -> Array:
         return floats_like(array, rows.X)
 
-    return Placed(*knots.with_arrays(like_rows).places(rows.X), rows.labels, rows.weights)
+    return Placed(*places_of(knots.with_arrays(like_rows), rows.X), rows.labels, rows.weights)
 
 
 def first_slopes(rows: Block, likelihood: Likelihood) -> tuple[NDArray[Any], NDArray[Any]]:

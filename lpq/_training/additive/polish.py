@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, floats_like, indices_like, nonzero_or_one, to_host
 from lpq._rows.source import Block, RowSource
 from lpq._table.knots import Knots
-from lpq._training.additive.layout import Placed
+from lpq._training.additive.columns import placed
 from lpq._training.additive.objective import Dropout, Parameters, Totals, gradient, totals
 from lpq._training.additive.steps import Stage, State, parameters_like
 from lpq._training.solvers.orthant import settled_minimum
@@ -57,10 +57,9 @@ def _totals(x: Parameters, table: Array, stage: Stage, knots: Knots, rows: RowSo
     # Dask sends this function to its workers, so it must not refer to the rows.
     def of_block(block: Block) -> tuple[Array, ...]:
         X = block.X
-        places = knots.with_arrays(lambda array: floats_like(array, X)).places(X)
         own = parameters_like(x, X), floats_like(table, X), indices_like(knots.owners, X)
-        placed = Placed(*places, block.labels, block.weights)
-        found = totals(*own, likelihood, placed, Dropout(floats_like(mean_gates, X), 1.0))
+        dropout = Dropout(floats_like(mean_gates, X), 1.0)
+        found = totals(*own, likelihood, placed(knots, block), dropout)
         return tuple(to_host(each).astype(float) for each in found)
 
     return Totals(*rows.total(of_block, len(knots.columns) * knots.points.shape[1]))

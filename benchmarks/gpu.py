@@ -12,9 +12,12 @@ from unittest import mock
 import cupy
 import numpy as np
 import torch
-from protocols import Report
+from front_doors import mixed_table
+from protocols import Report, is_installed
+from sklearn.metrics import log_loss
 
 import lpq
+from lpq._arrays import to_host
 from lpq._estimators.objective import objective_of
 from lpq._training.solvers.lbfgs import lbfgs
 
@@ -76,6 +79,26 @@ def time_training(report: Report, card: str) -> None:
     report.row("an L-BFGS iteration, with its line search", mean, spread(times), target)
 
 
+def time_front_door(report: Report) -> None:
+    """From a frame on the host, as users have it, to a model on the card."""
+    (X, y), (new, truth) = mixed_table(10**6), mixed_table(10**5, seed=1)
+    on_card = lpq.convert(X, like=cupy.ones(1, np.float32))
+    fits = {
+        "`Classifier` on the card": lambda: lpq.Classifier().fit(on_card, y),
+        "`Classifier` on the host": lambda: lpq.Classifier().fit(X, y),
+    }
+    levels = dict.fromkeys(X.filter(like="text"), "category")
+    if is_installed("xgboost"):
+        from xgboost import XGBClassifier
+
+        peer, coded = XGBClassifier(device="cuda", enable_categorical=True), X.astype(levels)
+        fits["XGBoost on the card"] = lambda: peer.fit(coded, y)
+    report.head("1,000,000 × 30 mixed columns", "median ms (range)", "log loss")
+    for name, fit in fits.items():
+        P = to_host(fit().predict_proba(new.astype(levels)))
+        report.row(name, spread(milliseconds(fit, 3)), f"{log_loss(truth, P):.4f}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-tests", action="store_true", help="only time the kernels")
@@ -89,6 +112,7 @@ def main() -> int:
     report = Report()
     time_pairwise(report)
     time_training(report, card)
+    time_front_door(report)
     return failed or report.missed
 
 

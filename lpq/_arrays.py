@@ -121,6 +121,11 @@ def indices_like(values: Any, like: Array) -> Array:
     return xp.asarray(values, dtype=dtype, device=device(like))
 
 
+def truths_like(values: NDArray[Any], like: Array) -> Array:
+    """Host truth values in the namespace and on the device of `like`."""
+    return floats_like(1.0 * values, like) > 0
+
+
 def broadcast_shape(*arrays: Array) -> tuple[int | None, ...]:
     """A length that is not known stays so: None in an ONNX graph, a symbol in torch.export."""
     shapes = [array.shape for array in arrays]

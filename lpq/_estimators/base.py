@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lpq._arguments import check_flag
-from lpq._arrays import Array, as_dtype_of, on_its_device, to_host
+from lpq._arrays import Array, as_dtype_of, floats_like, on_device, on_its_device, to_host
 from lpq._dissimilarities.declarations import skips_gaps
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.plans import is_given_by_p
@@ -42,6 +42,7 @@ from lpq._table.matrices import (
     first_mismatch,
     refuse_dask,
 )
+from lpq._table.partitions import Partitions
 from lpq._table.reading import without_empty_rows
 from lpq._training.costs import SETTLED
 from lpq._training.data import TrainingData
@@ -243,12 +244,14 @@ class Estimator(BaseEstimator):
         space, X = fitted_of(self).model.space, self._own_columns(X)
         # scikit-learn reports on names before values, and on values before the width.
         if (names := column_names(X)) and names != space.names:
-            self._check_names(X, names, space.names)
+            self._check_names(_for_scikit_learn(X, 0), names, space.names)
         table = space.encoding.encode(X)
         width = table.values.shape[1]
         if not names and (space.names or width != space.n_features):
             width = space.encoding.width if width == space.n_features else width
             validate_data(self, _for_scikit_learn(X, width), reset=False, skip_check_array=True)
+        if not space.encoding.is_numeric and on_device(space.like):  # no card can hold its text
+            table = table.mapped(partial(floats_like, like=space.like))
         name = f"The X given to {type(self).__name__}.{method}()"
         mend = "move X, or take the model to it with lpq.convert(model, like=X)"
         check_same_place(table.values, name, space.like, "the model", mend)
@@ -302,6 +305,7 @@ class Estimator(BaseEstimator):
 
 def _for_scikit_learn(X: Any, width: int) -> Any:
     """What it is to take the names and the number of the columns from."""
+    X = X.header if isinstance(X, Partitions) else X
     return X if column_names(X) else np.empty((1, width))
 
 

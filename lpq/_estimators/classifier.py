@@ -22,7 +22,6 @@ from lpq._model.mixture import Mixture
 from lpq._search.classes import search
 from lpq._table.classes import Encoder, encode
 from lpq._table.labels import as_groups, as_labels
-from lpq._table.reading import without_empty_rows
 from lpq._table.weights import cost_prices
 from lpq._training.additive.term import term_of
 from lpq._training.plan import Plan, SpacePlan
@@ -55,7 +54,8 @@ class Classifier(PrototypeClassifier, FrontDoor):
         label, and 0 on the diagonal. `predict` then gives the class with the least expected price.
         The probabilities stay as they are.
     n_jobs : int
-        How many folds are fitted at once; -1 for all cores. It changes no result.
+        How many folds are fitted at once: by default as many as BLAS may use threads, and for -1 as
+        many as there are cores. It changes no result.
     random_state : int or RandomState
         Seeds the folds and the starts.
     verbose : bool
@@ -120,7 +120,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
         ----------
         X : data frame or array of shape (n_rows, n_features)
             A frame may have text, categorical and date columns. Any cell may be missing. A large
-            table, or a Dask array, is sampled for the choice.
+            table is sampled for the choice. It may be a Dask array or a Dask data frame.
         y : array of shape (n_rows,)
             Class labels of any one type.
         sample_weight : array of shape (n_rows,), optional
@@ -131,15 +131,16 @@ class Classifier(PrototypeClassifier, FrontDoor):
         plan, margins = search_plan(Arguments(self)), _margin_plans(Arguments(self))
         space = _first_space(next(iter(margins.values())).space)
         encoder = partial(encode, class_weight=self.class_weight)
-        X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
-        with self._draft(X) as draft:
-            data = draft._read(space, X, y, sample_weight, encoder, groups)
+
+        def fit(draft: Self, like: Array, X: Any, y: Any, weights: Any, groups: Any) -> None:
+            data = draft._read(replace(space, like=like), X, y, weights, encoder, groups)
             if (prices := self.cost_matrix) is not None:
                 prices = cost_prices(prices, data.classes)
-            by_class = None if groups is None else _by_class(groups, X, y, sample_weight, encoder)
+            by_class = None if groups is None else _by_class(groups, X, y, weights, encoder)
             model, draft.choice_, draft.trials_ = search(plan, margins, data, by_class)
             draft._keep(Fitted(replace(model, prices=prices)))
-        return self
+
+        return self._fit_where_it_pays(fit, X, y, sample_weight, groups)
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable class, or with `cost_matrix` its cheapest."""

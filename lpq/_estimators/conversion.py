@@ -4,7 +4,7 @@ import copy
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from array_api_compat import device, is_array_api_obj
@@ -39,9 +39,17 @@ from lpq._model.deferred import Deferred
 from lpq._model.gaps import GapFit
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Voters
+from lpq._table.frames import column_names
 from lpq._table.labels import on_device_of
 
 _Model = TypeVar("_Model")
+
+
+class FrameOnDevice(NamedTuple):
+    """A data frame whose cells go to the device of `like`, once they have been read as numbers."""
+
+    frame: Any
+    like: Array
 
 
 def convert(model: _Model, like: Any) -> _Model:
@@ -49,7 +57,9 @@ def convert(model: _Model, like: Any) -> _Model:
 
     Parameters
     ----------
-    model : fitted lpq estimator
+    model : fitted lpq estimator, or data frame
+        A frame with text or dates cannot lie on a card. What is returned for one lets the `fit` of
+        `Classifier` and `Regressor` train there. Their model then takes plain frames.
     like : array
         Any array of the library, device and float dtype to move to; a data frame stands for NumPy.
         Its shape and values do not matter.
@@ -68,6 +78,8 @@ def convert(model: _Model, like: Any) -> _Model:
     >>> lpq.convert(model, like=np.ones(1, np.float32)).prototypes_.dtype
     dtype('float32')
     """
+    if not isinstance(model, Estimator) and column_names(model) and is_array_api_obj(like):
+        return FrameOnDevice(model, _one_float(like))  # type: ignore[return-value]
     if not isinstance(model, Estimator):
         raise TypeError(
             f"convert takes an lpq estimator, got {type(model).__name__}. Of a Pipeline convert "
@@ -78,9 +90,13 @@ def convert(model: _Model, like: Any) -> _Model:
         raise TypeError(f"like must be an array such as the model is to be given, got {like!r}.")
     if not is_array_api_obj(like):
         like = np.zeros(1)
-    xp = array_namespace(like)
     with on_its_device(like):
-        return _converted(model, as_float(xp.zeros(1, dtype=like.dtype, device=device(like))))
+        return _converted(model, _one_float(like))
+
+
+def _one_float(like: Array) -> Array:
+    with on_its_device(like):
+        return as_float(array_namespace(like).zeros(1, dtype=like.dtype, device=device(like)))
 
 
 def moved(model: Any, like: Array, stand_ins: Mapping[type, type] | None = None) -> Any:

@@ -1,16 +1,27 @@
 """What `Classifier`, `Regressor` and `NoveltyDetector` share."""
 
-from typing import Any
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 from array_api_compat import is_dask_array
 from sklearn.utils import check_random_state
 
 from lpq._arguments import check_count, warn
+from lpq._arrays import Array, is_on_accelerator, on_device, to_host
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.base import Estimator, fitted_of, is_fitted
+from lpq._estimators.base import Estimator, Fitted, fitted_of, is_fitted
+from lpq._estimators.conversion import FrameOnDevice, convert
 from lpq._estimators.summary import Summary
+from lpq._model.labelled import LabelledPrototypes
 from lpq._search.plan import SearchPlan
 from lpq._table.frames import column_names, select_by_name
+from lpq._table.matrices import InputTable
+from lpq._table.partitions import Partitions, in_partitions, sampled
+from lpq._table.reading import without_empty_rows
+from lpq._training.sample import is_its_own_sample
 
 _CELLS_IN_MEMORY = 2**25
 
@@ -38,7 +49,32 @@ class FrontDoor(Estimator):
         space, given = fitted_of(self).model.space, column_names(X)
         if not (space.names and given) or given == space.names:
             return X
-        return select_by_name(X, space.names, space.encoding.unread)
+        select = partial(select_by_name, names=space.names, optional=space.encoding.unread)
+        return X.mapped(select) if isinstance(X, Partitions) else select(X)
+
+    def _apply(self, method: str, X: Any, function: Callable[[InputTable], Array]) -> Array:
+        return super()._apply(method, in_partitions(X), function)
+
+    def _fit_where_it_pays(self, fit: Callable[..., None], X: Any, y: Any, *vectors: Any) -> Self:
+        """`fit` takes a draft, an array of the place to train in or None, X and the vectors.
+
+        The search brings its sample to the host. So a table on a card that is no larger is trained
+        there altogether, and its model goes to the card.
+        """
+        X, like = (X.frame, X.like) if isinstance(X, FrameOnDevice) else (in_partitions(X), None)
+        place = X if like is None else like
+        if not (is_on_accelerator(place) and len(X.shape) == 2 and is_its_own_sample(*X.shape)):
+            X, y, *others = without_empty_rows(X, y, *vectors)
+            with self._draft(place) as draft:
+                fit(draft, like, X, y, *others)
+            return self
+        X, *others = (to_host(each) if on_device(each) else each for each in (X, y, *vectors))
+        on_host = copy.copy(self)._fit_where_it_pays(fit, X, *others)
+        model = fitted_of(converted := convert(on_host, place)).model
+        if isinstance(model, LabelledPrototypes) and not on_device(y):
+            converted._keep(Fitted(replace(model, labels=model.host_labels())))
+        self.__dict__ = vars(converted) | self.get_params(deep=False)
+        return self
 
 
 def most_prototypes(given: Any) -> int | None:
@@ -61,12 +97,10 @@ def search_plan(arguments: Arguments) -> SearchPlan:
 
 
 def rows_in_memory(X: Any, *vectors: Any) -> tuple[Any, ...]:
-    """Of a Dask array, the rows that fit in memory, and theirs of the vectors."""
-    if not is_dask_array(X):
+    """Of a table that Dask holds, the rows that fit in memory, and theirs of the vectors."""
+    if not (is_dask_array(X := in_partitions(X)) or isinstance(X, Partitions)):
         return X, *vectors
-    from lpq._rows.workers import sampled_rows
-
-    rows, found = sampled_rows(max(_CELLS_IN_MEMORY // X.shape[-1], 1000), X, *vectors)
+    rows, found = sampled(max(_CELLS_IN_MEMORY // X.shape[-1], 1000), X, *vectors)
     if found[0].shape[0] < rows:
         warn(f"X has {rows:,} rows, and a random {found[0].shape[0]:,} of them are trained on.")
     return found

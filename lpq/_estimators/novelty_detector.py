@@ -84,7 +84,7 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
         Parameters
         ----------
         X : data frame or array of shape (n_rows, n_features)
-            As for `Regressor.fit`. A long table is sampled.
+            As for `Classifier.fit`. A long table is sampled.
         y : None
             It is there for pipelines, and is not used.
         groups : array of shape (n_rows,), optional
@@ -111,19 +111,21 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
 
     def score_samples(self, X: Any) -> Array:
         """The negative of each row's distance to its nearest prototype. Lower is odder."""
-        return -self._scores("score_samples", X)
+        return self._scores("score_samples", X, 0.0)
 
     def decision_function(self, X: Any) -> Array:
         """`score_samples` less `offset_`, so it is negative for an odd row."""
-        return novelty_of(self).limit - self._scores("decision_function", X)
+        return self._scores("decision_function", X, novelty_of(self).limit)
 
     def distances(self, X: Any) -> Array:
         """The dissimilarity of each row to each prototype, under the metric."""
         return self._apply("distances", X, novelty_of(self).distances)
 
-    def _scores(self, method: str, X: Any) -> Array:
+    def _scores(self, method: str, X: Any, origin: float) -> Array:
+        """Downward from that origin."""
         model = novelty_of(self)
-        return self._apply(method, X, partial(model.from_distances, function=model.scores))
+        of_table = partial(model.from_distances, function=lambda D: origin - model.scores(D))
+        return self._apply(method, X, of_table)
 
     def _as_it_answers(self, model: Any) -> Any:
         return replace(model, rate=_rate(self))

@@ -14,7 +14,7 @@ from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import read_only_prototypes
 from lpq._estimators.base import Fitted, fitted_of
 from lpq._estimators.docstrings import estimator
-from lpq._estimators.front_door import FrontDoor, rows_in_memory, search_plan
+from lpq._estimators.front_door import FrontDoor, search_plan
 from lpq._estimators.plans import front_door_space
 from lpq._estimators.summary import Summary, regression_summary
 from lpq._model.quantities import Quantities
@@ -121,8 +121,7 @@ class Regressor(RegressorMixin, FrontDoor):
         Parameters
         ----------
         X : data frame or array of shape (n_rows, n_features)
-            A frame may have text, categorical and date columns. Any cell may be missing. Of a Dask
-            array, at most 2²⁵ cells are read into memory.
+            As for `Classifier.fit`.
         y : array of shape (n_rows,)
             The quantity. Take the logarithm of one whose errors grow with its size.
         sample_weight, groups : arrays of shape (n_rows,), optional
@@ -130,16 +129,17 @@ class Regressor(RegressorMixin, FrontDoor):
         """
         plan = search_plan(Arguments(self))
         space = replace(front_door_space(Arguments(self), clips_wild_cells=True), looks_up=True)
-        X, y, sample_weight, groups = without_empty_rows(X, y, sample_weight, groups)
-        X, y, sample_weight, groups = rows_in_memory(X, y, sample_weight, groups)
-        with self._draft(X) as draft:
-            data = draft._read(space, X, y, sample_weight, without_labels, groups)
-            data, targets, kept = with_targets(data, y)
+
+        def fit(draft: Self, like: Array, X: Any, y: Any, weights: Any, groups: Any) -> None:
+            warn_if_misaligned(X, y=y)
+            data = draft._read(replace(space, like=like), X, None, weights, without_labels, groups)
+            data, targets, kept = with_targets(data, y, weights)
             groups = None if groups is None else as_groups(groups, X, len(kept))[kept]
             data = replace(data, space=unlearned_space(space, data))
             model, draft.choice_, draft.trials_ = search(plan, data, groups, targets)
             draft._keep(Fitted(model))
-        return self
+
+        return self._fit_where_it_pays(fit, X, y, sample_weight, groups)
 
     def predict(self, X: Any) -> Array:
         """The quantity for each row. It is never negative if no target was.

@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
 from lpq._arguments import check_count, warn
-from lpq._arrays import to_host
+from lpq._arrays import on_its_device, to_host
 from lpq._estimators.base import fitted_of, is_own, table_for
 from lpq._estimators.glvq import GMLVQ
 from lpq._inspection.pipelines import FittedPipeline
-from lpq._inspection.validation.folds import LabelledTable
+from lpq._inspection.validation.folds import Fold, LabelledTable
 from lpq._metrics.metrics import BlindMatrix
 from lpq._printing import Table, as_objects
 from lpq._rows.blocks import SAMPLE, sample_positions
@@ -98,7 +98,13 @@ def irma(
         raise TypeError(f"irma takes a GMLVQ such as lpq.GMLVQ(), got {model!r}.")
     check_count("max_directions", max_directions)
     data = LabelledTable.of(X, y, groups)
-    folds = data.folds(cv, 0)
+    with on_its_device(X):
+        return _iterated(model, X, data, data.folds(cv, 0), max_directions)
+
+
+def _iterated(
+    model: Any, X: Any, data: LabelledTable, folds: list[Fold], max_directions: int
+) -> Subspace:
     parts = [data.every_row, *(train for train, _ in folds)]
     tested = np.concatenate([test for _, test in folds])
     sizes, chance = np.bincount(data.codes[np.unique(tested)]), 1 / len(data.classes)

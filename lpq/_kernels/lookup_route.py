@@ -1,12 +1,16 @@
 """Whether the kernels of the lookup table serve. This module loads Numba only then."""
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
 import numpy as np
+from array_api_compat import device, is_cupy_array
 
-from lpq._arrays import Array
+from lpq._arguments import warn
+from lpq._arrays import Array, floats_like, indices_like, to_host
 from lpq._forks import loading
+from lpq._kernels.cuda.lookup import CudaLookup
 
 LOOKUP_FROM = 2**20
 """Cells of a table, that are looked up in one call, from which loading Numba is worth its time."""
@@ -15,10 +19,13 @@ _CALLS = 4096  # the same for so many small calls
 
 _loaded: list[Any] = []
 _calls = count(1)
+_has_passed: dict[tuple[Any, ...], bool] = {}
 
 
 def lookup_kernels(table: Array, cells: Array, work: float | None = None) -> Any:
-    """The module `lookup`, for NumPy arrays and enough work, or else None."""
+    """A `CudaLookup` for CuPy, the module `lookup` for NumPy and enough work, or else None."""
+    if type(table) is not np.ndarray and is_cupy_array(table):
+        return checked(CudaLookup(), table)
     if type(table) is not np.ndarray or type(cells) is not np.ndarray:
         return None
     if _loaded:
@@ -34,3 +41,34 @@ def lookup_kernels(table: Array, cells: Array, work: float | None = None) -> Any
         from lpq._kernels import lookup
     _loaded.append(lookup)
     return lookup
+
+
+def checked(kernels: CudaLookup, like: Array) -> CudaLookup | None:
+    """The kernels, if they get a small sum and its gradient right on that card."""
+
+    def agrees() -> bool:
+        table = floats_like([[0, 1], [4, 9], [2, 3]], like)
+        places = indices_like([[0, 2]], like), floats_like([[0.25, 0]], like)
+        sums = kernels.lookup(table, *places)
+        by_table = kernels.added_into_lines(sums, *places, 3)
+        return np.allclose(to_host(by_table), np.outer([0.75, 0.25, 1], [3, 6]))
+
+    return kernels if has_passed("the lookup table", like, agrees) else None
+
+
+def has_passed(what: str, like: Array, agrees: Callable[[], bool]) -> bool:
+    """The result of a check of CUDA kernels, which runs once for each dtype and card."""
+    if (key := (what, like.dtype, str(device(like)))) not in _has_passed:
+        try:
+            fault = "" if agrees() else "give wrong results"
+        except Exception as error:  # a compiler or a driver may fail in any way
+            fault = f"fail ({error})"
+        _has_passed[key] = not fault
+        if fault:
+            warn(
+                f"lpq's CUDA kernels for {what} in {like.dtype} {fault} on {device(like)}. lpq "
+                "uses its array API code instead, which is slower. Please report this, with the "
+                "output of cupy.show_config().",
+                RuntimeWarning,
+            )
+    return _has_passed[key]

@@ -52,10 +52,8 @@ class Columns(NamedTuple):
     warp: Matrix
     rises: Matrix
     origins: NDArray[Any]
-    # Each value on the grid, and its rise to the next. There is one row, over position − centre,
-    # or a row for each knot, over −centre.
-    pairs: Matrix
-    grid: Matrix  # for each column: its first point, its points a unit, and the term's unit
+    pairs: Matrix  # each value that is `tabulated`, and its rise to the next
+    grid: Matrix
 
 
 class Terms(NamedTuple):

@@ -74,7 +74,7 @@ class Additive:
     @cached_property
     def width(self) -> int:
         """The scratch cells that a row takes."""
-        return len(self.knots.columns) * max(self.table.shape[1], self.knots.points.shape[1])
+        return self.knots.width(self.table.shape[1])
 
     @property
     def baseline(self) -> Array:

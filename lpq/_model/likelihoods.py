@@ -128,7 +128,7 @@ class Tweedie(Likelihood):
         return np.array([math.log(mean) if mean > 0 else -likelihood_spec.LARGEST_EXPONENT])
 
     def spec(self) -> LikelihoodSpec:
-        return LikelihoodSpec(likelihood_spec.TWEEDIE, self.power)
+        return LikelihoodSpec(likelihood_spec.TWEEDIE, float(self.power))
 
 
 _LEAST_NOISE = 1e-4  # of the variance of the targets

@@ -16,6 +16,7 @@ from lpq._arrays import (
     nonzero_or_one,
     take_rows,
     to_host,
+    truths_like,
 )
 from lpq._dissimilarities.adapter import ranking
 from lpq._dissimilarities.contract import Dissimilarity
@@ -121,7 +122,8 @@ class FeatureSpace:
         is_level = encoding.by_feature(self.encoding.is_rank)
 
         def widened(values: Array, for_levels: Any) -> Array:
-            return np.where(is_level, for_levels, encoding.by_feature(values))
+            xp, is_own = array_namespace(values), truths_like(is_level, values)
+            return xp.where(is_own, for_levels, encoding.by_feature(values))
 
         of_levels, endless = column_moments(rows.scaled(self.recoder(encoding))), (-np.inf, np.inf)
         return replace(

@@ -41,6 +41,11 @@ def blocks_of(X: Array, width: int = 1) -> list[slice]:
     return row_slices(X.shape[0], max(width, X.shape[1]), block_cells(X))
 
 
+def column_blocks(X: Array) -> list[slice]:
+    """For work on whole columns that takes many copies of them."""
+    return row_slices(X.shape[1], X.shape[0], block_cells(X))
+
+
 def row_slices(rows: int, width: int, cells: int = BLOCK_CELLS, least: int = 64) -> list[slice]:
     """Slices that cover `rows` rows in order. They do not depend on the number of threads."""
     step = max(cells // max(width, 1) // least, 1) * least

@@ -11,6 +11,7 @@ from lpq._arrays import (
     nonzero_or_one,
     take_rows,
 )
+from lpq._rows.blocks import column_blocks
 
 
 def group_sums(X: Array, members: Array, has_gaps: bool) -> tuple[Array, Array]:
@@ -54,6 +55,8 @@ def group_medians(X: Array, members: Array) -> Array:
     """The weighted medians. Where two values share the middle, it is their mean."""
     xp, medians = array_namespace(X), []
     rows = X.shape[0]
+    if len(blocks := column_blocks(X)) > 1:
+        return xp.concat([group_medians(X[:, own], members) for own in blocks], axis=1)
     for ascending, reached in sorted_shares(X, members):
         # That of the weights and of their running sum, but never as much as a row's share.
         rounding = 64 * float(xp.finfo(X.dtype).eps) + rows * float(xp.finfo(reached.dtype).eps)

@@ -28,6 +28,7 @@ class ChunkLabels:
 
     codes: NDArray[Any]
     weights: NDArray[Any]
+    targets: NDArray[Any] | None = None  # of a regression, which are then the labels
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class DaskRows:
     """A `RowSource` for batch solvers only, since it cannot give batches of rows."""
 
     chunks: Sequence[tuple[Any, Any]]  # delayed: the rows of X, and their `ChunkLabels`
+    spans: Sequence[slice]  # of each chunk, among the rows of X
     sizes: NDArray[Any]  # how many rows with weight each chunk has of each class
     like: Array
     has_gaps: bool
@@ -82,6 +84,23 @@ class DaskRows:
             for rows in self._gathered(dict(enumerate(sizes[first : first + step], first))):
                 yield ArrayRows(rows, None, self.scale).sample(rows.X.shape[0])
 
+    def with_targets(
+        self, targets: NDArray[Any], is_kept: NDArray[Any], had_weight: NDArray[Any]
+    ) -> Self:
+        def labelled(labels: ChunkLabels, own: NDArray[Any], kept: NDArray[Any]) -> ChunkLabels:
+            return ChunkLabels(labels.codes, labels.weights * kept, own)
+
+        pairs = zip(self.chunks, self.spans, strict=True)
+        chunks, spans = zip(*(pair for pair in pairs if is_kept[pair[1]].any()), strict=True)
+        parts, old = zip(*chunks, strict=True)
+        own, kept = ([vector[span] for span in spans] for vector in (targets, is_kept))
+        new = dask.persist(*on_workers(labelled, old, own, kept))
+        sizes, chunks = (
+            np.array([[each.sum()] for each in kept]),
+            tuple(zip(parts, new, strict=True)),
+        )
+        return replace(self, chunks=chunks, spans=spans, sizes=sizes, _samples={})
+
     def _gathered(self, wanted: dict[Any, int]) -> list[Block]:
         """In one pass: samples of these sizes, by class or, for None, of all classes."""
         requests: list[dict[int | None, NDArray[Any]]] = [{} for _ in self.chunks]
@@ -102,7 +121,9 @@ class DaskRows:
 
 def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
     X, kept = as_dtype_of(as_float(chunk), like), np.flatnonzero(chunk_labels.weights)
-    rows = Block(X, indices_like(chunk_labels.codes, X), floats_like(chunk_labels.weights, X))
+    codes, targets = chunk_labels.codes, chunk_labels.targets
+    labels = indices_like(codes, X) if targets is None else floats_like(targets, X)
+    rows = Block(X, labels, floats_like(chunk_labels.weights, X))
     return ArrayRows(rows, None if len(kept) == X.shape[0] else kept)
 
 

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, take_rows, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    nonzero_or_one,
+    take_rows,
+    to_host,
+)
 from lpq._forks import cached_property
 from lpq._rows.blocks import BLOCK_CELLS, block_cells, map_blocks, row_slices, sample_positions
 from lpq._rows.centroids import group_means
@@ -107,6 +115,11 @@ class RowSource(Protocol):
     def class_samples(self, sizes: list[int]) -> Iterator[Block]:
         """A `sample` of each class in turn."""
 
+    def with_targets(
+        self, targets: NDArray[Any], is_kept: NDArray[Any], had_weight: NDArray[Any]
+    ) -> "RowSource":
+        """With numbers as labels, and only the kept rows. The vectors cover all rows of X."""
+
 
 @dataclass(frozen=True)
 class ArrayRows:
@@ -135,6 +148,15 @@ class ArrayRows:
     def subset(self, positions: NDArray[Any]) -> Self:
         """The rows at these positions."""
         return replace(self, rows=positions if self.rows is None else self.rows[positions])
+
+    def with_targets(
+        self, targets: NDArray[Any], is_kept: NDArray[Any], had_weight: NDArray[Any]
+    ) -> Self:
+        own = targets if self.data.X.shape[0] == len(targets) else targets[had_weight]
+        rows = replace(self, data=self.data._replace(labels=floats_like(own, self.like)))
+        return (
+            rows if is_kept.sum() == len(rows) else rows.subset(np.flatnonzero(is_kept[had_weight]))
+        )
 
     def split_heavy_rows(self, most: float) -> Self:
         """The same weighted means, with each row heavier than `most` listed as several."""

@@ -1,9 +1,11 @@
 """Running a function on the chunks of a Dask array. Imported only once such an array is given."""
 
 from collections.abc import Callable, Sequence
+from operator import methodcaller
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 from array_api_compat import is_dask_array
 
@@ -34,21 +36,33 @@ def with_known_rows(array: Any) -> Any:
 
 
 def sampled_rows(size: int, X: Any, *vectors: Any) -> tuple[int, tuple[Any, ...]]:
-    """How many rows X has, and at most so many of them in memory, with theirs of the vectors.
-
-    A vector of another length is left for its own error.
-    """
+    """How many rows X has, and at most so many of them in memory, with theirs of the vectors."""
     X = with_known_rows(X)
     rows = sample_positions(X.shape[0], size)
+    return X.shape[0], dask.compute(X[rows], *vectors_at(rows, X.shape[0], vectors))
+
+
+def vectors_at(rows: Any, count: int, vectors: Sequence[Any]) -> list[Any]:
+    """Lazily, where they are lazy. One that has not `count` rows is left for its own error."""
 
     def of_rows(vector: Any) -> Any:
-        if hasattr(vector, "to_dask_array"):
-            vector = vector.to_dask_array(lengths=True)
-        if vector is not None:
+        if (vector := without_index(vector)) is not None:
             vector = with_known_rows(vector) if is_dask_array(vector) else to_host(vector)
-        return vector[rows] if vector is not None and vector.shape[:1] == X.shape[:1] else vector
+        return vector[rows] if vector is not None and vector.shape[:1] == (count,) else vector
 
-    return X.shape[0], dask.compute(X[rows], *map(of_rows, vectors))
+    return list(map(of_rows, vectors))
+
+
+def without_index(vector: Any) -> Any:
+    """A Dask series as a Dask array, and anything else as it is."""
+    if not hasattr(vector, "to_dask_array"):
+        return vector
+    # Its own method miscounts the partitions once Dask has merged small files.
+    parts = on_workers(methodcaller("to_numpy"), vector.to_delayed())
+    sizes, dtype = dask.compute(*on_workers(np.shape, parts)), vector._meta.to_numpy().dtype
+    return da.concatenate(
+        [da.from_delayed(*each, dtype) for each in zip(parts, sizes, strict=True)]
+    )
 
 
 def _task(function: Callable[..., Any]) -> Any:

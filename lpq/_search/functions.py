@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace
+from lpq._arrays import Array, array_namespace, on_device
 from lpq._forks import cached_property
 from lpq._model.additive import Additive
 from lpq._model.likelihoods import Likelihood
 from lpq._model.space import FeatureSpace
-from lpq._rows.blocks import row_slices
+from lpq._rows.blocks import block_cells, row_slices, stack_blocks
 from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
 from lpq._search.moves import ANY_GAIN, CLEARLY, TO_WIN, Family, Move
 from lpq._table.knots import Knots
@@ -178,12 +178,12 @@ def _placed(knots: Knots, rows: ArrayRows) -> Placed:
     """With weights of mean 1, in the half of the bytes that training needs."""
     xp = array_namespace(rows.like)
 
-    def of_block(block: Block) -> tuple[Array, ...]:
-        lines, fractions, *others = placed(knots, block)
-        if xp.__name__.endswith("numpy"):
+    def of_rows(own: slice) -> tuple[Array, ...]:
+        lines, fractions, *others = placed(knots, rows.block(own))
+        if not on_device(lines):
             lines, fractions = lines.astype(np.int32), fractions.astype(np.float32)
         return lines, fractions, *others
 
-    parts = rows.map(of_block, len(knots.columns) * knots.points.shape[1])
-    found = Placed(*map(xp.concat, zip(*parts, strict=True)))
+    blocks = row_slices(len(rows), max(knots.width(), rows.like.shape[1]), block_cells(rows.like))
+    found = Placed(*stack_blocks(of_rows, blocks, rows.like))
     return found._replace(weights=found.weights / xp.mean(found.weights))

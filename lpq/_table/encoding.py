@@ -9,14 +9,24 @@ outside this package knows which features belong together.
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, array_namespace, floats_like, indices_like, nonzero_or_one, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    floats_like,
+    indices_like,
+    nonzero_or_one,
+    to_host,
+    truths_like,
+)
 from lpq._forks import cached_property
 from lpq._printing import as_objects, cell_text
+from lpq._rows.blocks import row_slices
 from lpq._table.column import Column
 from lpq._table.frames import (
     as_frame,
@@ -26,9 +36,11 @@ from lpq._table.frames import (
     series_at,
 )
 from lpq._table.matrices import InputTable, as_matrix, as_table, refuse_dask, refuse_empty_rows
+from lpq._table.partitions import Partitions
 
 _NUMBER = Column()
 _MOST_RECODED = 50  # levels
+_CELLS_AT_ONCE = 2**22  # that are copied out of a frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +96,16 @@ class Encoding:
         """From the features of the encoding whose `with_one_hot` this is."""
         if self.keeps_ranks or not other.is_rank.any():
             return rows
-        return self.features(np.where(other.is_rank, rows.round(), rows))
+        xp, is_rank = array_namespace(rows), truths_like(other.is_rank, rows)
+        return self.features(xp.where(is_rank, xp.round(rows), rows))
 
     # From the table to the features.
 
     def encode(self, X: Any, name: str = "X", warns: bool = True) -> InputTable:
         """The features of a table's rows. Those of a Dask array are not computed."""
+        if isinstance(X, Partitions):
+            table = as_table(X.as_array(partial(self.cells, name=name, warns=warns)))
+            return table._replace(columns=self.feature_columns).mapped(self.features)
         frame = as_frame(X)
         if not self.is_numeric or non_numeric_columns(frame):
             return InputTable(self.features(self.cells(frame, name, warns)), self.feature_columns)
@@ -110,10 +126,11 @@ class Encoding:
         is_text[non_numeric_columns(table) if column_names(X) else slice(None)] = True
         is_text[[j for j, column in self.special.items() if column.levels or column.tick]] = True
         cells = np.empty(table.shape)
-        if not is_text.all():
-            numbers = select_columns(table, np.flatnonzero(~is_text).tolist())
-            cells[:, ~is_text] = as_matrix(numbers, name)
-        is_empty = np.isnan(cells[:, ~is_text & self.is_read]).all(axis=1)
+        is_empty = np.ones(len(cells), bool)
+        for own in row_slices(int((~is_text).sum()), len(cells), _CELLS_AT_ONCE, least=1):
+            columns = np.flatnonzero(~is_text)[own]
+            cells[:, columns] = numbers = as_matrix(select_columns(table, columns.tolist()), name)
+            is_empty &= np.isnan(numbers[:, self.is_read[columns]]).all(axis=1)
         for j in np.flatnonzero(is_text).tolist():
             column = series_at(table, j)
             cells[:, j] = self.column(j).numbers(column, self.name(j), warns)
@@ -335,7 +352,7 @@ class Encoding:
     def _where_read(self, cells: Array, otherwise: float) -> Array:
         if self.is_read.all():
             return cells
-        is_read = floats_like(1.0 * self.is_read, cells) > 0
+        is_read = truths_like(self.is_read, cells)
         return array_namespace(cells).where(is_read, cells, otherwise)
 
     def _checked_features(self, cells: Array) -> Array:

@@ -23,6 +23,7 @@ from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, indices_li
 from lpq._forks import cached_property
 
 MOST_KNOTS = 32
+_BY_KERNELS = 8
 _BY_ROWS = 0.75  # of a column's knots are quantiles of its rows, and the rest of its values
 
 
@@ -64,6 +65,14 @@ class Knots:
         positions = np.arange(len(self.columns))
         free = np.repeat(positions, np.r_[np.ones(len(self.numbers), int), self.counts + 1])
         return np.r_[np.repeat(positions[: len(self.numbers)], self.points.shape[1]), free]
+
+    def width(self, lanes: int = 1) -> int:
+        """The scratch cells that a row takes, for a table of so many lanes.
+
+        In NumPy a large job goes to kernels, which need far fewer than the array code.
+        """
+        cells = len(self.columns) * max(lanes, self.points.shape[1])
+        return max(cells // _BY_KERNELS, lanes) if type(self.points) is np.ndarray else cells
 
     def of_column(self, place: int) -> "Knots":
         """Those of one of `columns`, for rows of that one cell."""

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from lpq._arrays import (
     Array,
     array_namespace,
@@ -11,6 +9,7 @@ from lpq._arrays import (
     floats_like,
     most_precise,
     nonzero_or_one,
+    truths_like,
 )
 from lpq._rows.source import Block, RowSource
 from lpq._table.encoding import Encoding
@@ -76,15 +75,16 @@ def pooled(moments: Moments, encoding: Encoding) -> Moments:
 
     A z-score of its own would blow up a rare level. So the column as a whole gets variance 1.
     """
-    deviation, is_one_hot = moments.deviation, encoding.is_one_hot
-    if not is_one_hot.any():
+    if not encoding.is_one_hot.any():
         return moments
-    of_columns = np.sqrt(encoding.by_column(np.where(is_one_hot, deviation, 0) ** 2))
+    xp, deviation = array_namespace(moments.mean), moments.deviation
+    is_one_hot = truths_like(encoding.is_one_hot, deviation)
+    of_columns = xp.sqrt(encoding.by_column(xp.where(is_one_hot, deviation, 0.0) ** 2))
     return moments._replace(
-        deviation=np.where(
+        deviation=xp.where(
             is_one_hot & (deviation > 0), encoding.by_feature(of_columns), deviation
         ),
-        kurtosis=np.where(is_one_hot, 0.0, moments.kurtosis),
+        kurtosis=xp.where(is_one_hot, 0.0, moments.kurtosis),
     )
 
 

@@ -26,6 +26,7 @@ from lpq._table.frames import (
 )
 from lpq._table.kinds import column_of, left_out
 from lpq._table.matrices import InputTable, as_matrix, as_table, check_names_usable
+from lpq._table.partitions import Partitions, sampled
 from lpq._table.weights import row_weights
 
 MOST_ONE_HOT = 200
@@ -55,9 +56,16 @@ def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
         _check_header(names)
     if is_dask_array(X):
         as_table(X)
+    if is_dask_array(X) or isinstance(X, Partitions):
         encoding = _fit_to_sample(X, clues)
-        return encoding, encoding.encode(X)
-    frame = as_frame(X)
+        return encoding, encoding.encode(X, warns=False)
+    encoding, cells = _fit_in_memory(X, clues)
+    return encoding, InputTable(encoding.features(cells), encoding.feature_columns)
+
+
+def _fit_in_memory(X: Any, clues: Clues, rows: int | None = None) -> tuple[Encoding, Array]:
+    """And the cells. X may be a sample of so many rows."""
+    frame, names = as_frame(X), column_names(X)
     if positions := non_numeric_columns(frame):
         if not frame.shape[0]:
             raise ValueError("X has no rows. If its file has some, check how that was read.")
@@ -73,10 +81,10 @@ def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
     else:
         cells = as_table(X).values
         encoding = Encoding(names, cells.shape[1])
-    encoding = _with_disguises(encoding, cells, clues, cells.shape[0])
-    if not positions:
+    encoding = _with_disguises(encoding, cells, clues, rows or cells.shape[0])
+    if not positions and rows is None:
         encoding.check_rows(cells)
-    return encoding, InputTable(encoding.features(cells), encoding.feature_columns)
+    return encoding, cells
 
 
 def without_empty_rows(X: Any, y: Any, *vectors: Any) -> tuple[Any, ...]:
@@ -135,15 +143,13 @@ def _with_columns(encoding: Encoding, columns: dict[int, Column]) -> Encoding:
 
 
 def _fit_to_sample(X: Any, clues: Clues) -> Encoding:
-    """For a Dask array, which holds numbers."""
-    from lpq._rows.workers import sampled_rows
-
+    """For a table that Dask holds."""
     size = max(_DASK_CELLS // X.shape[1], _LEAST_SCREENED)
-    rows, (X, weights, labels, groups) = sampled_rows(
+    rows, (sample, weights, labels, groups) = sampled(
         size, X, clues.sample_weight, clues.labels, clues.groups
     )
     clues = replace(clues, sample_weight=weights, labels=labels, groups=groups)
-    return _with_disguises(Encoding(None, X.shape[1]), as_matrix(X, "X"), clues, rows)
+    return _fit_in_memory(as_matrix(sample, "X") if is_dask_array(X) else sample, clues, rows)[0]
 
 
 def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -> Encoding:

@@ -13,7 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, read, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    floats_like,
+    nonzero_or_one,
+    read,
+    to_host,
+    truths_like,
+)
 from lpq._rows.blocks import SAMPLE, blocks_of
 from lpq._rows.centroids import group_medians, sorted_shares
 from lpq._rows.source import Block, RowSource
@@ -55,11 +63,12 @@ def survey_columns(
 
 def _without_tails(moments: Moments, encoding: Encoding) -> Moments:
     """No level lies far from the others, whatever its rank."""
-    if not (is_rank := encoding.is_rank).any():
+    if not encoding.is_rank.any():
         return moments
+    xp, is_rank = array_namespace(moments.mean), truths_like(encoding.is_rank, moments.mean)
     return moments._replace(
-        deviation=np.where(is_rank, (moments.high - moments.low) / 2, moments.deviation),
-        kurtosis=np.where(is_rank, 1.0, moments.kurtosis),
+        deviation=xp.where(is_rank, (moments.high - moments.low) / 2, moments.deviation),
+        kurtosis=xp.where(is_rank, 1.0, moments.kurtosis),
     )
 
 

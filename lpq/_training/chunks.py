@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lpq._arrays import Array, nonzero_or_one, to_host
 from lpq._dissimilarities.declarations import Requirements
 from lpq._rows.chunks import ChunkLabels, DaskRows
-from lpq._rows.workers import on_workers, with_known_rows
+from lpq._rows.workers import on_workers, with_known_rows, without_index
 from lpq._table.classes import EncodedLabels, Encoder, as_repeating, check_classes
 from lpq._table.encoding import Encoding
 from lpq._table.labels import as_labels
@@ -71,16 +71,15 @@ def read_chunks(
     has_gaps = any(survey.has_gaps for survey in surveys)
     pairs = list(zip(parts, chunk_labels, strict=True))
     features = encoding.features if encoding.special else None
-    return DaskRows(pairs, sizes[sizes.any(axis=1)], like, has_gaps, features), labels, unit
+    spans = [slice(first, first + rows) for *_, first, rows in counted]
+    return DaskRows(pairs, spans, sizes[sizes.any(axis=1)], like, has_gaps, features), labels, unit
 
 
 def _in_chunks_of(X: Any, values: Any, name: str) -> list[Any]:
     """One value a row, in the chunks of X."""
     if values is None:
         return [None] * X.numblocks[0]
-    if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array(lengths=True)
-    if not isinstance(values, da.Array):
+    if not isinstance(values := without_index(values), da.Array):
         values = as_labels(values) if name == "y" else to_host(values)
         values = da.from_array(values, chunks=-1, name=False)
     values = with_known_rows(values)

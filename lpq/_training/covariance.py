@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from lpq._arrays import (
     Array,
     array_namespace,
-    as_dtype_of,
     floats_like,
     most_precise,
     read,
@@ -43,7 +42,7 @@ class Covariance:
         variances, width = to_host(sizes).astype(float) ** 2, X.shape[1]
         rank = min(most, width, max(X.shape[0] - 1, 1))
         rest, unit = variances[rank:].sum() / max(width - rank, 1), variances.sum() / width
-        basis = as_dtype_of(directions[:rank, :].T, X)
+        basis = xp.astype(directions[:rank, :].T, X.dtype)  # a copy, which frees the others
         return cls(mean, factors, basis, np.r_[rest, variances[:rank]], unit or 1.0)
 
     @property

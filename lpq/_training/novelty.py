@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -133,10 +134,10 @@ class _Maker:
         Each fold fits its own scales, directions and prototypes. On a wide table a row that had a
         part in those would look far more ordinary than a new one.
         """
-        sides = [sides_of(rows, held) for held in held_out]
-        trials = [(self.covariance(kept), held) for kept, held in sides]
+        sides = partial(map, partial(sides_of, rows), held_out)  # one fold's copy at a time
+        trials = [(self.covariance(kept), held) for kept, held in sides()]
         shrinkage, scores = likeliest_shrinkage(trials), []
-        for (fit, held), (kept, _) in zip(trials, sides, strict=True):
+        for (fit, held), (kept, _) in zip(trials, sides(), strict=True):
             model = self.model(kept, fit, shrinkage)
             D = distances_of(ArrayRows(held, has_gaps=held.has_gaps()), model)
             check_finite(self.space, D)
@@ -155,7 +156,7 @@ class _Maker:
     def model(self, rows: Block, fit: Covariance, shrinkage: float) -> Novelty:
         space, precisions = self.space, _precisions(fit, shrinkage)
         whitening = fit.whitening(precisions)
-        X = whitening.completed(rows.X, fit.mean)
+        X = whitening.completed(rows.X, fit.mean) if rows.has_gaps() else rows.X
         coordinates = (X - fit.mean) * fit.factors @ fit.basis * whitening.theta[1:]
         members = self.grouping(rows._replace(X=X), coordinates)
         W = without_zeros(group_means(X, members), space.typical_sizes())

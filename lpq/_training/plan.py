@@ -28,6 +28,7 @@ class SpacePlan:
     clips_wild_cells: bool = False  # whether training sees them at their fences
     looks_up: bool = False  # whether levels stay ranks, and training takes wild cells as missing
     cannot_learn: str | None = None  # why the dissimilarity's own parameters must stay fixed
+    like: Any = None  # an array of the device and dtype that a frame's cells are to go to
 
 
 @dataclass(frozen=True, kw_only=True)

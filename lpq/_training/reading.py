@@ -1,6 +1,7 @@
 """From the X, y and weights of any estimator's `fit` or `partial_fit` to `TrainingData`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from lpq._arguments import warn
@@ -38,6 +39,8 @@ def read(
         keeps_ranks=plan.looks_up,
     )
     encoding, table = fit_encoding(X, clues)
+    if plan.like is not None:
+        table = table.mapped(partial(floats_like, like=plan.like))
     requirements = _requirements(plan, encoding)
     found = _weighted_rows(requirements, encoding, table, y, sample_weight, encode, None)
     rows, labels, _ = found

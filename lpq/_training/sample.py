@@ -15,6 +15,7 @@ from lpq._training.data import TrainingData
 _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 12_000, 2**22, 2000
 _RARE = 0.25  # a class gets at least this much of an equal share, if it has the rows
 _FOLDS, _LEAST_FOLDS = 4, 3
+_FITTED_CELLS = 2**24  # in all folds of a `Size` together
 _LONG, _ENOUGH_CASES = 4000, 100  # rows
 
 
@@ -37,10 +38,18 @@ class Size(NamedTuple):
     fitted_rows: int  # in all folds together
 
 
+def is_its_own_sample(rows: int, columns: int) -> bool:
+    return rows <= _most_rows(columns)
+
+
+def _most_rows(columns: int, most: int = _MOST_ROWS) -> int:
+    return max(min(most, _MOST_CELLS // max(columns, 1)), _LEAST_ROWS)
+
+
 def drawn_sample(data: TrainingData, groups: list[NDArray[Any]] | None, seed: int) -> Sample:
     """`groups` holds for each class the group of each of its rows."""
     sizes = data.rows.class_sizes(len(data.classes))
-    size = max(min(_MOST_ROWS, _MOST_CELLS // data.space.n_features), _LEAST_ROWS)
+    size = _most_rows(data.space.n_features)
     counts = data.sample_counts(size, int(np.ceil(_RARE * size / len(sizes))))
     rows = data.rows_by_class(counts)
     of_rows = None
@@ -56,9 +65,7 @@ def plain_sample(
     data: TrainingData, groups: NDArray[Any] | None, seed: int, size: Size | None = None
 ) -> Sample:
     """For rows without classes. `groups` holds that of each row."""
-    count = max(
-        min(size.rows if size else _MOST_ROWS, _MOST_CELLS // data.space.n_features), _LEAST_ROWS
-    )
+    count = _most_rows(data.space.n_features, size.rows if size else _MOST_ROWS)
     positions = sample_positions(len(data.rows), count)
     rows, of_rows = data.cases(
         data.rows.sample(count), None if groups is None else groups[positions]
@@ -71,7 +78,8 @@ def plain_sample(
     if size is None:
         held_out = _search_folds(0 * of_rows, of_rows, seed)
     else:
-        folds = int(np.clip(size.fitted_rows // len(of_rows), _LEAST_FOLDS, size.folds))
+        fitted_rows = min(size.fitted_rows, _FITTED_CELLS // data.space.n_features)
+        folds = int(np.clip(fitted_rows // len(of_rows), _LEAST_FOLDS, size.folds))
         held_out = held_out_rows(0 * of_rows, of_rows, folds, seed)
     return Sample(data.with_rows(rows), rows, of_rows, len(positions) / len(data.rows), held_out)
 

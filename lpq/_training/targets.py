@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import floats_like, take_rows, to_host
+from lpq._arrays import take_rows, to_host
 from lpq._printing import cell_text
-from lpq._rows.source import in_memory
 from lpq._table.labels import as_targets
+from lpq._table.weights import row_weights
 from lpq._table.wild_cells import wild_targets
 from lpq._training.data import TrainingData
 
@@ -24,10 +24,13 @@ class Targets(NamedTuple):
     floor: float  # 0 if none is negative, and else −∞
 
 
-def with_targets(data: TrainingData, y: Any) -> tuple[TrainingData, Targets, NDArray[Any]]:
+def with_targets(
+    data: TrainingData, y: Any, sample_weight: Any
+) -> tuple[TrainingData, Targets, NDArray[Any]]:
     """With the z-scores of y as its labels. Also, for each row of X, whether it is trained on."""
-    assert data.sample_weight is not None
-    weights = data.sample_weight / data.sample_weight.max()
+    if (weights := data.sample_weight) is None:
+        weights = row_weights(_gathered(sample_weight), _chunks_of(data).shape[0])
+    weights, y = weights / weights.max(), _gathered(y)
     y = as_targets(y, len(weights), data.space.like)
     size = np.abs(y[weights > 0]).max() or 1.0  # so that no square leaves the range
     is_kept = (weights > 0) & ~_are_slips(y, weights, data)
@@ -35,11 +38,8 @@ def with_targets(data: TrainingData, y: Any) -> tuple[TrainingData, Targets, NDA
     mean = np.average(own, weights=weights[is_kept]) if np.ptp(own) else own[0]
     unit = math.sqrt(np.average((own - mean) ** 2, weights=weights[is_kept]))
 
-    rows, scores = in_memory(data.rows), np.where(is_kept, (y / size - mean) / (unit or np.inf), 0)
-    scores = scores if rows.data.X.shape[0] == len(y) else scores[weights > 0]
-    rows = replace(rows, data=rows.data._replace(labels=floats_like(scores, rows.like)))
-    if is_kept.sum() < len(rows):
-        rows = rows.subset(np.flatnonzero(is_kept[weights > 0]))
+    scores = np.where(is_kept, (y / size - mean) / (unit or np.inf), 0)
+    rows = data.rows.with_targets(scores, is_kept, weights > 0)
     targets = Targets(float(size * mean), float(size * unit), 0.0 if own.min() >= 0 else -math.inf)
     return replace(data, rows=rows), targets, is_kept
 
@@ -47,9 +47,12 @@ def with_targets(data: TrainingData, y: Any) -> tuple[TrainingData, Targets, NDA
 def _are_slips(y: NDArray[Any], weights: NDArray[Any], data: TrainingData) -> NDArray[Any]:
     """The `wild_targets`, with a warning. One is no slip if its row has wild cells as well."""
     is_wild, fences = wild_targets(y, weights), data.space.fences
-    if fences is not None:
-        rows = np.flatnonzero(is_wild)
-        is_wild[rows] = ~to_host(fences.excludes(take_rows(data.table.values, rows))).any(axis=1)
+    if fences is not None and len(rows := np.flatnonzero(is_wild)):
+        if data.table.chunks is None:
+            X = take_rows(data.table.values, rows)
+        else:
+            X = data.space.encoding.features(_chunks_of(data)[rows].compute())
+        is_wild[rows] = ~to_host(fences.excludes(X)).any(axis=1)
     if is_wild.any():
         places = [f"{cell_text(y[row])} in row {row}" for row in np.flatnonzero(is_wild)[:3]]
         warn(
@@ -58,3 +61,14 @@ def _are_slips(y: NDArray[Any], weights: NDArray[Any], data: TrainingData) -> ND
             "they are errors, or else take the logarithm of y."
         )
     return is_wild
+
+
+def _gathered(vector: Any) -> Any:
+    """A number a row fits in memory where the table does not."""
+    return vector.compute() if hasattr(vector, "__dask_graph__") else vector
+
+
+def _chunks_of(data: TrainingData) -> Any:
+    from lpq._rows.workers import with_known_rows
+
+    return with_known_rows(data.table.chunks)

@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, to_host
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._model.space import FeatureSpace
+from lpq._rows.blocks import column_blocks
 from lpq._rows.centroids import group_means, sorted_shares
 from lpq._rows.source import Block
 from lpq._table.warp import Warp
@@ -45,10 +46,14 @@ def knots_at(space: FeatureSpace, rows: Block, quantiles: list[float]) -> tuple[
     xp = array_namespace(rows.X)
     low, high = xp.unstack(range_warp(space).knots)
     X = xp.minimum(xp.maximum(rows.X, low), high)
-    ascending, reached = next(sorted_shares(X, rows.weights[:, None]))
-    places = [xp.argmax(xp.astype(reached[1:, :] >= q, xp.int8), axis=0) for q in quantiles]
-    inner = xp.take_along_axis(ascending, xp.stack(places), axis=0)
-    return X, xp.concat([low[None, :], inner, high[None, :]])
+
+    def inner(own: slice) -> Array:
+        ascending, reached = next(sorted_shares(X[:, own], rows.weights[:, None]))
+        places = [xp.argmax(xp.astype(reached[1:, :] >= q, xp.int8), axis=0) for q in quantiles]
+        return xp.take_along_axis(ascending, xp.stack(places), axis=0)
+
+    between = xp.concat(list(map(inner, column_blocks(X))), axis=1)
+    return X, xp.concat([low[None, :], between, high[None, :]])
 
 
 def standardised(warp: Warp, rows: Block, is_bent: Array) -> Warp:

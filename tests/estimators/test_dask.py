@@ -1,6 +1,8 @@
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -9,6 +11,8 @@ from sklearn.base import clone
 
 import lpq
 from lpq._rows import chunks as chunk_rows
+from lpq._training.additive.polish import polished
+from tests.clinic import clinic
 from tests.learners import make
 from tests.processes import run
 
@@ -172,3 +176,54 @@ def test_a_fit_on_worker_processes_outlives_one_of_them():
         expected = lpq.GMLVQ(p=1, max_iter=4).fit(X, y)
         assert_same(found, expected)
         assert_array_equal(found.predict(lazy).compute(), expected.predict(X))
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    """Text, dates and gaps, in five files of which one is empty."""
+    frame, labels = clinic(1200)
+    frame = frame.assign(day=pd.Timestamp("2020") + pd.to_timedelta(frame.index % 97, "D"))
+    frame = frame.assign(age=frame["age"].mask(frame.index % 11 == 0), label=labels)
+    frame["amount"] = frame["age"].fillna(9) * (1 + (frame["site"] == "west"))
+    for i, rows in enumerate([(0, 500), (500, 500), (500, 510), (510, 900), (900, 1200)]):
+        frame[slice(*rows)].to_parquet(tmp_path / f"{i}.parquet", index=False)
+    return frame, dd.read_parquet(tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "target"), [(lpq.Classifier, "label"), (lpq.Regressor, "amount")])
+def test_a_front_door_takes_a_dask_frame_as_it_takes_one_in_memory(parquet, kind, target):
+    (frame, lazy), columns = parquet, list(parquet[0].columns[:-2])
+    found = kind(max_prototypes=4).fit(lazy[columns], lazy[target])
+    expected = kind(max_prototypes=4).fit(frame[columns], frame[target])
+    assert found.feature_names_in_.tolist() == columns
+    assert_allclose(found.relevances_, expected.relevances_, atol=0.02)
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        predicted = found.predict(lazy[lazy.columns[::-1].tolist()])
+    assert_array_equal(predicted.compute(), found.predict(frame))
+    score = found.score(lazy[columns], lazy[target])
+    assert score == pytest.approx(expected.score(frame[columns], frame[target]), abs=0.01)
+    with pytest.raises(ValueError, match="lacks columns"):
+        found.predict(lazy[columns[1:]])
+
+
+def test_a_long_dask_frame_is_finished_on_all_rows_and_never_gathered(parquet, monkeypatch):
+    (frame, lazy), columns, sizes = parquet, list(parquet[0].columns[:-2]), []
+    for name in "sample._MOST_ROWS", "sample._LEAST_ROWS":
+        monkeypatch.setattr(f"lpq._training.{name}", 100)
+    monkeypatch.setattr("lpq._search.functions._CELLS_IN_MEMORY", 100 * len(columns))
+    monkeypatch.setattr(
+        "lpq._training.additive.stages.polished",
+        lambda *given: sizes.append(len(given[3])) or polished(*given),
+    )
+    monkeypatch.setattr(dd.DataFrame, "compute", None)
+    amounts = frame["amount"].mask(frame.index == 505, 1e9)
+    with pytest.warns(UserWarning, match="in row 505. Those rows are left out"):
+        model = lpq.Regressor().fit(lazy[columns], amounts, 1.0 * (frame.index >= 100))
+    assert sizes == [1099]
+    assert model.score(frame, frame["amount"]) > 0.95
+
+
+def test_a_detector_samples_a_dask_frame(parquet):
+    frame, lazy = (each[["age", "site", "marker"]] for each in parquet)
+    found = lpq.NoveltyDetector().fit(lazy).score_samples(lazy).compute()
+    assert_allclose(found, lpq.NoveltyDetector().fit(frame).score_samples(frame))

@@ -15,8 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lpq
-from lpq._arrays import to_host
+from lpq._arrays import on_device, to_host
 from lpq._training.objective import Objective
+from tests.clinic import clinic
 from tests.estimators.test_combinations import DISSIMILARITIES, VARIANTS, X, y
 from tests.learners import make, outputs
 
@@ -258,3 +259,18 @@ def test_the_card_of_the_array_is_the_one_that_computes(backend):
     with cupy.cuda.Device(1):
         rows = cupy.asarray(X)
     assert lpq.GMLVQ(p=1).fit(rows, y).distances(rows).device.id == 1
+
+
+@pytest.mark.parametrize("kind", [lpq.Classifier, lpq.Regressor])
+@pytest.mark.parametrize("is_small", [False, True])
+def test_a_frame_with_text_goes_to_a_device(backend, kind, is_small, monkeypatch):
+    monkeypatch.setattr(
+        "lpq._estimators.front_door.is_on_accelerator", lambda X: is_small and on_device(X)
+    )
+    frame, labels = clinic(120)
+    truth = labels if kind is lpq.Classifier else frame["age"] + 9 * (frame["site"] == "west")
+    model = kind(max_prototypes=2).fit(lpq.convert(frame, like=backend([1.0])), truth)
+    backend.back(model.relevances_)
+    assert type(model.distances(frame)) is type(model.relevances_)
+    on_host = kind(max_prototypes=2).fit(frame, truth)
+    assert model.score(frame, truth) == pytest.approx(on_host.score(frame, truth), abs=0.03)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lpq._kernels.cuda.lookup import CudaLookup
 from lpq._kernels.cuda.route import THREADS, CudaRoute
 
 MISSING = None if sys.platform == "linux" and shutil.which("g++") else "needs g++ on Linux"
@@ -41,7 +42,7 @@ def _library(source):
     return ctypes.CDLL(str(kept))
 
 
-class HostRoute(CudaRoute):
+class OnHost:
     def source(self, program):
         return program.source()
 
@@ -57,3 +58,11 @@ class HostRoute(CudaRoute):
             launch = getattr(_library(self.source(program)), f"launch_{kernel}")
             status = launch(blocks, THREADS, len(packed), values.ctypes, sizes.ctypes)
         assert not status, f"{kernel}: {_FAULTS[status]}"
+
+
+class HostRoute(OnHost, CudaRoute):
+    pass
+
+
+class HostLookup(OnHost, CudaLookup):
+    pass

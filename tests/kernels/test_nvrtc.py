@@ -15,6 +15,7 @@ from tests.terms.test_termwise import Cauchy
 cupy = pytest.importorskip("cupy")
 
 ROOT = Path(__file__).parents[2]
+LOOKUPS = [*programs.LOOKUPS.values(), *programs.STEPS.values()]
 TERMS = [
     program
     for d in (Beta(), Cauchy(), Huber())
@@ -25,7 +26,9 @@ TERMS = [
 
 
 @pytest.mark.parametrize(
-    "program", programs.EVERY_LP_PROGRAM + TERMS, ids=lambda each: "-".join(map(str, each[:3]))
+    "program",
+    programs.EVERY_LP_PROGRAM + TERMS + LOOKUPS,
+    ids=lambda each: "-".join(map(str, each[:3])),
 )
 def test_every_kernel_compiles_for_the_h100_without_a_warning(program):
     nvrtc = cupy.cuda.nvrtc

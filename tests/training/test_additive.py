@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +14,10 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge, RidgeCV
 
 import lpq
+from lpq._arrays import to_host
 from lpq._kernels import lookup as kernels
+from lpq._kernels import lookup_route
+from lpq._kernels.cuda.lookup import CudaLookup
 from lpq._model.additive import lookup
 from lpq._model.likelihoods import Classes, Gaussian, Tweedie
 from lpq._registry.names import resolve
@@ -22,10 +26,20 @@ from lpq._training.additive import ridge, stages
 from lpq._training.additive.columns import Columns, placed
 from lpq._training.additive.compiled import CompiledSteps
 from lpq._training.additive.layout import Placed, layout_of, line_shares
-from lpq._training.additive.objective import Dropout, Parameters, added_into_lines, gradient, totals
+from lpq._training.additive.objective import (
+    Dropout,
+    Parameters,
+    added_into_lines,
+    as_vector,
+    gradient,
+    totals,
+)
+from lpq._training.additive.on_card import CardSteps, checked_steps
 from lpq._training.additive.stages import Recipe, trained
 from lpq._training.additive.steps import array_steps
 from lpq._training.additive.term import term_of
+from tests.backends import why_not
+from tests.kernels.host import HostLookup
 
 LIKELIHOODS = [Classes(2), Classes(3), Gaussian(), Tweedie(1), Tweedie(1.5), Tweedie(2)]
 NAMED = {name: resolve(name) for name in lpq.available_dissimilarities()}
@@ -48,9 +62,9 @@ def table(likelihood, rows=40, seed=0):
     return Block(X, targets, random.uniform(0.5, 1.5, rows))
 
 
-def first_stage(likelihood, term, monkeypatch, number=1):
+def first_stage(likelihood, term, monkeypatch, number=1, prototypes=2):
     """The state and the stage that training hands to its steps at that turn, and its rows."""
-    rows, seen = table(likelihood), []
+    rows, seen = table(likelihood, max(40, 15 * prototypes)), []
     knots = COLUMNS.knots(rows, likelihood)
 
     def route(layout, knots, rows):
@@ -62,7 +76,7 @@ def first_stage(likelihood, term, monkeypatch, number=1):
 
     with monkeypatch.context() as patch:
         patch.setattr(stages, "_route", route)
-        trained(knots, placed(knots, rows), Recipe(likelihood, term, 2, penalty=0.1))
+        trained(knots, placed(knots, rows), Recipe(likelihood, term, prototypes, penalty=0.1))
     state, stage = seen[number]
     return (
         state,
@@ -153,6 +167,102 @@ def test_the_compiled_steps_are_those_of_the_array_code(arrays, name, likelihood
             np.quantile(np.abs(own - expected), 0.9)
             <= 0.05 * np.abs(expected - before).max() + 1e-6
         )
+
+
+def assert_same_gradient(steps, state, stage, at):
+    """Adam's mean after one step from rest is a tenth of the gradient."""
+    state = state._replace(mean=Parameters(*(0 * each for each in state.mean)))
+    one = replace(stage, schedule=stage.schedule[:1], batches=stage.batches[:1])
+    found, expected = steps(state, one).mean, array_steps(state, one, at).mean
+    for name, own, truth, rates in zip(
+        Parameters._fields, found, expected, stage.rules_by_line().rates, strict=True
+    ):
+        errors = (own - truth) * (np.asarray(rates) > 0)
+        assert np.linalg.norm(errors) <= 0.05 * np.linalg.norm(truth) + 1e-4, name
+
+
+@pytest.mark.parametrize(("prototypes", "number"), [(0, 1), (15, 1), (15, 4), (15, 8)])
+@pytest.mark.parametrize("likelihood", [Classes(2), Classes(3), Tweedie(1.5)], ids=str)
+def test_the_compiled_gradient_holds_across_several_vectors(
+    likelihood, prototypes, number, monkeypatch
+):
+    state, stage, knots, rows = first_stage(
+        likelihood, TERMS["p=1"], monkeypatch, number, prototypes
+    )
+    at = placed(knots, rows)
+    assert_same_gradient(CompiledSteps(stage.layout, knots.sizes, at), state, stage, at)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_kernel_places_cells_as_the_array_code_does(dtype):
+    rows = table(Gaussian(), 400)
+    knots = COLUMNS.knots(rows, Gaussian()).with_arrays(lambda array: array.astype(dtype))
+    X = np.r_[rows.X, 3 * rows.X - 4].astype(dtype)
+    (lines, fractions), expected = kernels.places(knots, X), knots.places(X)
+    assert (lines == expected.lines).all()
+    assert_allclose(fractions, expected.fractions, atol=1e-6)
+
+
+@pytest.fixture(params=["cuda_on_host", "cuda"])
+def card(request):
+    """The CUDA kernels, and what moves an array to them."""
+    if reason := why_not(request.param):
+        pytest.skip(reason)
+    if request.param == "cuda":
+        return CudaLookup(), pytest.importorskip("cupy").asarray
+    return HostLookup(), np.asarray
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_cuda_lookup_is_a_product_with_each_rows_weights_on_the_lines(card, dtype):
+    (cuda, moved), rows, random = card, table(Gaussian(), 150), np.random.default_rng(0)
+    knots = COLUMNS.knots(rows, Gaussian())
+    places, count = knots.places(rows.X), len(knots.owners)
+    weights, every = np.zeros((150, count + 1)), np.arange(150)[:, None]
+    np.add.at(weights, (every, places.lines), 1 - places.fractions)
+    np.add.at(weights, (every, places.lines + 1), places.fractions)
+    lines, by_sums = (random.normal(size=(n, 5)).astype(dtype) for n in (count, 150))
+    sums = cuda.lookup(moved(lines), *map(moved, places))
+    assert_allclose(to_host(sums), weights[:, :-1] @ lines, atol=1e-5)
+    by_table = cuda.added_into_lines(moved(by_sums), *map(moved, places), count)
+    assert_allclose(to_host(by_table), weights[:, :-1].T @ by_sums, atol=1e-4)
+    assert lookup_route.checked(cuda, moved(lines)) is cuda
+
+
+@pytest.mark.parametrize(("name", "prototypes"), [("p=1", 0), ("p=1", 6), ("kl", 2)])
+@pytest.mark.parametrize("likelihood", LIKELIHOODS, ids=str)
+def test_the_cuda_steps_are_those_of_the_array_code(
+    card, likelihood, name, prototypes, monkeypatch
+):
+    state, stage, knots, rows = first_stage(likelihood, TERMS[name], monkeypatch, 1, prototypes)
+    (cuda, moved), at = card, placed(knots, rows)
+    on_card = Placed(*map(moved, at._replace(fractions=at.fractions.astype(np.float32))))
+    steps = CardSteps(cuda, stage.layout, on_card)
+    assert_same_gradient(steps, state, stage, at)
+    found = (
+        as_vector(each.x, state.x)
+        for each in (state, steps(state, stage), array_steps(state, stage, at))
+    )
+    before, own, expected = found
+    assert np.quantile(np.abs(own - expected), 0.95) <= 0.02 * np.abs(expected - before).max()
+
+
+def test_cuda_steps_that_go_wrong_give_way_to_the_array_code(card, monkeypatch):
+    state, stage, knots, rows = first_stage(Gaussian(), TERMS["p=1"], monkeypatch)
+    (cuda, moved), at = card, placed(knots, rows)
+    steps, in_array_code = (
+        CardSteps(cuda, stage.layout, Placed(*map(moved, at))),
+        partial(array_steps, rows=at),
+    )
+    monkeypatch.setattr(lookup_route, "_has_passed", {})
+    assert_allclose(
+        checked_steps(steps, in_array_code)(state, stage).x.bias, steps(state, stage).x.bias
+    )
+    monkeypatch.setattr(lookup_route, "_has_passed", {})
+    monkeypatch.setattr(cuda, "take_steps", lambda *_: None)
+    with pytest.warns(RuntimeWarning, match="training steps in float64 give wrong results"):
+        found = checked_steps(steps, in_array_code)(state, stage)
+    assert_allclose(found.x.bias, in_array_code(state, stage).x.bias)
 
 
 @pytest.mark.parametrize("likelihood", [Classes(3), Gaussian()], ids=str)

@@ -29,7 +29,7 @@ class Program(NamedTuple):
 
     file: str
     itemsize: int
-    pair: str = "AnyForm"
+    pair: str = "AnyForm"  # or none, for the lookup table
     term: formula.Program | None = None  # if the pair is a Term
 
     @property
@@ -39,6 +39,8 @@ class Program(NamedTuple):
 
     def source(self) -> str:
         real, pair = f"typedef {_REALS[self.itemsize]} real;", f"typedef {self.pair} Pair;"
+        if not self.pair:
+            return "\n".join([real, *map(_read, ("common.cuh", "lookup.cuh", self.file))])
         forms = map(_read, ("lp.cuh", "quick.cuh")) if self.term is None else _of_term(self.term)
         return "\n".join([real, _read("common.cuh"), *forms, pair, _read(self.file)])
 
@@ -79,3 +81,6 @@ EVERY_LP_PROGRAM = [
     *(Program("tiles.cu", itemsize, pair) for itemsize in _REALS for pair in _PAIRS),
     *(Program("gradients.cu", itemsize) for itemsize in _REALS),
 ]
+
+LOOKUPS = {itemsize: Program("lookup.cu", itemsize, "") for itemsize in _REALS}
+STEPS = {itemsize: Program("lookup_steps.cu", itemsize, "") for itemsize in _REALS}

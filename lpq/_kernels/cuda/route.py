@@ -23,8 +23,28 @@ _VIEW = np.dtype([(name, np.int64) for name in ("data", "rows", "columns", "down
 _FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
 
 
-class CudaRoute(Route):
-    """An l_p form or a term on CuPy arrays of the current device, on the current stream."""
+class Card:
+    """Launches kernels on CuPy arrays of the current device, on the current stream."""
+
+    def _packed(self, argument: Any) -> NDArray[Any]:
+        """By value, as the C number or struct that a kernel declares. A tuple is one of views."""
+        if isinstance(argument, int):
+            return np.array(argument, np.int64)
+        if isinstance(argument, tuple):
+            views = np.array(list(map(self._packed, argument)))
+            return np.array((views,), [("views", _VIEW, views.shape)])
+        strides = (stride // argument.itemsize for stride in argument.strides)
+        return np.array((self._address(argument), *argument.shape, *strides), _VIEW)
+
+    def _address(self, array: Array) -> int:
+        return array.data.ptr
+
+    def _launch(self, program: Program, kernel: str, blocks: int, packed: tuple[Any, ...]) -> None:
+        _raw_kernel(program, kernel)((blocks,), (THREADS,), packed)
+
+
+class CudaRoute(Route, Card):
+    """An l_p form or a term."""
 
     def __init__(self, form: LpSpec | TermSpec, busy: int = _BUSY) -> None:
         """With fewer blocks for `busy`, a small input takes the branches of a large one."""
@@ -32,15 +52,15 @@ class CudaRoute(Route):
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         D = array_namespace(X).empty((len(X), len(W)), dtype=X.dtype)
-        self._on_tiles("pairwise", _parts(len(W), TILE), X, W, relevances, D)
+        self._on_tiles("pairwise", parts(len(W), TILE), X, W, relevances, D)
         return D
 
     def nearest(self, X: Array, W: Array, relevances: Array | None, k: int) -> tuple[Array, Array]:
         if k > TILE:  # the kernel inserts in O(k)
             return super().nearest(X, W, relevances, k)
         # Few rows would leave the card idle, so they search several spans of W at once.
-        span = TILE * _parts(_parts(len(W), TILE), _parts(self.busy, _parts(len(X), TILE)))
-        xp, spans = array_namespace(X), _parts(len(W), span)
+        span = TILE * parts(parts(len(W), TILE), parts(self.busy, parts(len(X), TILE)))
+        xp, spans = array_namespace(X), parts(len(W), span)
         best = xp.full((len(X), spans * k), math.inf, dtype=X.dtype)  # the last span may be short
         index = xp.zeros(best.shape, dtype=xp.int64)
         self._on_tiles("nearest", spans, X, W, relevances, span, best, index)
@@ -70,13 +90,13 @@ class CudaRoute(Route):
             parameters = len(form.formula.parameters)
         elif form.root or form.p == math.inf:
             inputs.append(xp.empty((rows, 3 * index.shape[1]), dtype=X.dtype))
-            self._run(program, "summaries", _parts(index.size, THREADS), *inputs)
+            self._run(program, "summaries", parts(index.size, THREADS), *inputs)
         else:
             inputs.append(xp.empty((0, 0), dtype=X.dtype))
         teams = max(min(rows // _TEAM, self.busy * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
         by_X, by_W = xp.empty(X.shape, dtype=X.dtype), xp.zeros((teams * len(W), n), dtype=X.dtype)
         others = xp.empty((teams * (parameters + 1), n), dtype=X.dtype)  # the relevances come last
-        self._run(program, "gradients", _parts(teams * n, THREADS), *inputs, by_X, by_W, others)
+        self._run(program, "gradients", parts(teams * n, THREADS), *inputs, by_X, by_W, others)
         by_W, others = (xp.sum(xp.reshape(by, (teams, -1, n)), axis=0) for by in (by_W, others))
         return by_X, by_W, others[-1], *([xp.sum(others[:-1], axis=1)] if parameters else [])
 
@@ -85,13 +105,12 @@ class CudaRoute(Route):
     ) -> None:
         """Run `across` blocks for each tile of X's rows."""
         program = programs.tiles(self.form, X.itemsize, relevances is not None)
-        blocks = across * _parts(len(X), TILE)
+        blocks = across * parts(len(X), TILE)
         self._run(program, kernel, blocks, *_operands(X, W, relevances), *others)
 
     def _run(self, program: Program, kernel: str, blocks: int, *arguments: Any) -> None:
-        """Each argument goes by value, as the C struct or number that the kernel declares."""
-        packed = [np.array(a, np.int64) if isinstance(a, int) else self._view(a) for a in arguments]
-        self._launch(program, kernel, blocks, (self._settings(program), *packed))
+        packed = self._settings(program), *map(self._packed, arguments)
+        self._launch(program, kernel, blocks, packed)
 
     def _settings(self, program: Program) -> NDArray[Any]:
         """The `Form` of the sources."""
@@ -101,16 +120,6 @@ class CudaRoute(Route):
         own = *(formula.value_program if is_tiled else formula.gradient_program).constants, 0.0
         with np.errstate(over="ignore"):
             return np.array((own,), [("constants", f"f{program.itemsize}", (len(own),))])
-
-    def _view(self, matrix: Array) -> NDArray[Any]:
-        strides = (stride // matrix.itemsize for stride in matrix.strides)
-        return np.array((self._address(matrix), *matrix.shape, *strides), _VIEW)
-
-    def _address(self, array: Array) -> int:
-        return array.data.ptr
-
-    def _launch(self, program: Program, kernel: str, blocks: int, packed: tuple[Any, ...]) -> None:
-        _raw_kernel(program, kernel)((blocks,), (THREADS,), packed)
 
 
 @cache
@@ -135,5 +144,5 @@ def _operands(X: Array, W: Array, relevances: Array | None) -> tuple[Array, Arra
     return X, as_dtype_of(W, X), as_dtype_of(relevances, X)[None, :]
 
 
-def _parts(count: int, size: int) -> int:
+def parts(count: int, size: int) -> int:
     return -(-count // size)

@@ -9,6 +9,7 @@ from lpq._arrays import Array, floats_like, nonzero_or_one, to_host
 from lpq._model.additive import places_of
 from lpq._model.likelihoods import Likelihood
 from lpq._model.space import FeatureSpace
+from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import MOST_KNOTS, Knots, fit_knots
 from lpq._training.additive.layout import Placed
@@ -38,7 +39,9 @@ class Columns(NamedTuple):
         usable, size = _usable(rows.X), len(rows.X)
         numbers = usable[self.counts[usable] == 0]
         if len(numbers) > (kept := int(np.clip(size // _ROWS_A_COLUMN, *_KEPT))):
-            order = np.argsort(-_promise(rows.X[:, numbers], rows, likelihood), stable=True)
+            blocks = (rows.X[:, numbers[own]] for own in row_slices(len(numbers), size))
+            promises = np.concatenate([_promise(X, rows, likelihood) for X in blocks])
+            order = np.argsort(-promises, stable=True)
             usable = np.setdiff1d(usable, numbers[order[kept:]])
         count = min(max(size // _ROWS_A_KNOT, _LEAST_KNOTS), most)
         return fit_knots(rows.X, usable, self.counts, self.ranks, count)

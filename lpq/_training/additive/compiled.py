@@ -10,20 +10,18 @@ from numpy.typing import NDArray
 from lpq._kernels import lookup_steps as kernel
 from lpq._kernels.lookup import as_places, padded, zeros
 from lpq._kernels.lookup_table import Columns, Named, Terms
-from lpq._training.additive.layout import Layout, Placed, centre_bounds
+from lpq._training.additive.layout import Layout, Placed, tabulated
 from lpq._training.additive.objective import Parameters
 from lpq._training.additive.steps import CONSTANTS, Stage, State
 
 _FLOAT = np.float32
-_WIDEST_DIFFERENCE, _DIFFERENCES = 16.0, 2049  # the grid of a term that takes warps
-_CENTRES = 257  # and that of any other, for each knot
 
 
 class CompiledSteps:
     """For one table."""
 
     def __init__(self, layout: Layout, sizes: NDArray[Any], rows: Placed) -> None:
-        terms, grid = _tabulated(layout)
+        terms, grid = tabulated(layout)
         pairs = np.stack([terms[:, :-1], np.diff(terms)], axis=2).reshape(
             len(terms), 2 * terms.shape[1] - 2
         )
@@ -114,20 +112,3 @@ def _unpadded(views: Named, x: Parameters) -> list[NDArray[Any]]:
     relevances, centres, reaches, effects = (each[:, : len(x.reaches)] for each in views[:4])
     stretches, steps, slopes, bias = views[4:]
     return [stretches, relevances, centres, steps, slopes, bias[0], reaches[0], effects.T]
-
-
-def _tabulated(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`terms` and `grid` of the kernel's `Columns`."""
-    first: Any
-    width: Any
-    if layout.term.takes_warps:
-        differences = np.linspace(-_WIDEST_DIFFERENCE, _WIDEST_DIFFERENCE, _DIFFERENCES)
-        terms = layout.term(differences[None, :], np.zeros(1))
-        first, width = -_WIDEST_DIFFERENCE, 2 * _WIDEST_DIFFERENCE
-    else:
-        low, high = centre_bounds(layout)
-        centres = high - (high - low) * np.linspace(0, 1, _CENTRES)
-        terms = layout.term(layout.positions[:, :, None], centres[:, None, :]).reshape(-1, _CENTRES)
-        first, width = -high, np.where(high > low, high - low, 1.0)
-    grid = np.broadcast_arrays(first, (terms.shape[1] - 1) / width, layout.units)
-    return terms, np.concatenate(grid, axis=1)

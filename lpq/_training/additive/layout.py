@@ -9,10 +9,13 @@ from scipy.special import ndtri
 
 from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one, take_rows
 from lpq._forks import cached_property
+from lpq._rows.blocks import BLOCK_CELLS, row_slices
 from lpq._table.knots import Knots, Places
 from lpq._training.additive.term import Term
 
 _STEEPEST_RISE = 3.0  # of the warp between two knots, however rare one of them is
+_WIDEST_DIFFERENCE, _DIFFERENCES = 16.0, 2049  # the grid of a term that takes warps
+_CENTRES = 257  # and that of any other, for each knot
 
 
 class Placed(NamedTuple):
@@ -57,9 +60,12 @@ class Layout:
 
 def line_shares(knots: Knots, rows: Placed, weights: NDArray[Any]) -> NDArray[Any]:
     """The share of these rows on each line, in NumPy."""
-    size, upper = len(knots.owners) + 1, weights[:, None] * rows.fractions
-    found = np.bincount(rows.lines.ravel(), (weights[:, None] - upper).ravel(), size)
-    return (found + np.bincount(rows.lines.ravel() + 1, upper.ravel(), size))[:-1] / weights.sum()
+    found = np.zeros(size := len(knots.owners) + 1)
+    for own in row_slices(*rows.lines.shape, cells=max(BLOCK_CELLS, size)):
+        lines, upper = rows.lines[own].ravel(), weights[own, None] * rows.fractions[own]
+        found += np.bincount(lines, (weights[own, None] - upper).ravel(), size)
+        found += np.bincount(lines + 1, upper.ravel(), size)
+    return found[:-1] / weights.sum()
 
 
 def layout_of(knots: Knots, shares: NDArray[Any], rows: int, term: Term) -> Layout:
@@ -108,6 +114,27 @@ def centre_bounds(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each column, as columns: the range of the unstretched positions, within the domain."""
     positions = _inside(layout.term, layout.positions)
     return positions[:, :1], positions[:, -1:]
+
+
+def tabulated(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For kernels: the term's values on a grid, and each column's place on that.
+
+    There is one row of values, over position − centre, or a row for each knot, over −centre. A
+    column has its first point, its points a unit, and the term's unit.
+    """
+    first: Any
+    width: Any
+    if layout.term.takes_warps:
+        differences = np.linspace(-_WIDEST_DIFFERENCE, _WIDEST_DIFFERENCE, _DIFFERENCES)
+        terms = layout.term(differences[None, :], np.zeros(1))
+        first, width = -_WIDEST_DIFFERENCE, 2 * _WIDEST_DIFFERENCE
+    else:
+        low, high = centre_bounds(layout)
+        centres = high - (high - low) * np.linspace(0, 1, _CENTRES)
+        terms = layout.term(layout.positions[:, :, None], centres[:, None, :]).reshape(-1, _CENTRES)
+        first, width = -high, np.where(high > low, high - low, 1.0)
+    grid = np.broadcast_arrays(first, (terms.shape[1] - 1) / width, layout.units)
+    return terms, np.concatenate(grid, axis=1)
 
 
 def _inside(term: Term, positions: NDArray[Any]) -> NDArray[Any]:

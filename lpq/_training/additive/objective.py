@@ -4,9 +4,11 @@ The term is evaluated on knots × prototypes only. The rows look it up.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from array_api_compat import device
+from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.lookup_route import lookup_kernels
@@ -28,6 +30,17 @@ class Parameters(NamedTuple):
     reaches: Array  # (prototypes,)
     effects: Array  # (prototypes, outputs)
     free: Array  # the table's lines for levels and for missing cells
+
+
+def as_vector(values: Parameters, like: Parameters) -> NDArray[Any]:
+    """In NumPy, with each broadcast to the shape that it has in `like`."""
+    pairs = zip(values, like, strict=True)
+    return np.concatenate([np.broadcast_to(v, own.shape).ravel() for v, own in pairs], dtype=float)
+
+
+def from_vector(vector: NDArray[Any], like: Parameters) -> Parameters:
+    pieces = np.split(vector, np.cumsum([each.size for each in like])[:-1])
+    return Parameters(*(p.reshape(own.shape) for p, own in zip(pieces, like, strict=True)))
 
 
 class Dropout(NamedTuple):

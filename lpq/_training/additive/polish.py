@@ -13,7 +13,15 @@ from lpq._arrays import Array, floats_like, indices_like, nonzero_or_one, to_hos
 from lpq._rows.source import Block, RowSource
 from lpq._table.knots import Knots
 from lpq._training.additive.columns import placed
-from lpq._training.additive.objective import Dropout, Parameters, Totals, gradient, totals
+from lpq._training.additive.objective import (
+    Dropout,
+    Parameters,
+    Totals,
+    as_vector,
+    from_vector,
+    gradient,
+    totals,
+)
 from lpq._training.additive.steps import Stage, State, parameters_like
 from lpq._training.solvers.orthant import settled_minimum
 
@@ -25,30 +33,28 @@ def polished(
     state: State, stage: Stage, knots: Knots, rows: RowSource, dispersion: float
 ) -> tuple[Parameters, NDArray[Any]]:
     """The parameters under that stage's penalties, and the share of all rows on each line."""
-    x, rules, layout = state.x, stage.rules, stage.layout
+    x, rules, layout = state.x, stage.rules_by_line(), stage.layout
     free_lines = slice(knots.first_free, None)
-    rates = rules.rates._replace(
-        stretches=0.0, relevances=0.0, centres=0.0, free=rules.rates.free[knots.owners[free_lines]]
-    )
+    rates = rules.rates._replace(stretches=0.0, relevances=0.0, centres=0.0)
     squares = state.square._replace(
         free=state.square.free * stage.visits[free_lines, None].clip(max=1)
     )
-    l1, l2, moves = (_vector(each, x) for each in (rules.l1, rules.l2, rates))
-    by_row = _vector(squares, x) / (stage.weight**2 * stage.batches.shape[1]) / dispersion**2
+    l1, l2, moves = (as_vector(each, x) for each in (rules.l1, rules.l2, rates))
+    by_row = as_vector(squares, x) / (stage.weight**2 * stage.batches.shape[1]) / dispersion**2
     units = nonzero_or_one(len(rows) * by_row + 2 * l2) ** -0.5
     shares = np.zeros(len(knots.owners))
 
     def cost(scaled: NDArray[Any]) -> tuple[float, NDArray[Any]]:
         vector = scaled * units
-        now = _parameters(vector, x)
+        now = from_vector(vector, x)
         slopes, found = gradient(now, layout, lambda table: _totals(now, table, stage, knots, rows))
         shares[:] = found.hits / len(rows)
-        by_vector = _vector(slopes, x) / dispersion + 2 * l2 * vector
+        by_vector = as_vector(slopes, x) / dispersion + 2 * l2 * vector
         return found.loss / dispersion + l2 @ vector**2, (moves > 0) * units * by_vector
 
-    start, tolerance = _vector(x, x) / units, _SETTLED * len(rows)
+    start, tolerance = as_vector(x, x) / units, _SETTLED * len(rows)
     best = settled_minimum(cost, (moves > 0) * units * l1, start, _PASSES, tolerance)
-    return _parameters(best * units, x), shares
+    return from_vector(best * units, x), shares
 
 
 def _totals(x: Parameters, table: Array, stage: Stage, knots: Knots, rows: RowSource) -> Totals:
@@ -62,14 +68,4 @@ def _totals(x: Parameters, table: Array, stage: Stage, knots: Knots, rows: RowSo
         found = totals(*own, likelihood, placed(knots, block), dropout)
         return tuple(to_host(each).astype(float) for each in found)
 
-    return Totals(*rows.total(of_block, len(knots.columns) * knots.points.shape[1]))
-
-
-def _vector(values: Parameters, like: Parameters) -> NDArray[Any]:
-    pairs = zip(values, like, strict=True)
-    return np.concatenate([np.broadcast_to(v, own.shape).ravel() for v, own in pairs], dtype=float)
-
-
-def _parameters(vector: NDArray[Any], like: Parameters) -> Parameters:
-    pieces = np.split(vector, np.cumsum([each.size for each in like])[:-1])
-    return Parameters(*(p.reshape(own.shape) for p, own in zip(pieces, like, strict=True)))
+    return Totals(*rows.total(of_block, knots.width(table.shape[1])))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arrays import nonzero_or_one
-from lpq._model.additive import Additive, cell_values, gate
+from lpq._model.additive import Additive, cell_values, gate, places_of
 from lpq._model.cards import Regions
 from lpq._rows.source import Block
 from lpq._table.knots import Places
@@ -29,7 +29,7 @@ class _Box(NamedTuple):
 def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:
     """In NumPy. Also, for each row and prototype, whether the row meets its rule."""
     knots, count, weights = function.knots, function.count, rows.weights / rows.weights.sum()
-    places, nearness = knots.places(rows.X), function.nearness(function.sums(rows.X))
+    places, nearness = places_of(knots, rows.X), function.nearness(function.sums(rows.X))
     gates, is_inside = gate(nearness), np.ones(nearness.shape, bool)
     sides, edges = np.ones(count), np.zeros(count)
     limits = np.full((len(knots.columns), count), np.inf)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from lpq._arrays import to_host
+from lpq._kernels.cuda.lookup import CudaLookup
 from lpq._kernels.lookup_route import lookup_kernels
 from lpq._model.additive import Additive, gate, lookup
 from lpq._model.likelihoods import Likelihood
@@ -22,6 +23,7 @@ from lpq._rows.source import RowSource
 from lpq._table.knots import Knots
 from lpq._training.additive.layout import Layout, Placed, centre_bounds, layout_of, line_shares
 from lpq._training.additive.objective import Dropout, Parameters, outputs_of, table_of
+from lpq._training.additive.on_card import CardSteps, checked_steps
 from lpq._training.additive.polish import polished
 from lpq._training.additive.steps import Rules, Stage, State, array_steps
 from lpq._training.additive.term import Term
@@ -122,8 +124,11 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
 
 
 def _route(layout: Layout, knots: Knots, rows: Placed) -> Callable[[State, Stage], State]:
-    if lookup_kernels(rows.fractions, rows.lines, work=np.inf) is None:
-        return partial(array_steps, rows=rows)
+    in_array_code = partial(array_steps, rows=rows)
+    if (kernels := lookup_kernels(rows.fractions, rows.lines, work=np.inf)) is None:
+        return in_array_code
+    if isinstance(kernels, CudaLookup):
+        return checked_steps(CardSteps(kernels, layout, rows), in_array_code)
     from lpq._training.additive.compiled import CompiledSteps
 
     return CompiledSteps(layout, knots.sizes, rows)

@@ -51,16 +51,18 @@ class Stage:
     visits: NDArray[Any]  # how many rows of a batch lie on each line, on average
     dropout: Dropout  # the rows of the batches take its factors in turn
 
+    def rules_by_line(self) -> Rules:
+        """With a row of rates for each free line."""
+        rates, owners = self.rules.rates, self.layout.owners[self.layout.shares.size :]
+        return self.rules._replace(rates=rates._replace(free=rates.free[owners]))
+
 
 def array_steps(state: State, stage: Stage, rows: Placed) -> State:
     """Where the rows lie."""
     like, xp = rows.fractions, array_namespace(rows.fractions)
     layout, visits = layout_like(stage.layout, like), floats_like(stage.visits, like)
     first_free = stage.layout.shares.size
-    rates = stage.rules.rates._replace(
-        free=stage.rules.rates.free[stage.layout.owners[first_free:]]
-    )
-    rules = Rules(*(parameters_like(each, like) for each in stage.rules._replace(rates=rates)))
+    rules = Rules(*(parameters_like(each, like) for each in stage.rules_by_line()))
     state = State(*(parameters_like(each, like) for each in state))
     mean_gates, factors = (floats_like(each, like) for each in stage.dropout)
     turns = indices_like(

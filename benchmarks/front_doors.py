@@ -55,9 +55,8 @@ def long(report: Report) -> None:
         from catboost import CatBoostClassifier
 
         text = [name for name in X if name.startswith("text")]
-        models["CatBoost"] = CatBoostClassifier(
-            cat_features=text, verbose=0, allow_writing_files=False
-        )
+        options = {"cat_features": text, "verbose": 0, "allow_writing_files": False}
+        models["CatBoost, a fifth of its trees"] = CatBoostClassifier(iterations=200, **options)
     print(f"\n1,000,000 × 30, which take {size:.0f} MB")
     report.head("model", "seconds to fit", "extra MB", "seconds to predict", "log loss")
     figures = []

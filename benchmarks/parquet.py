@@ -32,7 +32,7 @@ def main(folder: Path) -> bool:
         (part := table(ROWS, seed)).to_parquet(folder / f"{seed}.parquet", index=False)
         size += part.memory_usage(deep=True).sum()
     print(
-        f"{FILES * ROWS:,} × 31 take {size / 1e9:.2f} GB, and the workers have {WORKERS * LIMIT / 1e9} GB."
+        f"{FILES * ROWS:,} × 31 take {size / 1e9:.2f} GB. Workers have {WORKERS * LIMIT / 1e9} GB."
     )
     report.head("fit", "seconds", "client's growth, MB", "log loss")
 

@@ -49,7 +49,7 @@ def places(knots: Any, X: Matrix) -> tuple[Matrix, Matrix]:
         arrays = _KNOTS[knots] = tuple(parts)
     shape = len(X), len(arrays[-1])
     lines, fractions = np.empty(shape, np.int32), np.empty(shape, X.dtype)
-    _fill_places(np.array(X, order="C", copy=None), *arrays, lines, fractions)
+    _fill_places(np.array(X, order="C", copy=None), lines, fractions, *arrays)
     return lines, fractions
 
 
@@ -84,6 +84,8 @@ def added_into_lines(by_sums: Matrix, lines: Matrix, fractions: Matrix, count: i
 @kernel
 def _fill_places(
     X: Matrix,
+    lines: Matrix,
+    fractions: Matrix,
     numbers: NDArray[Any],
     points: Matrix,
     sizes: NDArray[Any],
@@ -91,8 +93,6 @@ def _fill_places(
     counts: NDArray[Any],
     ranks: Matrix,
     missing: NDArray[Any],
-    lines: Matrix,
-    fractions: Matrix,
 ) -> None:
     for i in range(len(X)):
         for j in range(len(numbers)):

@@ -96,9 +96,9 @@ def take_steps(
             i = rows.order[first + turn]
             look_up_row(tables.values, rows.lines, rows.fractions, i, numbers, scratch.sums, turn)
             scratch.labels[0, turn], scratch.labels[1, turn] = rows.targets[i, 0], rows.weights[i]
-        _to_outputs(x, columns.count, rows, first, scratch)
+        _to_outputs(x, columns.prototypes, rows, first, scratch)
         _to_slopes(scratch.outputs, scratch.labels, likelihood, argument)
-        _from_outputs(x, by_x, columns.count, scratch)
+        _from_outputs(x, by_x, columns.prototypes, scratch)
         for turn in range(batch):
             i = rows.order[first + turn]
             add_row(tables.gradient, rows.lines, rows.fractions, i, numbers, scratch.sums, turn)

@@ -46,7 +46,7 @@ class Named(NamedTuple):
 class Columns(NamedTuple):
     """The numeric ones, as in `Layout`."""
 
-    count: int  # of the prototypes
+    prototypes: int  # how many
     sizes: NDArray[Any]
     shares: Matrix
     warp: Matrix
@@ -70,9 +70,9 @@ class Terms(NamedTuple):
 def fill_table(x: Named, rates: Named, table: Matrix, columns: Columns, terms: Terms) -> None:
     most = columns.shares.shape[1]
     for j in range(len(columns.sizes)):
-        if columns.count:
+        if columns.prototypes:
             _fill_positions(x, j, columns, terms)
-        for k in range(0, columns.count, lane_count(table)):
+        for k in range(0, columns.prototypes, lane_count(table)):
             if any_lane(get(rates.relevances, j, k) > 0.0):
                 _fill_parts(x, j, k, table, columns, terms)
         for c in range(x.slopes.shape[1]):
@@ -83,7 +83,7 @@ def fill_table(x: Named, rates: Named, table: Matrix, columns: Columns, terms: T
             reached = -mean  # the warp has the mean 0
             for m in range(columns.sizes[j]):
                 reached += x.steps[j, m, c]
-                table[j * most + m, columns.count + c] = (
+                table[j * most + m, columns.prototypes + c] = (
                     reached + x.slopes[j, c] * columns.warp[j, m]
                 )
 
@@ -133,14 +133,14 @@ def from_table(
         for c in range(x.slopes.shape[1]):
             whole, beyond, by_slope = 0.0, 0.0, 0.0
             for m in range(size):
-                whole += by_table[first + m, columns.count + c]
+                whole += by_table[first + m, columns.prototypes + c]
             for m in range(size - 1, -1, -1):
-                own = by_table[first + m, columns.count + c] - columns.shares[j, m] * whole
+                own = by_table[first + m, columns.prototypes + c] - columns.shares[j, m] * whole
                 beyond += own
                 by_x.steps[j, m, c] = beyond
                 by_slope += own * columns.warp[j, m]
             by_x.slopes[j, c] = by_slope
-        for k in range(0, columns.count, lane_count(by_table)):
+        for k in range(0, columns.prototypes, lane_count(by_table)):
             if any_lane(get(rates.relevances, j, k) > 0.0):
                 _from_parts(x, by_x, j, k, by_table, columns, terms)
                 is_used = True

@@ -27,6 +27,8 @@ _CELLS_IN_MEMORY = 2**23  # for the knots, for a ridge regression, and for the s
 _RIDGE_WORK = 1e10  # products, to solve one
 _PARABOLA_COLUMNS = 20, 2500  # with fewer, the curves can bend by themselves
 _MOST_REPEATS = 5  # beyond that a group is a site, within which the rows still tell much
+_REPEATED = 1.5
+_AFTER_TUNING = 1.5  # the lead that prototypes need once they are the best of several noisy tries
 _ROWS_A_FEATURE = 10  # with more, a sparse ridge regression has little to gain
 
 
@@ -134,14 +136,19 @@ def families(bench: Bench, has_groups: bool) -> list[Family]:
     def has_prototypes(candidate: SparseCandidate) -> bool:
         return candidate.prototypes > 0
 
-    stiffness = [Move("stiffness", (0.2, 0.04), TO_WIN), Move("stiffness", (5.0, 25.0), TO_WIN)]
+    stiffness = [
+        Move("stiffness", (0.2, 0.04), TO_WIN),
+        Move("stiffness", (5.0, 25.0), TO_WIN),
+    ]
+    if bench.repeats > _REPEATED:  # repeats of a case make its noise look like a pattern
+        stiffness.reverse()
     penalty = Move("penalty", (0.4, 0.16, 0.064, 0.025), TO_WIN, applies=has_prototypes)
     # Curves alone are easier to read, so prototypes stay only if they are clearly better. The
     # curves get a turn of their own, since prototypes may merely have made up for stiff ones.
     sparse = [Move("prototypes", (0,), -CLEARLY), *stiffness, penalty]
     found = [
         Family(SparseCandidate(bench, bench.recipe.prototypes), sparse),
-        Family(SparseCandidate(bench, 0), stiffness, to_win=-CLEARLY),
+        Family(SparseCandidate(bench, 0), stiffness, to_win=-_AFTER_TUNING),
     ]
     rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
     if rows * features * min(rows, features) <= _RIDGE_WORK:

@@ -103,7 +103,7 @@ def margin_families(plans: dict[str, Plan], sample: Sample, most: int, seed: int
     sample = replace(sample, data=data, rows=in_memory(data.rows).whole())
     rows, width = sample.rows.X.shape
     work = rows * width * min(rows, width)
-    if data.rows.has_gaps or 2 * space.encoding.is_one_hot.sum() > width:
+    if data.rows.has_gaps or 2 * space.encoding.level_counts.sum() > width:
         work *= _UNLIKELY
     is_affordable = {
         "matrix": work <= _MOST_WORK,

@@ -114,9 +114,8 @@ def _noise(
     predicted = centre + outcome.outputs[:, 0]
     errors = centre + outcome.targets - np.maximum(predicted, targets.floor)
     held = Block(np.c_[bench.rows.X[outcome.rows], predicted], errors, outcome.weights)
-    sizes, below, above = noise_of(
-        bench.columns, held, bench.sample.groups[outcome.rows], bench.recipe
-    )
+    recipe = bench.recipe._replace(stiffness=bench.repeats)
+    sizes, below, above = noise_of(bench.columns, held, bench.sample.groups[outcome.rows], recipe)
 
     knots, error = (
         fields["function"].knots,

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lpq._arrays import Array, array_namespace, nonzero_or_one
+from lpq._rows.blocks import blocks_of
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Warp:
 
     def __call__(self, X: Array) -> Array:
         xp = array_namespace(X)
+        if type(X) is np.ndarray and X.ndim == 2 and len(blocks := blocks_of(X)) > 1:
+            return xp.concat([self(X[rows]) for rows in blocks])  # each step below takes a copy
         widths = xp.diff(self.knots, axis=0)
         slopes = xp.diff(self.values, axis=0) / nonzero_or_one(widths)
         warped = self.values[0, :]

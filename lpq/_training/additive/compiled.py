@@ -62,14 +62,17 @@ class CompiledSteps:
         order = stage.batches.ravel().astype(np.int32)
         weights = _floats(stage.weight * self.weights)
         scratch = kernel.Scratch(
-            *(zeros(batch, lanes) for _ in range(3)),
+            sums=zeros(batch, lanes),
+            gates=zeros(batch, lanes),
+            gate_slopes=zeros(batch, lanes),
             outputs=zeros(len(x.bias), batch),
             labels=zeros(2, batch),
             hits=np.zeros(len(values), _FLOAT),
             touched=np.zeros(len(values), np.int32),
         )
         terms = Terms(
-            *(zeros(first_free, lanes) for _ in range(2)),
+            values=zeros(first_free, lanes),
+            rises=zeros(first_free, lanes),
             stretched=0 * self.columns.shares,
             positions=zeros(1, most),
             by_positions=zeros(most, 1),
@@ -80,7 +83,7 @@ class CompiledSteps:
             views[kernel.GRADIENT],
             views[kernel.RATE],
             tables,
-            self.columns._replace(count=len(x.reaches)),
+            self.columns._replace(prototypes=len(x.reaches)),
             terms,
             kernel.Rows(*self.places, self.targets, weights, order, self.free_columns, *dropout),
             scratch,

@@ -61,7 +61,7 @@ class Layout:
 def line_shares(knots: Knots, rows: Placed, weights: NDArray[Any]) -> NDArray[Any]:
     """The share of these rows on each line, in NumPy."""
     found = np.zeros(size := len(knots.owners) + 1)
-    for own in row_slices(*rows.lines.shape, cells=max(BLOCK_CELLS, size)):
+    for own in row_slices(len(weights), len(knots.columns), max(BLOCK_CELLS, size)):
         lines, upper = rows.lines[own].ravel(), weights[own, None] * rows.fractions[own]
         found += np.bincount(lines, (weights[own, None] - upper).ravel(), size)
         found += np.bincount(lines + 1, upper.ravel(), size)

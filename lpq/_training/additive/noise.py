@@ -29,7 +29,9 @@ def noise_of(
     """The first three fields of `Noise`. The rows end in their prediction; labels are errors."""
     unit = np.average(np.abs(errors.labels), weights=errors.weights)
     sizes = errors._replace(labels=np.maximum(np.abs(errors.labels) / (unit or 1), _LEAST_SIZE))
-    recipe = recipe._replace(likelihood=_GAMMA, prototypes=0, stiffness=_STIFFNESS)
+    recipe = recipe._replace(
+        likelihood=_GAMMA, prototypes=0, stiffness=_STIFFNESS * recipe.stiffness
+    )
 
     def fitted(rows: Block) -> Additive:
         knots = columns.and_a_number().knots(rows, _GAMMA, _KNOTS)

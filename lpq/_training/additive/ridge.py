@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lpq._arrays import nonzero_or_one
 from lpq._model.additive import Additive, cell_values
 from lpq._model.likelihoods import Likelihood
+from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import Knots
 from lpq._training.additive.columns import Columns, first_slopes, placed
@@ -46,8 +47,13 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
     shapes = _shapes(knots.points, rows.X[:, knots.numbers], shares[: knots.first_free], bends)
     basis[: knots.first_free] = shapes.reshape(-1, 1 + bends)
     free = knots.first_free + np.flatnonzero(shares[knots.first_free :])
-    of_numbers = cell_values(basis, at.places)[:, :numbers].reshape(len(rows.X), -1)
-    features = np.c_[of_numbers, at.lines[:, knots.owners[free]] == free]
+    shaped = numbers * (1 + bends)
+    features = np.empty((len(rows.X), shaped + len(free)))
+    for own in row_slices(len(features), features.shape[1]):
+        places = at.taken(own).places
+        features[own, :shaped] = cell_values(basis, places)[:, :numbers].reshape(len(places[0]), -1)
+        features[own, shaped:] = places.lines[:, knots.owners[free]] == free
+    del at  # of a wide table it is as large as the features
 
     constant, slopes = first_slopes(rows, likelihood)
     curvature = np.average(np.mean(slopes**2, axis=1), weights=rows.weights)
@@ -55,9 +61,9 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
     coefficients, intercepts = _solved(features, -slopes / (curvature or 1), rows.weights, form)
 
     table = np.zeros((len(shares), likelihood.outputs))
-    by_shape = coefficients[: of_numbers.shape[1]].reshape(numbers, 1 + bends, likelihood.outputs)
+    by_shape = coefficients[:shaped].reshape(numbers, 1 + bends, likelihood.outputs)
     table[: knots.first_free] = (shapes @ by_shape).reshape(-1, likelihood.outputs)
-    table[free] = coefficients[of_numbers.shape[1] :]
+    table[free] = coefficients[shaped:]
     none = np.zeros((0, likelihood.outputs))
     return Additive(
         knots=knots,

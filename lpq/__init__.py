@@ -26,6 +26,7 @@ from lpq._estimators.regressor import Regressor
 from lpq._estimators.relational import RelationalLVQ
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
+from lpq._estimators.survival import Survival
 from lpq._export.onnx.export import to_onnx
 from lpq._export.sql.export import to_sql
 from lpq._inspection.explanation.description import describe
@@ -70,6 +71,7 @@ __all__ = [
     "RelationalLVQ",
     "SelfOrganizingMap",
     "SupervisedNeuralGas",
+    "Survival",
     "Termwise",
     "available_dissimilarities",
     "certify",

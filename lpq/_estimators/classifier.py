@@ -12,7 +12,7 @@ from lpq._dissimilarities.declarations import allowed
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Fitted, fitted_of
 from lpq._estimators.docstrings import estimator
-from lpq._estimators.front_door import FrontDoor, search_plan
+from lpq._estimators.front_door import FrontDoor, search_plan, under_constraints
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
 from lpq._estimators.plans import is_given_by_p
@@ -53,6 +53,9 @@ class Classifier(PrototypeClassifier, FrontDoor):
         The price of predicting class j for a row of class i, in the order of `classes_` or by
         label, and 0 on the diagonal. `predict` then gives the class with the least expected price.
         The probabilities stay as they are.
+    monotonic_cst : dict, optional
+        1 for each column with which the probability of ``classes_[1]`` must never fall, and −1
+        never rise, as in ``{"age": 1}``. It holds for every row, and needs two classes.
     n_jobs : int
         How many folds are fitted at once: by default as many as BLAS may use threads, and for -1 as
         many as there are cores. It changes no result.
@@ -95,6 +98,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
     max_prototypes: int | None = None
     class_weight: dict[Any, float] | str | None = None
     cost_matrix: Any = None
+    monotonic_cst: Any = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
     verbose: bool | int = False
@@ -137,7 +141,8 @@ class Classifier(PrototypeClassifier, FrontDoor):
             if (prices := self.cost_matrix) is not None:
                 prices = cost_prices(prices, data.classes)
             by_class = None if groups is None else _by_class(groups, X, y, weights, encoder)
-            model, draft.choice_, draft.trials_ = search(plan, margins, data, by_class)
+            own_plan, data = under_constraints(self.monotonic_cst, plan, data)
+            model, draft.choice_, draft.trials_ = search(own_plan, margins, data, by_class)
             draft._keep(Fitted(replace(model, prices=prices)))
 
         return self._fit_where_it_pays(fit, X, y, sample_weight, groups)

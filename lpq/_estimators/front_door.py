@@ -1,16 +1,18 @@
 """What `Classifier`, `Regressor` and `NoveltyDetector` share."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from array_api_compat import is_dask_array
 from sklearn.utils import check_random_state
 
 from lpq._arguments import check_count, warn
-from lpq._arrays import Array, is_on_accelerator, on_device, to_host
+from lpq._arrays import Array, array_namespace, is_on_accelerator, on_device, to_host, truths_like
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator, Fitted, fitted_of, is_fitted
 from lpq._estimators.conversion import FrameOnDevice, convert
@@ -21,6 +23,9 @@ from lpq._table.frames import column_names, select_by_name
 from lpq._table.matrices import InputTable
 from lpq._table.partitions import Partitions, in_partitions, sampled
 from lpq._table.reading import without_empty_rows
+from lpq._table.scaling import Fences
+from lpq._table.ways import ways_of
+from lpq._training.data import TrainingData
 from lpq._training.sample import is_its_own_sample
 
 _CELLS_IN_MEMORY = 2**25
@@ -94,6 +99,20 @@ def search_plan(arguments: Arguments) -> SearchPlan:
         n_jobs=n_jobs,
         verbose=bool(arguments["verbose"]),
     )
+
+
+def under_constraints(
+    given: Any, plan: SearchPlan, data: TrainingData
+) -> tuple[SearchPlan, TrainingData]:
+    """With `monotonic_cst`. No new cell of those columns is wild, since a gap has no order."""
+    space = data.space
+    if not (ways := ways_of(given, space.encoding)):
+        return plan, data
+    xp, has_way = array_namespace(space.like), np.isin(range(space.encoding.width), list(ways))
+    is_endless = truths_like(space.encoding.by_feature(has_way), space.like)
+    ends = zip((-math.inf, math.inf), space.seen, strict=True)
+    seen = Fences(*(xp.where(is_endless, end, own) for end, own in ends))
+    return replace(plan, ways=ways), replace(data, space=replace(space, seen=seen))
 
 
 def rows_in_memory(X: Any, *vectors: Any) -> tuple[Any, ...]:

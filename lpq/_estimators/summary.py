@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from lpq._arrays import on_its_device, to_host
 from lpq._model.cards import Wording
+from lpq._model.hazards import SparseHazards
 from lpq._model.mixture import Mixture
 from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Prototypes
 from lpq._model.quantities import Quantities
 from lpq._model.sparse import Sparse
+from lpq._model.verdicts import factor_text
 from lpq._printing import (
     Table,
     as_objects,
@@ -24,6 +26,7 @@ from lpq._printing import (
     short_text,
     whole_text,
 )
+from lpq._table.events import round_time, step_at
 
 _COLUMNS, _SIDE_BY_SIDE = 15, 8  # the most that are printed: columns, and classes or prototypes
 _FAINT = 0.005  # the relevance below which a column is not
@@ -72,14 +75,40 @@ def regression_summary(model: Quantities) -> Summary:
     if not isinstance(model, Sparse):
         head = f"Regressor with {_counted(model.prototypes.shape[0])}\n{error}"
         return Summary([head, hidden, *_whole_prototypes(model, names, shown)])
+    return Summary(
+        [f"Regressor with {_contents(model)}\n{error}", *_curves_and_cards(model, "prediction")]
+    )
+
+
+def survival_summary(model: SparseHazards) -> Summary:
+    """The same, and the Kaplan–Meier curve of each prototype's rows at a few times."""
+    times = np.unique([round_time(model.times[-1] * share) for share in (0.1, 0.25, 0.5, 0.75)])
+    table = Table(
+        {
+            "rows of": as_objects(
+                f"prototype {k}" if k in model.learned else "all" for k in range(len(model.curves))
+            )
+        }
+    )
+    for time in times.tolist():
+        shares = (step_at(model.times, curve, time, 1.0) for curve in model.curves)
+        table[f"at {plain_text(time)}"] = as_objects(f"{s:.0%}" * bool(s == s) for s in shares)
+    legend = "The share of the training rows without the event, after Kaplan and Meier."
+    return Summary(
+        [f"Survival with {_contents(model)}", *_curves_and_cards(model, "risk"), legend, table]
+    )
+
+
+def _curves_and_cards(model: Any, title: str) -> list[str | Table]:
+    """Of a `SparseQuantity`, whose prediction has that title."""
+    (names, shown, hidden), unit = _columns(model), model.verdicts.multiplies or "the prediction"
     (position,) = set(range(len(model.learned) + 1)) - set(model.learned)
     with on_its_device(model.space.like):
         value, cells = to_host(model.values)[position], to_host(model.prototypes)[position]
-    table = _first_columns(model, names, shown, "prediction")
+    table = _first_columns(model, names, shown, title)
     table["typical"] = np.r_[[short_text(value)], _texts(model, cells)[shown]]
-    table["effect on the prediction"] = np.r_[[""], _courses(model, shown, [""])]
-    head = f"Regressor with {_contents(model)}\n{error}"
-    return Summary([head, table, hidden, *_cards(model, names, [""], "the prediction")])
+    table[f"effect on {unit}"] = np.r_[[""], _courses(model, shown, [""])]
+    return [table, hidden, *_cards(model, names, [""], unit)]
 
 
 def novelty_summary(model: Novelty) -> Summary:
@@ -149,7 +178,7 @@ def _texts(model: Prototypes, cells: NDArray[Any], shares: Any = None) -> NDArra
 def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[Any]:
     """Each column's whole effect, in a few cells. Of several outputs, on the one it moves most."""
     wording, texts = Wording(model.space, model.function), []
-    style = _style(model.effects[wording.function.shares > 0])
+    style = _style(model, model.effects[wording.function.shares > 0])
     for column in shown.tolist():
         lines = wording.knots.columns[wording.knots.owners] == column
         output = np.argmax(wording.function.shares[lines] @ np.abs(model.effects[lines]))
@@ -162,20 +191,29 @@ def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[
 def _cards(model: Sparse, names: NDArray[Any], outputs: list[str], unit: str) -> list[str | Table]:
     if not (cards := model.cards()):
         return ["No prototype paid on held-out rows, so the curves carry the model."]
-    style, lines = _style(model.regions.effects), []
+    style, lines = _style(model, model.regions.effects), []
     for card in cards:
         output = int(np.argmax(card.effects))
         share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
         where = "; ".join(f"{names[j]} {text}" for j, text in card.ranges.items())
         lines.append((card.position, outputs[output] + style(card.effects[output]), share, where))
-    titles = "prototype", "adds", "for rows", "that meet all of"
+    titles = (
+        "prototype",
+        "factor" if model.verdicts.multiplies else "adds",
+        "for rows",
+        "that meet all of",
+    )
     table = Table(zip(titles, map(as_objects, zip(*lines, strict=True)), strict=True))
     legend = f"What each prototype adds to {unit} in its rows, beside the others."
+    if model.verdicts.multiplies:
+        legend = f"Each prototype's factor on {unit} in its rows, beside the others."
     return [f"{legend}\nThe effects above hold the average of that already.", table]
 
 
-def _style(effects: NDArray[Any]) -> Callable[[float], str]:
-    """With a sign, and the digits that the larger of these need."""
+def _style(model: Sparse, effects: NDArray[Any]) -> Callable[[float], str]:
+    """As a factor, or with a sign and the digits that the larger of these need."""
+    if model.verdicts.multiplies:
+        return lambda effect: f"×{factor_text(effect)}"
     size = 30 * float(np.sqrt(np.mean(effects**2))) if effects.size else 0.0
     return lambda effect: ("+" + cell_text(float(effect), size)).replace("+-", "-")
 

@@ -46,6 +46,7 @@ _WHO_OFFERS = {
     "labels": "a classifier or a clusterer",
     "probabilities": "a classifier",
     "effects": "a classifier or a regressor",
+    "survival curves": "a Survival",
     "a limit": "a NoveltyDetector",
 }
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-GAUSSIAN, CLASSES, TWEEDIE = range(3)
+GAUSSIAN, CLASSES, TWEEDIE, QUANTILE, HAZARD = range(5)
 
 LARGEST_EXPONENT = 30.0
 """So that no exponential, nor its square, overflows float32."""

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from lpq._kernels.compilation import inlined, kernel
-from lpq._kernels.elementary import exp
-from lpq._kernels.likelihood_spec import CLASSES, GAUSSIAN, LARGEST_EXPONENT
+from lpq._kernels.elementary import exp, expm1
+from lpq._kernels.likelihood_spec import GAUSSIAN, HAZARD, LARGEST_EXPONENT, QUANTILE, TWEEDIE
 from lpq._kernels.lookup import add_row, look_up_row
 from lpq._kernels.lookup_table import Columns, Named, Terms, fill_table, from_table
 from lpq._kernels.simd import (
@@ -151,7 +151,14 @@ def _to_slopes(raw: Matrix, labels: Matrix, likelihood: int, argument: float) ->
         target, weight, first = get(labels, 0, turn), get(labels, 1, turn), get(raw, 0, turn)
         if likelihood == GAUSSIAN:
             put(raw, 0, turn, weight * (first - target))
-        elif likelihood != CLASSES:
+        elif likelihood == QUANTILE:
+            put(raw, 0, turn, where(first > target, weight * (1 - argument), weight * -argument))
+        elif likelihood == HAZARD:
+            expected = (
+                _exp(first) * expm1(minimum(abs(target) * argument, LARGEST_EXPONENT)) / argument
+            )
+            put(raw, 0, turn, weight * where(target > 0.0, expected - 1.0, expected))
+        elif likelihood == TWEEDIE:
             slope = _exp((2 - argument) * first) - target * _exp((1 - argument) * first)
             put(raw, 0, turn, weight * slope)
         elif len(raw) == 1:

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import array_api_extra as xpx
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
 
 from lpq import smooth
 from lpq._arrays import Array, array_namespace, indices_like
@@ -25,6 +26,7 @@ class Likelihood(ABC):
     """Of targets, given the raw outputs."""
 
     dropout: ClassVar[float] = 0.03  # the share of rows for which training silences a prototype
+    newton_steps: ClassVar[int] = 1  # of a ridge regression; 0 if the loss has no curvature
 
     @property
     def outputs(self) -> int:
@@ -49,6 +51,22 @@ class Likelihood(ABC):
     def dispersion(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
         """What the losses are to be divided by. So little noise means a weak penalty."""
         return 1.0
+
+    def curvatures(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> Any:
+        """Of each row's loss, as expected. By default they have the one that the constant has."""
+        squares = np.mean(self.slopes(raw, targets) ** 2, axis=1)
+        mean = np.average(squares, weights=weights) / self.dispersion(raw, targets, weights)
+        return np.full(len(raw), mean or 1)
+
+    def refitted(
+        self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]
+    ) -> tuple["Likelihood", float]:
+        """With any argument of its own fitted to these outputs, and what to add to them then."""
+        return self, 0.0
+
+    def deviances(self, raw: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:
+        """Twice each row's loss, beyond that of an exact answer."""
+        return 2 * self.losses(raw, targets)
 
 
 @dataclass(frozen=True)
@@ -116,6 +134,9 @@ class Tweedie(Likelihood):
     """
 
     power: float
+    is_dispersed: bool = False  # whether the variance has a factor that is to be estimated
+
+    newton_steps = 6
 
     def losses(self, raw: Array, targets: Array) -> Array:
         return _integral(raw[:, 0], 2 - self.power) - targets * _integral(raw[:, 0], 1 - self.power)
@@ -130,7 +151,102 @@ class Tweedie(Likelihood):
     def spec(self) -> LikelihoodSpec:
         return LikelihoodSpec(likelihood_spec.TWEEDIE, float(self.power))
 
+    def dispersion(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
+        if not self.is_dispersed:
+            return 1.0
+        return max(np.average(self.deviances(raw, targets), weights=weights), _LEAST_NOISE)
 
+    def curvatures(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> Any:
+        return _exp(raw[:, 0], 2 - self.power)
+
+    def deviances(self, raw: NDArray[Any], targets: NDArray[Any]) -> NDArray[Any]:
+        exact = np.log(np.maximum(targets, np.finfo(float).tiny, dtype=float))[:, None]
+        return 2 * np.maximum(self.losses(raw, targets) - self.losses(exact, targets), 0)
+
+
+@dataclass(frozen=True)
+class Quantile(Likelihood):
+    """The output is that quantile of the target, which is in z-scores. The loss is the pinball."""
+
+    level: float
+
+    newton_steps = 0
+
+    def losses(self, raw: Array, targets: Array) -> Array:
+        return self.slopes(raw, targets)[:, 0] * (raw[:, 0] - targets)
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        return array_namespace(raw).astype(raw > targets[:, None], raw.dtype) - self.level
+
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        return np.quantile(targets, [self.level], weights=weights, method="inverted_cdf")
+
+    def spec(self) -> LikelihoodSpec:
+        return LikelihoodSpec(likelihood_spec.QUANTILE, float(self.level))
+
+    def dispersion(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
+        return max(np.average(self.losses(raw, targets), weights=weights), _LEAST_NOISE**0.5)
+
+
+@dataclass(frozen=True)
+class Hazard(Likelihood):
+    """The output is the logarithm of a factor on a baseline hazard.
+
+    A target is the cumulative hazard H of all rows at that row's time, and is negative if the row
+    was censored. Those at high risk leave first, so the baseline rises faster than H does. It is
+    taken as (e^{θH} − 1)/θ, which is exact if the factors have a gamma distribution.
+    """
+
+    frailty: float = 0.01  # θ
+
+    dropout, newton_steps = 0.15, 6
+
+    def losses(self, raw: Array, targets: Array) -> Array:
+        log_hazards = raw[:, 0] + self.frailty * targets
+        return self._expected(raw, targets) - _events(targets, raw) * log_hazards
+
+    def slopes(self, raw: Array, targets: Array) -> Array:
+        return (self._expected(raw, targets) - _events(targets, raw))[:, None]
+
+    def constant(self, targets: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+        return np.array([self._offset(np.zeros((len(targets), 1)), targets, weights)])
+
+    def spec(self) -> LikelihoodSpec:
+        return LikelihoodSpec(likelihood_spec.HAZARD, float(self.frailty))
+
+    def curvatures(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> Any:
+        return self._expected(raw, targets)
+
+    def refitted(
+        self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]
+    ) -> tuple[Likelihood, float]:
+        def loss(frailty: float) -> float:
+            own = Hazard(frailty)
+            return weights @ own.losses(raw + own._offset(raw, targets, weights), targets)
+
+        most = max(_STEEPEST / (np.abs(targets).max() or 1), 2 * Hazard.frailty)
+        best = minimize_scalar(loss, bounds=(Hazard.frailty, most), options={"xatol": 0.01})
+        found = Hazard(float(best.x))
+        return found, found._offset(raw, targets, weights)
+
+    def _expected(self, raw: Array, targets: Array) -> Array:
+        """The events of each row."""
+        xp = array_namespace(raw)
+        exponents = xp.minimum(self.frailty * abs(targets), likelihood_spec.LARGEST_EXPONENT)
+        return _exp(raw[:, 0], 1) * xp.expm1(exponents) / self.frailty
+
+    def _offset(self, raw: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any]) -> float:
+        """Under which as many events are expected as there are. Half an event is added to both."""
+        return math.log(
+            (0.5 + weights @ (targets > 0)) / (0.5 + weights @ self._expected(raw, targets))
+        )
+
+
+def _events(targets: Array, like: Array) -> Array:
+    return array_namespace(like).astype(targets > 0, like.dtype)
+
+
+_STEEPEST = 8.0  # θH
 _LEAST_NOISE = 1e-4  # of the variance of the targets
 
 

@@ -151,7 +151,7 @@ class Prototypes:
 
     @property
     def offers(self) -> frozenset[str]:
-        """Which it has of "labels", "probabilities", "effects", "intervals" and "a limit"."""
+        """What it has, such as "labels", "probabilities", "effects", "intervals" or "a limit"."""
         return frozenset({"labels"})
 
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:

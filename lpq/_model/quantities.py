@@ -1,8 +1,10 @@
 """The model of `Regressor`: predictions, and intervals that follow the noise of each row."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, to_host
@@ -34,6 +36,10 @@ class Quantities(Supervised):
         """The lower and the upper end for each row."""
         raise NotImplementedError
 
+    def as_raw(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        """The raw outputs that give these."""
+        return predictions
+
     def weights(self, D: Distances) -> Array:
         """How far each row's prediction rests on each prototype. A row adds up to 1."""
         raise NotImplementedError
@@ -51,7 +57,7 @@ class Quantities(Supervised):
 
     @property
     def offers(self) -> frozenset[str]:
-        return frozenset({"effects", "intervals"})
+        return frozenset({"effects", "a quantity", "intervals"})
 
     @property
     def verdicts(self) -> Verdicts:
@@ -96,32 +102,14 @@ class Noise:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SparseRegression(Sparse, Quantities):
-    """The function is in the unit of the target. Its outer knots carry the trends on."""
-
-    noise: Noise
-    floor: float  # of the predictions: 0 if no target was negative, and else −∞
+class SparseQuantity(Sparse, Quantities):
+    """One number a row, from curves and prototypes."""
 
     def raw(self, D: Distances) -> Array:
-        return array_namespace(D.raw).maximum(D.raw, self.floor)
+        return D.raw
 
     def predictions(self, block: Array, D: Distances) -> Array:
         return self.raw(D)[:, 0]
-
-    def tables(self) -> dict[str, Table]:
-        found = super().tables()
-        found["outputs"]["floor"] = np.array([self.floor])
-        return found
-
-    def interval(self, block: Array, D: Distances, coverage: float) -> Array:
-        xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2
-        sizes = xp.exp(noise.sizes(xp.concat([block, D.raw / noise.unit], axis=1)))
-        as_given = block if D.is_gap is None else xp.where(D.is_gap, np.nan, block)
-        doubts = cell_values(noise.doubts[:, None], self.function.knots.places(as_given))
-        limits = floats_like([noise.below.limit(rate), noise.above.limit(rate)], block)
-        squares = (sizes * limits) ** 2 + float(ndtri(rate)) ** 2 * xp.sum(doubts**2, axis=1)
-        ends = self.raw(D) + floats_like([-noise.unit, noise.unit], block) * xp.sqrt(squares)
-        return xp.maximum(ends, self.floor)
 
     def weights(self, D: Distances) -> Array:
         """The typical case gets what the learned prototypes leave."""
@@ -143,6 +131,59 @@ class SparseRegression(Sparse, Quantities):
             outputs = function.outputs(others[:, None, :] + function.table[lines])
             slopes[:, j] = np.ptp(outputs[:, :, 0], axis=1)
         return floats_like(slopes, self.prototypes)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SparseRegression(SparseQuantity):
+    """The function is in the unit of the target, and its outer knots carry the trends on.
+
+    Under a log link it is the logarithm of that, and is flat beyond the training range.
+    """
+
+    noise: Noise
+    floor: float  # of the predictions: 0 if no target was negative, and else −∞
+    has_log_link: bool
+
+    @property
+    def ends_at_range(self) -> bool:
+        return self.has_log_link
+
+    @property
+    def verdicts(self) -> Verdicts:
+        if self.has_log_link:
+            return Verdicts("the logarithm of the prediction", multiplies="the prediction")
+        return Verdicts()
+
+    def raw(self, D: Distances) -> Array:
+        return D.raw if self.has_log_link else array_namespace(D.raw).maximum(D.raw, self.floor)
+
+    def predictions(self, block: Array, D: Distances) -> Array:
+        raw = self.raw(D)[:, 0]
+        return array_namespace(raw).exp(raw) if self.has_log_link else raw
+
+    def as_raw(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        return (
+            np.log(predictions.clip(min=np.finfo(float).tiny)) if self.has_log_link else predictions
+        )
+
+    def tables(self) -> dict[str, Table]:
+        found = super().tables()
+        found["outputs"]["floor"] = np.array([self.floor])
+        found["outputs"]["link"] = np.array(["log" if self.has_log_link else "identity"])
+        return found
+
+    def interval(self, block: Array, D: Distances, coverage: float) -> Array:
+        xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2
+        predicted = self.predictions(block, D)[:, None]
+        in_units = (predicted if self.has_log_link else D.raw) / noise.unit
+        sizes = xp.exp(noise.sizes(xp.concat([block, in_units], axis=1)))
+        as_given = block if D.is_gap is None else xp.where(D.is_gap, np.nan, block)
+        doubts = cell_values(noise.doubts[:, None], self.function.knots.places(as_given))
+        doubts = doubts * in_units[:, None, :] if self.has_log_link else doubts
+        limits = floats_like([noise.below.limit(rate), noise.above.limit(rate)], block)
+        squares = (sizes * limits) ** 2 + float(ndtri(rate)) ** 2 * xp.sum(doubts**2, axis=1)
+        ends = predicted + floats_like([-noise.unit, noise.unit], block) * xp.sqrt(squares)
+        return xp.maximum(ends, self.floor)
 
     def usual_error(self) -> float:
         return self.noise.usual

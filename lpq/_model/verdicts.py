@@ -24,6 +24,7 @@ class Verdicts:
 
     unit: str = "the prediction"  # what the raw outputs are
     outputs: tuple[str, ...] = ("",)  # the name of each, if there are several
+    multiplies: str = ""  # if they are a logarithm, of what
 
     shares: ClassVar[tuple[str, str]] = "adds", "additions"  # a case's title and key for its parts
 
@@ -48,6 +49,8 @@ class Verdicts:
 
     def effect(self, contribution: float, case: Account) -> str:
         """The end of a sentence that begins with "That"."""
+        if self.multiplies:
+            return f"multiplies {self.multiplies} by {factor_text(contribution)}"
         way = "raises" if contribution > 0 else "lowers"
         return f"{way} {self.unit} by {rough_text(abs(contribution))}"
 
@@ -62,6 +65,24 @@ class Verdicts:
     def prototype(self, position: int) -> tuple[str, int]:
         """What it is called, and the output that it is about."""
         return f"prototype {position}", 0
+
+
+@dataclass(frozen=True)
+class HazardVerdicts(Verdicts):
+    """A row's hazard is a multiple of that of the average row."""
+
+    unit: str = "the logarithm of the hazard"
+    multiplies: str = "the hazard"
+
+    def summary(self, found: Account) -> Table:
+        return Table({"hazard ratio": np.exp(found["prediction"])})
+
+    def verdict(self, case: Account) -> str:
+        return f"the hazard is {factor_text(case['prediction'])} times that of the average row"
+
+
+def factor_text(logarithm: float) -> str:
+    return rough_text(float(np.exp(logarithm)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.relational import RelationalLVQ
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.additive import Additive
+from lpq._model.hazards import SparseHazards
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.mixture import Mixture
@@ -191,7 +192,12 @@ def _check_quantities(model: Quantities, estimator: Estimator) -> None:
         _check_floats("the whitening", model.completed(np.nan * model.scaled), count, width)
         _check_held_out(model.errors)
     rows = InputTable(model.prototypes, None)
-    _check_floats("the noise", model.intervals(rows, COVERAGE), count, 2)
+    if isinstance(model, SparseHazards):
+        _check_floats("the times", model.times, steps := max(len(model.times), 1))
+        _check_floats("the baseline", model.hazards, steps)
+        _require("the curves", model.curves.shape == (count, steps))
+    else:
+        _check_floats("the noise", model.intervals(rows, COVERAGE), count, 2)
     _require("the choice", str(estimator) and isinstance(estimator.trials_, dict))
 
 

@@ -20,6 +20,7 @@ from lpq._estimators.regressor import Regressor
 from lpq._estimators.relational import RelationalLVQ
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
+from lpq._estimators.survival import Survival
 from lpq._metrics.local import Local
 from lpq._metrics.metrics import BlindMatrix, MaskedMatrix, Matrix, Metric, Relevances
 from lpq._metrics.span import SpanMatrix
@@ -28,6 +29,7 @@ from lpq._model.additive import Additive
 from lpq._model.calibration import CalibrationFit, ScoredRows
 from lpq._model.cards import Regions
 from lpq._model.gaps import GapFit
+from lpq._model.hazards import SparseHazards
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.limits import HeldOutScores
@@ -59,7 +61,7 @@ ESTIMATORS: dict[str, type] = {
     for kind in (
         *(LVQ1, GLVQ, GRLVQ, GMLVQ, LGMLVQ, RSLVQ, SupervisedNeuralGas),
         *(NearestPrototypeClassifier, KNeighborsClassifier, KMeans, NeuralGas, SelfOrganizingMap),
-        *(Classifier, Regressor, NoveltyDetector, RelationalLVQ),
+        *(Classifier, Regressor, Survival, NoveltyDetector, RelationalLVQ),
     )
 }
 
@@ -165,7 +167,12 @@ MIXTURE = _part(
 _SPARSE = "function", "learned", "regions", "effects", "unknown", "completion"
 FRONT_DOOR_MODELS = {
     "sparse_classifier": _part(SparseClassifier, *_SPARSE, **MIXTURE.fields),
-    "sparse_regression": _part(SparseRegression, *_SPARSE, "noise", "floor", **QUANTITIES.fields),
+    "sparse_regression": _part(
+        SparseRegression, *_SPARSE, "noise", "floor", "has_log_link", **QUANTITIES.fields
+    ),
+    "sparse_hazards": _part(
+        SparseHazards, *_SPARSE, "times", "hazards", "curves", **QUANTITIES.fields
+    ),
     "mixture": MIXTURE,
     "subtypes": _part(Subtypes, "biases", "gap_terms", **MIXTURE.fields),
     "local_linear": _part(
@@ -174,7 +181,7 @@ FRONT_DOOR_MODELS = {
         **QUANTITIES.fields,
     ),
 }
-"""By the name that stands under MODEL in the state of a `Classifier` or a `Regressor`."""
+"""By the name that stands under MODEL in the state of a supervised front door."""
 
 MODEL = "model"
 NEIGHBORS = _part(

@@ -135,6 +135,8 @@ def _from_version_4(document: Any, arrays: Arrays) -> Any:
     for space in [*states, *_nodes(document, "space")]:
         encoding, moments = (decoded(space[key], arrays) for key in ("encoding", "moments"))
         space["census"] = _estimated_census(encoding, moments)
+    for state in (state for state in states if state.get("model") == "sparse_regression"):
+        state["has_log_link"] = False
     for calibration in _nodes(document, "calibration"):
         calibration["mean_logits"] = np.empty(0)
     for state in (state for state in states if "gap_calibration" in state):

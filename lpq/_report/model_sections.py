@@ -34,8 +34,11 @@ def effects(study: Study) -> list[Block]:
         sheet.name_outputs(ax, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
 
     assert study.description.importances is not None
+    what = f"what one column adds to {sheet.verdicts.unit}"
+    if sheet.verdicts.multiplies:
+        what = f"the factor by which one column multiplies {sheet.verdicts.multiplies}"
     text = (
-        f"Each picture shows what one column adds to {sheet.verdicts.unit}, on average over the "
+        f"Each picture shows {what}, on average over the "
         f"other columns. Grey bars show where the training rows lie.{band}"
     )
     if sheet.verdicts.unit.startswith("the log-odds"):
@@ -74,6 +77,9 @@ def prototypes(study: Study) -> list[Block]:
     if found.units_after is not None:
         text += f" Values are those after the step “{found.units_after}”."
     blocks: list[Block] = [text, Cards([_card(study, card) for card in cards[:_CARDS]])]
+    if "survival curves" in details_of(found).model.offers:
+        caption = "The training rows that are still without the event, after Kaplan and Meier."
+        blocks.append([Picture.of(plot.survival, study.model, caption=caption)])
     if study.is_spectrum:
         caption = (
             f"{'The prototypes' if study.compares_whole_rows else 'Typical cases'} as spectra."
@@ -101,7 +107,10 @@ def _card(study: Study, card: PrototypeCard) -> Card:
     size = short_text(float(f"{abs(card.effect):.2g}"))
     share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
     way, side = ("raises", "above") if card.effect > 0 else ("lowers", "below")
-    text = f"It {way} {unit} by {size} in rows like the following. In training, those were {share}."
+    does = f"{way} {unit} by {size}"
+    if verdicts.multiplies:
+        does = verdicts.effect(card.effect, {})
+    text = f"It {does} in rows like the following. In training, those were {share}."
     text += " None of these rows is." * (not len(card.nearest))
     if study.compares_whole_rows:
         text = f"It stands for {share} of the rows. At it, {unit} is {size} {side} the average."

@@ -39,8 +39,8 @@ def report(
     Parameters
     ----------
     model : estimator
-        An lpq classifier or regressor, or a Pipeline or a search that ends in one. If it is not
-        fitted, a clone is fitted on all rows and shown.
+        An lpq classifier, `Regressor` or `Survival`, or a Pipeline or a search that ends in one.
+        If it is not fitted, a clone is fitted on all rows and shown.
     X, y
         The rows to validate on. A fitted model that never saw them is tested as it is, as in
         `validate`, and the report tells how they differ from its training rows.
@@ -86,7 +86,7 @@ def report(
         protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
         known = None if protocol.refits else model
         data = LabelledTable.of(X, y, options.get("groups"), weights, kind, known).with_cases(cv)
-        shown = model
+        data, shown = data.asked_of(model, options.get("time")), model
         if protocol.refits and protocol.origin in ("unfitted", "new"):
             shown = data.fitted(clone(model), data.X, data.every_row)
         # So that other columns than those of training show at once.

@@ -57,15 +57,23 @@ def search(
         raise ValueError(
             f"max_prototypes={most} is less than one for each of the {classes} classes. Raise it."
         )
+    if plan.ways and classes != 2:
+        raise ValueError(f"monotonic_cst needs two classes, and y has {classes}. Leave it out.")
+    if plan.ways and term_of(data.space.dissimilarity) is None:
+        raise ValueError(
+            f"monotonic_cst cannot be kept under {data.space.requirements}, which compares whole "
+            "rows. Choose a sum of terms, such as 'lp'."
+        )
     sample = drawn_sample(data, groups, plan.seed)
     _warn_of_rare_classes(sample, "rows" if groups is None else "groups")
     kinds: list[Family] = []
     if (term := term_of(data.space.dissimilarity)) is not None:
         learned = max(MOST_PROTOTYPES - classes, _LEAST_LEARNED) if most is None else most - classes
-        bench = Bench(sample, Recipe(Classes(classes), term, learned, seed=plan.seed), data.rows)
+        recipe = Recipe(Classes(classes), term, learned, seed=plan.seed, ways=plan.ways)
+        bench = Bench(sample, recipe, data.rows)
         kinds = families(bench, groups is not None)
     per_class = min(max((most or MOST_PROTOTYPES) // classes, 1 if most else 3), _MOST_A_CLASS)
-    kinds += margin_families(margins, sample, per_class, plan.seed)
+    kinds += [] if plan.ways else margin_families(margins, sample, per_class, plan.seed)
 
     judge = _Judge(classes)
     with plan.contest(sample, judge.brier) as contest:

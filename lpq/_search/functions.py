@@ -130,7 +130,7 @@ class RidgeCandidate:
         return ridge_function(knots, rows, self.bench.recipe.likelihood, form)
 
 
-def families(bench: Bench, has_groups: bool) -> list[Family]:
+def families(bench: Bench, has_groups: bool, ridge_lead: float = CLEARLY) -> list[Family]:
     """With at most the prototypes of the bench's recipe."""
 
     def has_prototypes(candidate: SparseCandidate) -> bool:
@@ -151,7 +151,8 @@ def families(bench: Bench, has_groups: bool) -> list[Family]:
         Family(SparseCandidate(bench, 0), stiffness, to_win=-_AFTER_TUNING),
     ]
     rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
-    if rows * features * min(rows, features) <= _RIDGE_WORK:
+    work = bench.recipe.likelihood.newton_steps * rows * features * min(rows, features)
+    if 0 < work <= _RIDGE_WORK and not bench.recipe.ways:
         # With repeats of a specimen, leaving out single rows suggests too weak a penalty.
         low, high = _PARABOLA_COLUMNS
         ridge = [
@@ -159,7 +160,7 @@ def families(bench: Bench, has_groups: bool) -> list[Family]:
             Move("is_sparse", (True,) * (rows < _ROWS_A_FEATURE * features), TO_WIN),
             Move("bends", (True,) * (low <= features <= high), TO_WIN),
         ]
-        found.append(Family(RidgeCandidate(bench), ridge, to_win=CLEARLY))
+        found.append(Family(RidgeCandidate(bench), ridge, to_win=ridge_lead))
     return found
 
 

@@ -1,9 +1,9 @@
 """The arguments of a front door that searches, checked, and what its search gives."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
@@ -23,6 +23,7 @@ class SearchPlan:
     seed: int
     n_jobs: int | None
     verbose: bool
+    ways: Mapping[int, int] = field(default_factory=dict)  # from `monotonic_cst`, by position
 
     @contextmanager
     def contest(self, sample: Sample, judge: Judge) -> Iterator[Contest]:

@@ -1,8 +1,10 @@
 """The search of `Regressor`, and what its winner gets after training."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +13,10 @@ from lpq._arguments import warn
 from lpq._arrays import array_namespace, floats_like, to_host
 from lpq._dissimilarities.lp import Lp
 from lpq._model.additive import Additive
-from lpq._model.likelihoods import Gaussian
-from lpq._model.quantities import COVERAGE, Noise, SparseRegression
+from lpq._model.likelihoods import Gaussian, Likelihood, Quantile
+from lpq._model.quantities import COVERAGE, Noise, SparseQuantity, SparseRegression
 from lpq._rows.source import Block
-from lpq._search.contest import Outcome
+from lpq._search.contest import Contest, Outcome
 from lpq._search.functions import MOST_PROTOTYPES, Bench, families
 from lpq._search.moves import best_of
 from lpq._search.plan import Choice, SearchPlan
@@ -33,27 +35,77 @@ from lpq._training.targets import Targets
 # each width of the range this share of the usual error and of the column's usual effect.
 _OF_TREND, _A_WIDTH = 0.3, 0.5
 
+_Model = TypeVar("_Model", bound=SparseQuantity)
+
 
 def search(
     plan: SearchPlan, data: TrainingData, groups: NDArray[Any] | None, targets: Targets
 ) -> Choice:
-    """The labels of the rows are the z-scores of their targets."""
-    sample = plain_sample(data, groups, plan.seed)
-    learned = (plan.max_prototypes or MOST_PROTOTYPES) - 1
-    bench = Bench(sample, Recipe(Gaussian(), _term(data), learned, seed=plan.seed), data.rows)
-    with plan.contest(sample, _squared_errors) as contest:
+    """The labels of the rows are as `with_targets` made them."""
+    bench, likelihood = bench_of(plan, data, groups, targets.likelihood), targets.likelihood
+    with plan.contest(bench.sample, lambda own: _deviances(likelihood, own)) as contest:
         best = best_of(contest, families(bench, groups is not None))
         model = _regression(best.function(), contest.outcome(best), bench, targets)
 
     def figures(outcome: Outcome) -> dict[str, float]:
-        return {"r2": 1 - float(np.average(outcome.losses, weights=outcome.weights))}
+        """Beside the best constant for the whole sample."""
+        rows = bench.rows
+        constant = np.tile(likelihood.constant(rows.labels, rows.weights), (len(rows.X), 1))
+        whole = np.average(likelihood.deviances(constant, rows.labels), weights=rows.weights)
+        left = np.average(outcome.losses, weights=outcome.weights) / (whole or 1)
+        return {"r2" if likelihood == Gaussian() else "d2": 1 - float(left)}
 
+    return choice_of(model, best, contest, figures)
+
+
+def bench_of(
+    plan: SearchPlan, data: TrainingData, groups: NDArray[Any] | None, likelihood: Likelihood
+) -> Bench:
+    """For rows without classes."""
+    learned = (plan.max_prototypes or MOST_PROTOTYPES) - 1
+    recipe = Recipe(likelihood, _term(data), learned, seed=plan.seed, ways=plan.ways)
+    return Bench(plain_sample(data, groups, plan.seed), recipe, data.rows)
+
+
+def choice_of(
+    model: SparseQuantity,
+    best: Any,
+    contest: Contest,
+    figures: Callable[[Outcome], dict[str, float]],
+) -> Choice:
     settings = best.settings() | {"prototypes": len(model.learned) + 1}
     return Choice(model, settings, contest.trials(best, lambda own: own.settings(), figures))
 
 
-def _squared_errors(outcome: Outcome) -> NDArray[Any]:
-    return (outcome.outputs[:, 0] - outcome.targets) ** 2
+def quantity_fields(
+    function: Additive, digest: Digest, bench: Bench, as_value: Callable[[Any], Any]
+) -> tuple[dict[str, Any], NDArray[Any]]:
+    """Those of a `SparseQuantity` but its shares, and each prototype's rows among the sample's.
+
+    `as_value` leads from the function's outputs to predictions.
+    """
+    space = bench.sample.data.space
+    regions, is_inside = regions_of(function, bench.rows)
+    members = np.c_[np.ones(len(is_inside), bool), is_inside]
+    medians = to_host(space.scaling(floats_like(medians_of(members, bench), space.like)))
+    values = as_value(function(medians.astype(float))[:, 0])
+    order = np.argsort(values, stable=True)
+    fields = sparse_fields(function, digest, Listing(members, order, regions), bench)
+    return fields | {"values": floats_like(values[order], space.like), "shares": None}, members[
+        :, order
+    ]
+
+
+def with_shares(model: _Model, bench: Bench) -> _Model:
+    some = bench.sample.data.sample
+    weights, xp = some.whole().weights, array_namespace(some.like)
+    return replace(
+        model, shares=weights @ model.weights(distances_of(some, model)) / xp.sum(weights)
+    )
+
+
+def _deviances(likelihood: Likelihood, outcome: Outcome) -> NDArray[Any]:
+    return likelihood.deviances(outcome.outputs, outcome.targets)
 
 
 def _term(data: TrainingData) -> Term:
@@ -75,43 +127,42 @@ def _term(data: TrainingData) -> Term:
 def _regression(
     function: Additive, outcome: Outcome, bench: Bench, targets: Targets
 ) -> SparseRegression:
-    """From a function of z-scores."""
-    space, (mean, unit, floor) = bench.sample.data.space, targets
+    """From a function for the labels."""
+    likelihood, mean, unit, floor = targets
+    if isinstance(likelihood, Quantile):  # errors on training rows are too small
+        errors = outcome.targets - outcome.outputs[:, 0]
+        shift = bench.sample.share * likelihood.constant(errors, outcome.weights)
+        function, outcome = (
+            function.rescaled(1, shift),
+            outcome._replace(outputs=outcome.outputs + shift),
+        )
     digest = digest_of(function, bench)
-    function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
-    function = function.rescaled(unit, np.array([mean]))
-    regions, is_inside = regions_of(function, bench.rows)
-    members = np.c_[np.ones(len(is_inside), bool), is_inside]
-    medians = to_host(space.scaling(floats_like(medians_of(members, bench), space.like)))
-    values = np.maximum(function(medians.astype(float))[:, 0], floor)
-    order = np.argsort(values, stable=True)
-    fields = sparse_fields(function, digest, Listing(members, order, regions), bench)
-    model = SparseRegression(
-        **fields,
-        values=floats_like(values[order], space.like),
-        shares=None,
-        noise=_noise(digest, rises[:, 0], fields, outcome, bench, targets),
-        floor=floor,
-    )
-    some = bench.sample.data.sample
-    weights, xp = some.whole().weights, array_namespace(space.like)
-    return replace(
-        model, shares=weights @ model.weights(distances_of(some, model)) / xp.sum(weights)
-    )
+    if targets.has_log_link:
+        function, rises = digest.function.rescaled(1, np.log([unit])), None
+    else:
+        function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
+        function = function.rescaled(unit, np.array([mean]))
+    as_value: Any = np.exp if targets.has_log_link else partial(np.maximum, floor)
+    fields = quantity_fields(function, digest, bench, as_value)[0]
+    noise = _noise(digest, rises, fields, outcome, bench, targets)
+    model = SparseRegression(**fields, noise=noise, floor=floor, has_log_link=targets.has_log_link)
+    return with_shares(model, bench)
 
 
 def _noise(
     digest: Digest,
-    rises: NDArray[Any],
+    rises: NDArray[Any] | None,
     fields: dict[str, Any],
     outcome: Outcome,
     bench: Bench,
     targets: Targets,
 ) -> Noise:
-    """All is in standard deviations of the targets. `fields` are those of the model."""
+    """All is in the unit of the labels. `fields` are those of the model, and `rises` its trends."""
     like, unit = bench.sample.data.space.like, targets.unit or 1.0
     centre = targets.mean / unit
-    predicted = centre + outcome.outputs[:, 0]
+    predicted = (
+        np.exp(outcome.outputs[:, 0]) if targets.has_log_link else centre + outcome.outputs[:, 0]
+    )
     errors = centre + outcome.targets - np.maximum(predicted, targets.floor)
     held = Block(np.c_[bench.rows.X[outcome.rows], predicted], errors, outcome.weights)
     recipe = bench.recipe._replace(stiffness=bench.repeats)
@@ -121,9 +172,10 @@ def _noise(
         fields["function"].knots,
         math.sqrt(np.average(errors**2, weights=outcome.weights)),
     )
-    spreads = digest.spreads[knots.columns]
-    far = _OF_TREND * np.abs(rises) + _A_WIDTH * FAR * (error + spreads[knots.owners])
-    doubts = is_outer(fields["function"]) * far / max(digest.cancelling, 1)
+    spreads, doubts = digest.spreads[knots.columns], np.zeros(len(knots.owners))
+    if rises is not None:
+        far = _OF_TREND * np.abs(rises[:, 0]) + _A_WIDTH * FAR * (error + spreads[knots.owners])
+        doubts = is_outer(fields["function"]) * far / max(digest.cancelling, 1)
     of_gaps = digest.spreads * to_host(fields["unknown"])
     if (completion := fields["completion"]) is not None:  # the other cells tell most of a gap
         of_gaps = of_gaps * to_host(completion.factors / completion.profile() ** 0.5)

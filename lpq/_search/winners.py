@@ -59,6 +59,6 @@ def sparse_fields(
         "regions": listing.regions,
         "effects": whole_effects(function, digest.rows),
         "unknown": moved(digest.unknown(len(bench.every))),
-        "completion": digest.completion(space.like),
+        "completion": None if bench.recipe.ways else digest.completion(space.like),
         "importances": moved(digest.importances),
     }

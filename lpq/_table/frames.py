@@ -153,6 +153,8 @@ def as_vector(values: Any) -> NDArray[Any]:
     """Labels, targets, groups or weights in NumPy. Arrow's own way there loses some nulls."""
     if is_pyarrow_table(values):
         return values.to_pandas().to_numpy()
+    if isinstance(values, np.ndarray) and values.dtype.names and values.ndim == 1:
+        return pd.DataFrame(values).to_numpy()
     is_arrow = is_pyarrow_chunked_array(values) or hasattr(values, "dictionary_decode")
     return to_host(as_series(values) if is_arrow else values)
 

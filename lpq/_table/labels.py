@@ -12,6 +12,7 @@ from sklearn.utils import column_or_1d
 
 from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, on_device, to_host, unmasked
+from lpq._table.events import refuse_events
 from lpq._table.frames import as_vector, has_index
 from lpq._table.spelling import Spellings, key_for
 
@@ -51,6 +52,7 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     labels = np.array(unmasked(y), dtype=object) if is_list else as_vector(y)
     if labels.dtype.kind == "T":  # text of any length, which scikit-learn does not know
         labels = labels.astype(object)
+    refuse_events(labels, name)
     with config_context(array_api_dispatch=False):
         labels = column_or_1d(labels, warn=True)
     if labels.dtype.kind == "O":
@@ -90,8 +92,9 @@ def as_targets(y: Any, rows: int, like: Array = None) -> NDArray[Any]:
     """A finite number for each of that many rows, which the dtype of `like` can hold."""
     if y is None:
         raise ValueError("A regression requires y to be passed, but the target y is None.")
+    refuse_events(cells := as_vector(y))
     with config_context(array_api_dispatch=False):
-        cells = column_or_1d(as_vector(y), warn=True)
+        cells = column_or_1d(cells, warn=True)
     if len(cells) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(cells)} values. Give one a row.")
     try:

@@ -1,6 +1,7 @@
 """`counterfactual`: the nearest row that gets another label."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 
 from lpq._arguments import listed, warn
 from lpq._arrays import on_its_device, to_host
+from lpq._inspection.pipelines import FittedPipeline
 from lpq._printing import Table, as_objects, as_text, cell_text
 from lpq._rows.blocks import borrowed_threads
 from lpq._table.cells import cells_in, with_cells
 from lpq._what_if.choices import Choices
+from lpq._what_if.goals import Labels, goals_of
 from lpq._what_if.search import Search
 from lpq._what_if.subject import Subject
 
@@ -82,7 +85,8 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
         An lpq model with prototypes, alone or after scalers, imputers and selectors.
     X : array or data frame of shape (n_rows, n_features)
     label : one label, or one for each row, optional
-        The one to reach. By default any other will do. A row that has it stays as it is.
+        The one to reach. By default any other will do. A row that has it stays as it is. For a
+        `Regressor` it is a value, which the prediction is to reach or pass.
     fixed : list of columns, optional
         Those that must not change, such as age: by name, or of an array by position.
 
@@ -100,18 +104,22 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
        age  pressure
     2   41       129
     """
-    subject = Subject.of(model, X, fixed, "counterfactual")
-    choices, labels = Choices.of(subject.model.space), subject.model.host_labels()
+    is_quantity = (
+        "a quantity" in FittedPipeline.with_prototypes(model, "counterfactual").model.offers
+    )
+    subject = Subject.of(
+        model, X, fixed, "counterfactual", "a quantity" if is_quantity else "labels"
+    )
+    choices, old_labels = Choices.of(subject.model.space), to_host(model.predict(X))
     subject = replace(subject, is_free=choices.free(subject.is_free))
-    old_labels, cells = to_host(model.predict(X)), choices.cells(subject.rows)
-    wanted = labels != old_labels[:, None] if label is None else _wanted(label, labels, len(cells))
-    moved = _searched(subject, choices, cells, wanted, labels == old_labels[:, None])
+    goals, cells = goals_of(subject.model, label, old_labels), choices.cells(subject.rows)
+    moved = _searched(subject, choices, cells, goals, ~goals.reached(old_labels))
 
     def verified(moved: NDArray[Any]) -> tuple[Any, NDArray[Any], NDArray[Any]]:
         with on_its_device(subject.pipeline.model.space.like):
             rows = _in_users_terms(subject, choices, cells, moved, X)
         new_labels = to_host(model.predict(rows))
-        return rows, new_labels, (wanted & (labels == new_labels[:, None])).any(axis=1)
+        return rows, new_labels, goals.reached(new_labels)
 
     rows, new_labels, found = verified(moved)
     if not found.all():
@@ -137,28 +145,14 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
     )
 
 
-def _wanted(label: Any, labels: NDArray[Any], rows: int) -> NDArray[Any]:
-    """For each row and prototype, whether that has the label that the row is to get."""
-    asked = [label] * rows if np.ndim(label) == 0 else to_host(label).tolist()
-    if len(asked) != rows:
-        raise ValueError(f"X has {rows} rows and label has {len(asked)}. Give one, or one a row.")
-    wanted = np.array([[each == own for own in labels] for each in asked], bool)
-    if not (is_known := wanted.any(axis=1)).all():
-        raise ValueError(
-            f"label={asked[is_known.argmin()]!r} is none of the model's labels. Choose among "
-            f"{listed(np.unique(labels).tolist())}."
-        )
-    return wanted
-
-
 def _searched(
-    subject: Subject, choices: Choices, cells: NDArray[Any], wanted: NDArray[Any], own: NDArray[Any]
+    subject: Subject, choices: Choices, cells: NDArray[Any], goals: Labels, is_open: NDArray[Any]
 ) -> NDArray[Any]:
     """The counterfactuals as `Choices.cells`. Where none is found or needed, the row itself."""
     model, moved = subject.model, cells.copy()
     measures = [model.distance_function(_TRIES, has_gaps) for has_gaps in (False, True)]
     with borrowed_threads(), np.errstate(all="ignore"):
-        for i in np.flatnonzero(wanted.any(axis=1) & ~(wanted & own).any(axis=1)):
+        for i in np.flatnonzero(goals.wanted.any(axis=1) & is_open).tolist():
             search = Search(
                 model=model,
                 choices=choices,
@@ -166,7 +160,8 @@ def _searched(
                 encoded=subject.rows[i],
                 row=cells[i],
                 is_free=subject.is_free[i] & (choices.high > choices.low),
-                is_wanted=wanted[i],
+                standings=partial(goals.standings, i),
+                is_wanted=goals.wanted[i],
             )
             moved[i] = cells[i] if (best := search.best()) is None else best
     return moved

@@ -37,7 +37,8 @@ class Search:
     encoded: NDArray[Any]  # the row
     row: NDArray[Any]
     is_free: NDArray[Any]
-    is_wanted: NDArray[Any]  # for each prototype
+    standings: Callable[[Distances], NDArray[Any]]  # as a model has them for its prototypes
+    is_wanted: NDArray[Any]  # for each of those
 
     def best(self) -> NDArray[Any] | None:
         """The cheapest that was found."""
@@ -70,7 +71,7 @@ class Search:
         parts = [before[:0]]
         for part in row_slices(len(columns), len(of_features)):
             rows = np.where(of_features == columns[part, None], others[turns[part]], scaled)
-            parts.append(self.model.standings(self.measure(rows)) - before)
+            parts.append(self.standings(self.measure(rows)) - before)
         return np.concatenate(parts)
 
     def _programmed(
@@ -97,6 +98,8 @@ class Search:
 
     def _straight(self, wanted: NDArray[Any]) -> Iterator[NDArray[Any]]:
         """For each of these prototypes, a row with as few of its cells as suffice, if any do."""
+        if "labels" not in self.model.offers:
+            return
         targets = self.choices.allowed(self.choices.cells(self.model.prototypes[wanted]))
         scaled, space = self._scaled(self.row[None, :]), self.model.space
         counts = np.unique(np.geomspace(1, len(self.row), len(_STOPS)).round())[:, None]
@@ -135,12 +138,12 @@ class Search:
         return self.model.space.scaling(np.where(is_free, self.choices.encoded(rows), self.encoded))
 
     def _standings(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return self.model.standings(self.measure(self._scaled(rows)))
+        return self.standings(self.measure(self._scaled(rows)))
 
     def _succeeds(self, rows: NDArray[Any]) -> NDArray[Any]:
         """By more than rounding, which differs from route to route."""
         D = self.measure(self._scaled(rows))
-        standings = self.model.standings(D)
+        standings = self.standings(D)
         best, rival = (standings[:, own].min(axis=1) for own in (self.is_wanted, ~self.is_wanted))
         rounding = 100 * np.finfo(standings.dtype).eps * (np.abs(best) + np.abs(rival))
         return (best + rounding < rival) & np.isfinite(D.values).all(axis=1)

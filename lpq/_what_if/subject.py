@@ -28,8 +28,8 @@ class Subject:
     ids: NDArray[Any]
 
     @classmethod
-    def of(cls, model: Any, X: Any, fixed: Any, caller: str) -> Self:
-        pipeline = FittedPipeline.offering("labels", model, caller)
+    def of(cls, model: Any, X: Any, fixed: Any, caller: str, offer: str = "labels") -> Self:
+        pipeline = FittedPipeline.offering(offer, model, caller)
         names = pipeline.columns(X).kept_names
         if (step := pipeline.prototypes()[1]) is not None:
             raise ValueError(

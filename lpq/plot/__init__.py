@@ -28,6 +28,7 @@ from lpq.plot._performance import (
 )
 from lpq.plot._quantities import novelty, predictions, residuals
 from lpq.plot._shapes import smooth_functions, unit_circles
+from lpq.plot._survival import survival
 
 __all__ = [
     "calibration",
@@ -49,5 +50,6 @@ __all__ = [
     "roc",
     "shares",
     "smooth_functions",
+    "survival",
     "unit_circles",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import NDArray
 
 from lpq._arguments import check_count, listed
@@ -68,6 +69,8 @@ class Sheet:
         elif len(panel.curve.places):
             draw_numbers(ax, panel, codes, self._look)
         ax.axhline(0, color=style.GREY, lw=0.5, zorder=1)
+        if self.verdicts.multiplies:
+            ax.set_yticks(np.log(factors := _factors(limits)), [f"×{each:.3g}" for each in factors])
         ax.set_ylim(limits)
         ax.set_title(style.text(panel.name), fontsize="medium", **style.LITERAL)
 
@@ -161,10 +164,20 @@ def effects(
     for place, (panel, own) in enumerate(zip(panels, grid, strict=True)):
         sheet.draw(panel, own, limits)
         if place % _SIDE_BY_SIDE == 0:
-            own.set_ylabel(f"effect on\n{sheet.verdicts.unit}", **style.LITERAL)
+            own.set_ylabel(
+                f"effect on\n{sheet.verdicts.multiplies or sheet.verdicts.unit}", **style.LITERAL
+            )
         if place < _SIDE_BY_SIDE or len(sheet.verdicts.outputs) > len(style.COLOURS):
             sheet.name_outputs(own, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
     return grid[0] if ax is None else ax
+
+
+def _factors(limits: tuple[float, float]) -> NDArray[Any]:
+    """Round ones for the ticks of an axis of logarithms."""
+    low, high = np.exp(limits)
+    locator = LogLocator(2, numticks=7) if high > 4 * low else MaxNLocator(5)
+    found = np.array(locator.tick_values(low, high))
+    return found[(low <= found) & (found <= high)]
 
 
 def _around(own: NDArray[Any], mean: NDArray[Any], spread: NDArray[Any]) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from lpq._kernels import lookup as kernels
 from lpq._kernels import lookup_route
 from lpq._kernels.cuda.lookup import CudaLookup
 from lpq._model.additive import lookup
-from lpq._model.likelihoods import Classes, Gaussian, Tweedie
+from lpq._model.likelihoods import Classes, Gaussian, Hazard, Quantile, Tweedie
 from lpq._registry.names import resolve
 from lpq._rows.source import ArrayRows, Block
 from lpq._training.additive import ridge, stages
@@ -42,6 +42,7 @@ from tests.backends import why_not
 from tests.kernels.host import HostLookup
 
 LIKELIHOODS = [Classes(2), Classes(3), Gaussian(), Tweedie(1), Tweedie(1.5), Tweedie(2)]
+LIKELIHOODS += [Quantile(0.8), Hazard(0.7)]
 NAMED = {name: resolve(name) for name in lpq.available_dissimilarities()}
 NAMED |= {f"p={p}": lpq.Lp(p) for p in (0.7, 1, 1.5, 3, math.inf)}
 TERMS = {name: term for name, d in NAMED.items() if (term := term_of(d)) is not None}

@@ -32,7 +32,8 @@ def to_onnx(model: Any) -> Any:
         "distances". A `Regressor` gives its "prediction" and the "interval" at 90 %, and a
         `NoveltyDetector` its "label" and the "score" of `decision_function`. A row that lpq would
         refuse gets NaN in all that are floats, and is odd. An output that is named as a column is
-        gets "output_" in front.
+        gets "output_" in front. A `Survival` gives its risk as "prediction", and the "survival" at
+        its `unique_times_`, which the metadata have as "times".
 
     Examples
     --------

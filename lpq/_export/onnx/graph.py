@@ -32,6 +32,8 @@ def graph_of(estimator: Estimator) -> Any:
     for key, names in {"columns": on_host.space.names, "classes": _classes(estimator)}.items():
         if names is not None:
             graph.metadata_props.add(key=key, value=json.dumps(list(map(str, names))))
+    if hasattr(estimator, "unique_times_"):
+        graph.metadata_props.add(key="times", value=json.dumps(estimator.unique_times_.tolist()))
     return graph
 
 

@@ -37,7 +37,7 @@ def to_sql(model: Any, table: str, dialect: str = "sqlite", *, keep: Any = ()) -
     str
         A classifier's columns are "label" and "probability <class>", and a regressor's is
         "prediction". A clusterer has "label", and a detector "label" and "score". A row that lpq
-        would refuse gets NULL.
+        would refuse gets NULL. The "prediction" of a `Survival` is its risk.
 
     Examples
     --------

@@ -68,6 +68,9 @@ class LabelledTable:
         weights = None if sample_weight is None else row_weights(sample_weight, rows)
         return cls(X, y, outcome, groups, weights, row_ids(X, rows))
 
+    def asked_of(self, model: Any, time: float | None) -> Self:
+        return replace(self, outcome=self.outcome.asked_of(model, time))
+
     def with_cases(self, cv: Any) -> Self:
         """A table of counts as its cases, unless the user's own folds refer to its rows."""
         if self.weights is None or self.groups is not None or not (cv is None or np.isscalar(cv)):

@@ -52,6 +52,12 @@ class Validation(Findings):
         Of a regressor, means over the runs: R², and the root mean squared and mean absolute error.
     pooled_r2, coverage : float
         The pooled R², and the share of the rows that a `Regressor`'s 90 % intervals held.
+    deviance, pinball, d2 : float
+        Under another `loss`: the mean of that, and the share of a constant's that the model saves.
+    concordance, integrated_brier, time : float
+        Of a `Survival`: Harrell's concordance, and the Brier score from the 10th to the 90th
+        percentile of the follow-up. At `time`, `calibration` has for groups of "rows" the
+        "predicted" and the "observed" risk, with the "low" and the "high" end of its interval.
     classes : array of shape (n_classes,)
         Of a classifier, as is all down to `learning_curves`, but for `scores` and `predictions`.
     accuracy, accuracy_std, balanced_accuracy, balanced_accuracy_std : float

@@ -28,11 +28,12 @@ def validate(
     groups: Any = None,
     sample_weight: Any = None,
     permutations: int = 0,
+    time: float | None = None,
     n_jobs: int | None = None,
     random_state: Any = 0,
     verbose: bool = True,
 ) -> Validation:
-    """Cross-validate a classifier or a regressor, or test a fitted one on rows that it never saw.
+    """Cross-validate a model of an outcome, or test a fitted one on rows that it never saw.
 
     A fitted lpq model knows whether it was trained on these rows. If it was not, and `cv` is not
     given, it is tested as it is. Any other model is fitted anew on each fold, and what those models
@@ -40,11 +41,11 @@ def validate(
 
     Parameters
     ----------
-    model : classifier or regressor
+    model : classifier, regressor or Survival
         Any of scikit-learn's kind, a Pipeline, or a search such as GridSearchCV. Each run fits a
         clone, so scaling, selection and tuning see that run's training rows only.
     X : array or data frame of shape (n_rows, n_features)
-    y : array of shape (n_rows,)
+    y : array of shape (n_rows,), or as for `Survival.fit`
     cv : int, splitter, list of (train, test) or "prefit", optional
         A number of shuffled, stratified folds, or a splitter of scikit-learn. By default five
         folds, drawn three times; fewer if a class has fewer rows. "prefit" tests any fitted model
@@ -56,6 +57,8 @@ def validate(
     permutations : int, default=0
         How often to fit on shuffled labels, for a p-value of each feature that allows for their
         number. The least p-value is 1/(permutations + 1), so take 99 or more.
+    time : float, optional
+        For a `Survival`, at which its calibration is judged. By default the median follow-up.
     n_jobs : int, optional
         How many fits run at once; -1 for all cores.
     random_state : int or RandomState, default=0
@@ -83,7 +86,8 @@ def validate(
         raise ValueError("permutations is for classifiers. Leave it out, and read in_top.")
     protocol = Protocol.of(model, X, cv, permutations)
     fitted = None if protocol.refits else model
-    data = LabelledTable.of(X, y, groups, sample_weight, kind, fitted).with_cases(cv)
+    data = LabelledTable.of(X, y, groups, sample_weight, kind, fitted)
+    data = data.with_cases(cv).asked_of(model, time)
     if not protocol.refits:
         return _as_it_is(model, data, protocol)
     random = check_random_state(random_state)

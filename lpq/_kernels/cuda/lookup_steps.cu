@@ -3,7 +3,7 @@
 //
 // The table's lanes are the prototypes, then the outputs. Its gradient has one more, for the hits.
 
-constexpr Index GAUSSIAN = 0, CLASSES = 1;  // as in likelihood_spec.py
+constexpr Index GAUSSIAN = 0, TWEEDIE = 2, QUANTILE = 3, HAZARD = 4;  // as in likelihood_spec.py
 constexpr real LARGEST_EXPONENT = 30;
 enum { VALUE, MEAN, SQUARE, GRADIENT, RATE, L1, L2, LOW, HIGH };  // the rows of the state
 
@@ -102,7 +102,12 @@ __device__ real loss_slope(const Matrix& sums, Index turn, Index first, Index c,
                            Index likelihood, real argument) {
     real raw = sums(turn, first + c);
     if (likelihood == GAUSSIAN) return raw - target;
-    if (likelihood != CLASSES) {
+    if (likelihood == QUANTILE) return real(raw > target) - argument;
+    if (likelihood == HAZARD) {
+        real baseline = expm1(fmin(fabs(target) * argument, LARGEST_EXPONENT)) / argument;
+        return bounded_exp(raw) * baseline - real(target > 0);
+    }
+    if (likelihood == TWEEDIE) {
         return bounded_exp((2 - argument) * raw) - target * bounded_exp((1 - argument) * raw);
     }
     if (sums.columns == first + 1) return 1 / (1 + bounded_exp(-raw)) - target;

@@ -54,7 +54,8 @@ def polished(
 
     start, tolerance = as_vector(x, x) / units, _SETTLED * len(rows)
     best = settled_minimum(cost, (moves > 0) * units * l1, start, _PASSES, tolerance)
-    return from_vector(best * units, x), shares
+    bounded = np.clip(best * units, as_vector(rules.low, x), as_vector(rules.high, x))
+    return from_vector(bounded, x), shares
 
 
 def _totals(x: Parameters, table: Array, stage: Stage, knots: Knots, rows: RowSource) -> Totals:

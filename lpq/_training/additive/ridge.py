@@ -2,7 +2,7 @@
 
 On spectra the answer lies in small differences between columns that are almost alike. Steps along a
 gradient would not find those, so this is solved outright, with the penalty of least leave-one-out
-error. For a likelihood other than the Gaussian it is one Newton step from the constant.
+error. For a likelihood other than the Gaussian it takes Newton steps from the constant.
 """
 
 from typing import Any, NamedTuple
@@ -16,13 +16,14 @@ from lpq._model.likelihoods import Likelihood
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import Knots
-from lpq._training.additive.columns import Columns, first_slopes, placed
+from lpq._training.additive.columns import Columns, placed
 from lpq._training.additive.layout import line_shares
 
 _PENALTIES = np.geomspace(1e5, 1e-7, 25)  # beside the summed squared error, on z-scores
 _ROUNDING = 1e-14  # of the largest eigenvalue
 _PARABOLA_KNOTS = 16
 _REFITS = 8
+_LONGEST_STEP = 1.5  # of an output, toward its next Newton step
 _BEND = 0.2  # the scale of z² beside z, so that it is penalised more
 
 
@@ -55,10 +56,18 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
         features[own, shaped:] = places.lines[:, knots.owners[free]] == free
     del at  # of a wide table it is as large as the features
 
-    constant, slopes = first_slopes(rows, likelihood)
-    curvature = np.average(np.mean(slopes**2, axis=1), weights=rows.weights)
-    curvature /= likelihood.dispersion(np.tile(constant, (len(slopes), 1)), *rows[1:])
-    coefficients, intercepts = _solved(features, -slopes / (curvature or 1), rows.weights, form)
+    constant = likelihood.constant(rows.labels, rows.weights)
+    raw = np.tile(constant, (len(features), 1))
+    for _ in range(likelihood.newton_steps):
+        curvatures = likelihood.curvatures(raw, rows.labels, rows.weights)
+        wanted = raw - likelihood.slopes(raw, rows.labels) / nonzero_or_one(curvatures)[:, None]
+        weights = rows.weights * curvatures / (curvatures.mean() or 1)
+        coefficients, bias = _solved(
+            features, wanted, weights if weights.any() else rows.weights, form
+        )
+        raw += np.clip(features @ coefficients + bias - raw, -_LONGEST_STEP, _LONGEST_STEP)
+        likelihood, shift = likelihood.refitted(raw, rows.labels, rows.weights)
+        raw += shift
 
     table = np.zeros((len(shares), likelihood.outputs))
     by_shape = coefficients[:shaped].reshape(numbers, 1 + bends, likelihood.outputs)
@@ -70,7 +79,7 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
         table=table,
         reaches=none[:, 0],
         effects=none,
-        bias=constant + intercepts,
+        bias=bias,
         shares=shares,
     )
 

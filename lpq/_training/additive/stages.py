@@ -5,7 +5,7 @@ anew at badly fitted rows. Then twins merge, the weakest prototypes go, and the 
 each.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -72,6 +72,7 @@ class Recipe(NamedTuple):
     penalty: float = 1.0  # a factor on the penalties of the prototypes
     stiffness: float = 1.0  # and on those of the curves
     seed: int = 0
+    ways: Mapping[int, int] = {}  # 1 for each column whose effect must rise, and −1 must fall
 
 
 def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None = None) -> Additive:
@@ -83,6 +84,7 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
     layout = layout_of(knots, shares, size, term)
     random = np.random.default_rng(recipe.seed)
     count = min(2 * most + 2 * (most > 0), size // _ROWS_A_START)
+    count *= not set(knots.columns.tolist()) <= recipe.ways.keys()
     steps = max(round(_STEPS * max((size / _LONG) ** 0.5, min(size / _SHORT, 1))), _LEAST_STEPS)
     steps = steps if count else steps // 3
     trainer = _Trainer(
@@ -90,6 +92,7 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
         layout=layout,
         likelihood=likelihood,
         penalties=(recipe.penalty, recipe.stiffness),
+        ways=np.array([recipe.ways.get(j, 0) for j in knots.columns.tolist()]),
         shares=shares,
         probe=on_host.taken(random.permutation(size)[:_PROBED]),
         random=random,
@@ -104,7 +107,7 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
     for number, own in enumerate(np.array_split(np.arange(steps), _STAGES)):
         stage = Stage(
             layout=layout,
-            likelihood=likelihood,
+            likelihood=trainer.likelihood,
             rules=trainer.rules(number),
             schedule=schedule[own],
             batches=batches[own],
@@ -115,9 +118,8 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
         trainer.state = take_steps(trainer.state, stage)
         trainer.review(number, most)
     if every is not None:
-        stage = replace(
-            stage, rules=trainer.rules(_STAGES), dropout=Dropout(trainer.mean_gates, 1.0)
-        )
+        rules, dropout = trainer.rules(_STAGES), Dropout(trainer.mean_gates, 1.0)
+        stage = replace(stage, likelihood=trainer.likelihood, rules=rules, dropout=dropout)
         x, trainer.shares = polished(trainer.state, stage, knots, every, trainer.dispersion)
         trainer.state = trainer.state._replace(x=x)
     return trainer.model()
@@ -148,6 +150,7 @@ class _Trainer:
     layout: Layout
     likelihood: Likelihood
     penalties: tuple[float, float]  # the factors of the `Recipe`
+    ways: NDArray[Any]  # for each of the knots' columns; no prototype reads one that has a way
     shares: NDArray[Any]  # of the lines
     probe: Placed
     random: np.random.Generator
@@ -168,7 +171,7 @@ class _Trainer:
             free=np.zeros((free, count + outputs)),
         )
         self.state = State(x, *(Parameters(*(0 * each for each in x)) for _ in range(2)))
-        self.is_open = np.ones((len(self.knots.columns), count), bool)  # may a prototype use it
+        self.is_open = np.tile(self.ways[:, None] == 0, count)  # may a prototype use a column
         effects = 0.1 * self.random.normal(size=x.effects.shape)
         self._place(
             np.arange(count), self.random.integers(len(self.probe.lines), size=count), effects
@@ -181,7 +184,8 @@ class _Trainer:
         sparsity = strength * min(3 * (stage + 0.5) / _STAGES, 1)
         numbers, outputs, layout = len(self.knots.numbers), len(x.bias), self.layout
         low, high = centre_bounds(layout)
-        takes_warps = layout.term.takes_warps
+        takes_warps, ways = layout.term.takes_warps, self.ways[:numbers, None]
+        least, most = np.where(ways > 0, 0, -np.inf), np.where(ways < 0, 0, np.inf)
 
         def by_lane(of_parts: float, of_curves: float) -> NDArray[Any]:
             return np.r_[np.full(len(x.reaches), of_parts), np.full(outputs, of_curves)]
@@ -209,9 +213,15 @@ class _Trainer:
                 free=by_lane(_SQUARE.level_parts * strength, _SQUARE.levels * stiffness),
             ),
             low=Parameters(*[-np.inf] * len(x))._replace(
-                stretches=-3.0, relevances=0.0, centres=low - takes_warps
+                stretches=-3.0,
+                relevances=0.0,
+                centres=low - takes_warps,
+                steps=least[:, None],
+                slopes=least,
             ),
-            high=endless._replace(stretches=3.0, centres=high + takes_warps),
+            high=endless._replace(
+                stretches=3.0, centres=high + takes_warps, steps=most[:, None], slopes=most
+            ),
         )
 
     def dropout(self) -> Dropout:
@@ -223,7 +233,9 @@ class _Trainer:
         """After that stage."""
         sums, x = self._sums(), self.state.x
         raw = outputs_of(x, sums, Dropout(self.mean_gates, 1.0))[0]
-        self.dispersion = self.likelihood.dispersion(raw, self.probe.targets, self.probe.weights)
+        self.likelihood, shift = self.likelihood.refitted(raw, *self.probe[2:])
+        x.bias[...] += shift
+        self.dispersion = self.likelihood.dispersion(raw := raw + shift, *self.probe[2:])
         gates = self._gates(sums)
         x.bias[...] += (gates.mean(axis=0) - self.mean_gates) @ x.effects
         self.mean_gates = gates.mean(axis=0)
@@ -276,6 +288,7 @@ class _Trainer:
         x, knots, numbers = self.state.x, self.knots, len(self.knots.numbers)
         lines, columns = self.probe.lines[rows], len(knots.columns)
         relevances = _FIRST_RELEVANCE * min(1, 6 / columns) * self.random.random(lines.shape) ** 4
+        relevances *= self.ways == 0
         positions = np.r_[self.layout.positions.ravel(), self.layout.origins[:, 0]]
         centres = positions[lines[:, :numbers]].T.clip(*centre_bounds(self.layout))
         x.relevances[:, prototypes], x.centres[:, prototypes] = relevances[:, :numbers].T, centres

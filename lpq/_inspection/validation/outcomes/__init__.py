@@ -7,10 +7,12 @@ from sklearn.utils import get_tags
 from lpq._inspection.validation.outcomes.classes import ClassOutcome
 from lpq._inspection.validation.outcomes.outcome import Outcome
 from lpq._inspection.validation.outcomes.quantity import QuantityOutcome
+from lpq._inspection.validation.outcomes.survival import SurvivalOutcome
 
 OUTCOMES: dict[str | None, type[Outcome]] = {
     "classifier": ClassOutcome,
     "regressor": QuantityOutcome,
+    "survival": SurvivalOutcome,
 }
 """By scikit-learn's tag for the type of an estimator."""
 

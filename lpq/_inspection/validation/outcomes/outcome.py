@@ -66,6 +66,12 @@ class Outcome(ABC):
     def scores(self, held: HeldOut) -> dict[str, float]:
         """Some of the SCORES. One is NaN if these rows do not define it."""
 
+    def asked_of(self, model: Any, time: float | None) -> Self:
+        """With what the model's arguments and that of `validate` settle about its scores."""
+        if time is not None:
+            raise ValueError("time is for Survival. Leave it out.")
+        return self
+
     @property
     def y(self) -> NDArray[Any]:
         """As `fit` takes it."""

@@ -1,5 +1,6 @@
 """`Classifier` on Parquet files that the workers cannot hold, while one of those is killed."""
 
+import logging
 import sys
 import tempfile
 import threading
@@ -7,6 +8,7 @@ import time
 import warnings
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import pandas as pd
 import psutil
@@ -48,6 +50,9 @@ def main(folder: Path) -> bool:
         return found
 
     options = {"threads_per_worker": 1, "memory_limit": LIMIT, "dashboard_address": None}
+    options["silence_logs"] = logging.ERROR
+    # A worker's libraries alone come near the share at which Dask would pause it for good.
+    dask.config.set({"distributed.worker.memory.pause": False})
     with LocalCluster(n_workers=WORKERS, host="127.0.0.1", **options) as cluster, Client(cluster):
         killer = threading.Timer(KILLED_AFTER, psutil.Process(cluster.workers[0].pid).kill)
         killer.start()

@@ -11,7 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._kernels.compilation import inlined, kernel
-from lpq._kernels.simd import BYTES, get, lane_count, multiply_add, put, splat
+from lpq._kernels.simd import (
+    BYTES,
+    get,
+    inside,
+    lane_count,
+    load,
+    multiply_add,
+    put,
+    splat,
+    total,
+    where,
+)
 
 Matrix = NDArray[Any]
 
@@ -101,10 +112,11 @@ def _fill_places(
                 lines[i, j], fractions[i, j] = missing[j], 0
                 continue
             cell = min(max(cell, points[j, 0]), points[j, -1])
-            below, left = 0, sizes[j] - 1
-            while left > 1:  # a bisection without branches
-                below += (left >> 1) & -np.int64(points[j, below + (left >> 1)] <= cell)
-                left -= left >> 1
+            passed = splat(points, 0.0)  # the knots are counted, since a bisection would branch
+            for m in range(0, sizes[j], lane_count(points)):
+                is_passed = inside(points, j, m) & (load(points, j, m) <= cell)
+                passed = where(is_passed, passed + 1.0, passed)
+            below = min(max(int(total(passed)) - 1, 0), sizes[j] - 2)
             width = points[j, below + 1] - points[j, below]
             lines[i, j] = j * points.shape[1] + below
             fractions[i, j] = (cell - points[j, below]) / width if width else 0

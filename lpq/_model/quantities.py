@@ -1,5 +1,6 @@
 """The model of `Regressor`: predictions, and intervals that follow the noise of each row."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -143,6 +144,7 @@ class SparseRegression(SparseQuantity):
     noise: Noise
     floor: float  # of the predictions: 0 if no target was negative, and else −∞
     has_log_link: bool
+    ceiling: float  # under that link the largest target, since factors could multiply without end
 
     @property
     def ends_at_range(self) -> bool:
@@ -155,7 +157,9 @@ class SparseRegression(SparseQuantity):
         return Verdicts()
 
     def raw(self, D: Distances) -> Array:
-        return D.raw if self.has_log_link else array_namespace(D.raw).maximum(D.raw, self.floor)
+        if self.has_log_link:
+            return array_namespace(D.raw).minimum(D.raw, math.log(self.ceiling))
+        return array_namespace(D.raw).maximum(D.raw, self.floor)
 
     def predictions(self, block: Array, D: Distances) -> Array:
         raw = self.raw(D)[:, 0]
@@ -169,6 +173,7 @@ class SparseRegression(SparseQuantity):
     def tables(self) -> dict[str, Table]:
         found = super().tables()
         found["outputs"]["floor"] = np.array([self.floor])
+        found["outputs"]["ceiling"] = np.array([self.ceiling])
         found["outputs"]["link"] = np.array(["log" if self.has_log_link else "identity"])
         return found
 

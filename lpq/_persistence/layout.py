@@ -168,7 +168,7 @@ _SPARSE = "function", "learned", "regions", "effects", "unknown", "completion"
 FRONT_DOOR_MODELS = {
     "sparse_classifier": _part(SparseClassifier, *_SPARSE, **MIXTURE.fields),
     "sparse_regression": _part(
-        SparseRegression, *_SPARSE, "noise", "floor", "has_log_link", **QUANTITIES.fields
+        SparseRegression, *_SPARSE, "noise", "floor", "has_log_link", "ceiling", **QUANTITIES.fields
     ),
     "sparse_hazards": _part(
         SparseHazards, *_SPARSE, "times", "hazards", "curves", **QUANTITIES.fields

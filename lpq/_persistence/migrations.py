@@ -136,7 +136,7 @@ def _from_version_4(document: Any, arrays: Arrays) -> Any:
         encoding, moments = (decoded(space[key], arrays) for key in ("encoding", "moments"))
         space["census"] = _estimated_census(encoding, moments)
     for state in (state for state in states if state.get("model") == "sparse_regression"):
-        state["has_log_link"] = False
+        state |= {"has_log_link": False, "ceiling": np.inf}
     for calibration in _nodes(document, "calibration"):
         calibration["mean_logits"] = np.empty(0)
     for state in (state for state in states if "gap_calibration" in state):

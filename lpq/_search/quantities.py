@@ -43,7 +43,7 @@ def search(
 ) -> Choice:
     """The labels of the rows are as `with_targets` made them."""
     bench, likelihood = bench_of(plan, data, groups, targets.likelihood), targets.likelihood
-    with plan.contest(bench.sample, lambda own: _deviances(likelihood, own)) as contest:
+    with plan.contest(bench.sample, partial(_deviances, targets)) as contest:
         best = best_of(contest, families(bench, groups is not None))
         model = _regression(best.function(), contest.outcome(best), bench, targets)
 
@@ -104,8 +104,8 @@ def with_shares(model: _Model, bench: Bench) -> _Model:
     )
 
 
-def _deviances(likelihood: Likelihood, outcome: Outcome) -> NDArray[Any]:
-    return likelihood.deviances(outcome.outputs, outcome.targets)
+def _deviances(targets: Targets, outcome: Outcome) -> NDArray[Any]:
+    return targets.likelihood.deviances(targets.capped(outcome.outputs), outcome.targets)
 
 
 def _term(data: TrainingData) -> Term:
@@ -128,7 +128,7 @@ def _regression(
     function: Additive, outcome: Outcome, bench: Bench, targets: Targets
 ) -> SparseRegression:
     """From a function for the labels."""
-    likelihood, mean, unit, floor = targets
+    likelihood, mean, unit, floor, ceiling = targets
     if isinstance(likelihood, Quantile):  # errors on training rows are too small
         errors = outcome.targets - outcome.outputs[:, 0]
         shift = bench.sample.share * likelihood.constant(errors, outcome.weights)
@@ -142,10 +142,15 @@ def _regression(
     else:
         function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
         function = function.rescaled(unit, np.array([mean]))
-    as_value: Any = np.exp if targets.has_log_link else partial(np.maximum, floor)
+
+    def as_value(raw: NDArray[Any]) -> NDArray[Any]:
+        return np.clip(np.exp(raw) if targets.has_log_link else raw, floor, ceiling)
+
     fields = quantity_fields(function, digest, bench, as_value)[0]
     noise = _noise(digest, rises, fields, outcome, bench, targets)
-    model = SparseRegression(**fields, noise=noise, floor=floor, has_log_link=targets.has_log_link)
+    model = SparseRegression(
+        **fields, noise=noise, floor=floor, ceiling=ceiling, has_log_link=targets.has_log_link
+    )
     return with_shares(model, bench)
 
 
@@ -161,7 +166,9 @@ def _noise(
     like, unit = bench.sample.data.space.like, targets.unit or 1.0
     centre = targets.mean / unit
     predicted = (
-        np.exp(outcome.outputs[:, 0]) if targets.has_log_link else centre + outcome.outputs[:, 0]
+        np.exp(targets.capped(outcome.outputs[:, 0]))
+        if targets.has_log_link
+        else centre + outcome.outputs[:, 0]
     )
     errors = centre + outcome.targets - np.maximum(predicted, targets.floor)
     held = Block(np.c_[bench.rows.X[outcome.rows], predicted], errors, outcome.weights)

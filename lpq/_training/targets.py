@@ -29,10 +29,15 @@ class Targets(NamedTuple):
     mean: float
     unit: float
     floor: float  # 0 if none is negative, and else −∞
+    ceiling: float  # under a log link the largest, and else ∞
 
     @property
     def has_log_link(self) -> bool:
         return isinstance(self.likelihood, Tweedie)
+
+    def capped(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        """Those of a function for the labels."""
+        return np.minimum(outputs, math.log(self.ceiling / (self.unit or 1)))
 
 
 def with_targets(
@@ -57,7 +62,8 @@ def with_targets(
     labels = np.where(is_kept, (y / size - mean) / (unit or np.inf), 0)
     rows = data.rows.with_targets(labels, is_kept, weights > 0)
     floor = 0.0 if own.min() >= 0 else -math.inf
-    targets = Targets(likelihood, float(size * mean), float(size * unit), floor)
+    ceiling = float(size * own.max()) if has_log_link else math.inf
+    targets = Targets(likelihood, float(size * mean), float(size * unit), floor, ceiling)
     return replace(data, rows=rows), targets, is_kept
 
 

@@ -109,19 +109,26 @@ def _solved(
     for _ in range(_REFITS * form.is_sparse):
         sizes = np.linalg.norm(coefficients, axis=1)
         scales = np.sqrt(sizes / (sizes.mean() or 1))
-        coefficients, intercepts = _ridge(features * scales, targets, weights, form.factor)
-        coefficients *= scales[:, None]
+        coefficients, intercepts = _ridge(features, targets, weights, form.factor, scales)
     return coefficients, intercepts
 
 
 def _ridge(
-    features: NDArray[Any], targets: NDArray[Any], weights: NDArray[Any], factor: float
+    features: NDArray[Any],
+    targets: NDArray[Any],
+    weights: NDArray[Any],
+    factor: float,
+    scales: Any = 1.0,
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """One decomposition serves all penalties. It is tested against `RidgeCV`, which is slower."""
+    """One decomposition serves all penalties. It is tested against `RidgeCV`, which is slower.
+
+    A feature with a larger scale is penalised less.
+    """
     shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
     means, centre = shares @ features, shares @ targets
     A, Y = features - means, roots * (targets - centre)
     A *= roots
+    A *= scales
     values, U = _left_eigenvectors(A)
     along = U.T @ Y
     kept = _PENALTIES / (values[:, None] + _PENALTIES)  # the share of each that stays a residual
@@ -132,7 +139,7 @@ def _ridge(
         residuals = rest[:, None] + U @ (own[:, None] * kept)
         errors += np.sum((residuals / nonzero_or_one(free)) ** 2, axis=0)
     penalty = factor * _PENALTIES[errors.argmin()]
-    coefficients = A.T @ (U @ (along / (values[:, None] + penalty)))
+    coefficients = np.c_[scales] * (A.T @ (U @ (along / (values[:, None] + penalty))))
     return coefficients, centre - means @ coefficients
 
 

@@ -95,7 +95,12 @@ def survival_summary(model: SparseHazards) -> Summary:
         table[f"at {plain_text(time)}"] = as_objects(f"{s:.0%}" * bool(s == s) for s in shares)
     legend = "The share of the training rows without the event, after Kaplan and Meier."
     return Summary(
-        [f"Survival with {_contents(model)}", *_curves_and_cards(model, "risk"), legend, table]
+        [
+            f"Survival with {_contents(model)}",
+            *_curves_and_cards(model, "log hazard ratio"),
+            legend,
+            table,
+        ]
     )
 
 

@@ -47,6 +47,7 @@ _WHO_OFFERS = {
     "probabilities": "a classifier",
     "effects": "a classifier or a regressor",
     "survival curves": "a Survival",
+    "a goal": "a classifier, a clusterer or a Regressor",
     "a limit": "a NoveltyDetector",
 }
 

@@ -56,7 +56,7 @@ class LabelledPrototypes(Supervised):
 
     @property
     def offers(self) -> frozenset[str]:
-        return frozenset({"labels", "probabilities", "effects"})
+        return frozenset({"labels", "a goal", "probabilities", "effects"})
 
     @property
     def verdicts(self) -> Verdicts:

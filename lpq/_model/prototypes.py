@@ -152,7 +152,7 @@ class Prototypes:
     @property
     def offers(self) -> frozenset[str]:
         """What it has, such as "labels", "probabilities", "effects", "intervals" or "a limit"."""
-        return frozenset({"labels"})
+        return frozenset({"labels", "a goal"})
 
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
         """What `explain` gives for a completed block, by name.

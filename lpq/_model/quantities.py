@@ -58,7 +58,7 @@ class Quantities(Supervised):
 
     @property
     def offers(self) -> frozenset[str]:
-        return frozenset({"effects", "a quantity", "intervals"})
+        return frozenset({"effects", "a goal", "intervals"})
 
     @property
     def verdicts(self) -> Verdicts:

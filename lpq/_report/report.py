@@ -85,8 +85,8 @@ def report(
         warnings.simplefilter("always")
         protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
         known = None if protocol.refits else model
-        data = LabelledTable.of(X, y, options.get("groups"), weights, kind, known).with_cases(cv)
-        data, shown = data.asked_of(model, options.get("time")), model
+        data = LabelledTable.of(X, y, options.get("groups"), weights, kind, known)
+        data, shown = data.asked_of(model, options.get("time")).with_cases(cv), model
         if protocol.refits and protocol.origin in ("unfitted", "new"):
             shown = data.fitted(clone(model), data.X, data.every_row)
         # So that other columns than those of training show at once.

@@ -38,6 +38,11 @@ class Events(NamedTuple):
                 f"{_FORM}. Its column {names[j]!r} has {codes}. "
                 "Compare it with the code of the event, as in status == 2."
             )
+        if "censor" in str(name := names[0 if _are_flags(first) else 1]).lower():
+            raise ValueError(
+                f"y has the column {name!r}, but needs one that is True where the event was seen. "
+                "Negate it if need be, and name it for the event."
+            )
         flags, times = (first, second) if _are_flags(first) else (second, first)
         if (is_bad := (times < 0) | np.isinf(times)).any():
             raise ValueError(

@@ -116,6 +116,16 @@ def as_targets(y: Any, rows: int, like: Array = None) -> NDArray[Any]:
     return targets
 
 
+def with_stand_ins(y: Any, weights: NDArray[Any] | None) -> Any:
+    """A row of weight 0 is absent, so its rate may be 0/0. It gets another row's."""
+    if y is None or weights is None or weights.all():
+        return y
+    if (cells := as_vector(y)).dtype.kind != "f" or cells.shape != weights.shape:
+        return y
+    is_void = (weights == 0) & ~np.isfinite(cells)
+    return np.where(is_void, cells[weights.argmax()], cells) if is_void.any() else y
+
+
 def as_groups(groups: Any, X: Any, rows: int) -> NDArray[Any]:
     """The group of each of the rows of X, numbered from 0."""
     if np.isscalar(groups):

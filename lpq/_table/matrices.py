@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from array_api_compat import device, is_dask_array, is_jax_array, is_numpy_array
+from narwhals.dependencies import is_dask_dataframe
 from sklearn import config_context
 from sklearn.utils import check_array
 
@@ -99,6 +100,16 @@ def refuse_dask(table: Any, who: str) -> None:
         raise TypeError(
             f"{who} does not take a Dask array. Give it rows that fit in memory, such as "
             "X[:100_000].compute()."
+        )
+
+
+def refuse_any_dask(table: Any, who: str) -> None:
+    """A Dask data frame too, which others gather."""
+    refuse_dask(table, who)
+    if is_dask_dataframe(table):
+        raise TypeError(
+            f"{who} does not take a Dask data frame. Give it rows that fit in memory, such as "
+            "frame.sample(frac=0.01).compute()."
         )
 
 

@@ -13,7 +13,7 @@ from lpq._model.likelihoods import Likelihood, Tweedie
 from lpq._printing import cell_text
 from lpq._table.events import Events
 from lpq._table.extrapolation import USUAL_CODES
-from lpq._table.labels import as_targets
+from lpq._table.labels import as_targets, with_stand_ins
 from lpq._table.weights import row_weights
 from lpq._table.wild_cells import wild_targets
 from lpq._training.data import TrainingData
@@ -48,7 +48,7 @@ def with_targets(
     Also, for each row of X, whether it is trained on.
     """
     weights = _weights(data, sample_weight)
-    y = as_targets(_gathered(y), len(weights), data.space.like)
+    y = as_targets(with_stand_ins(_gathered(y), weights), len(weights), data.space.like)
     if has_log_link := isinstance(likelihood, Tweedie):
         check_domain(y, weights, likelihood.power)
     size = np.abs(y[weights > 0]).max() or 1.0  # so that no square leaves the range
@@ -58,6 +58,7 @@ def with_targets(
     unit = math.sqrt(np.average((own - mean) ** 2, weights=weights[is_kept]))
     if has_log_link:
         mean, unit = 0.0, mean
+        data = replace(data, row_units=None)  # a whole weight is an exposure, and no count of rows
 
     labels = np.where(is_kept, (y / size - mean) / (unit or np.inf), 0)
     rows = data.rows.with_targets(labels, is_kept, weights > 0)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from lpq._arguments import listed, warn
 from lpq._arrays import on_its_device, to_host
-from lpq._inspection.pipelines import FittedPipeline
 from lpq._printing import Table, as_objects, as_text, cell_text
 from lpq._rows.blocks import borrowed_threads
 from lpq._table.cells import cells_in, with_cells
@@ -104,12 +103,7 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
        age  pressure
     2   41       129
     """
-    is_quantity = (
-        "a quantity" in FittedPipeline.with_prototypes(model, "counterfactual").model.offers
-    )
-    subject = Subject.of(
-        model, X, fixed, "counterfactual", "a quantity" if is_quantity else "labels"
-    )
+    subject = Subject.of(model, X, fixed, "counterfactual", "a goal")
     choices, old_labels = Choices.of(subject.model.space), to_host(model.predict(X))
     subject = replace(subject, is_free=choices.free(subject.is_free))
     goals, cells = goals_of(subject.model, label, old_labels), choices.cells(subject.rows)
@@ -126,7 +120,7 @@ def counterfactual(model: Any, X: Any, label: Any = None, *, fixed: Any = None) 
         rows, new_labels, _ = verified(moved := np.where(found[:, None], moved, cells))
         warn(
             f"No counterfactual was found for the rows {listed(subject.ids[~found].tolist())}, so "
-            "they are left as they were. Hold fewer columns fixed, or fill their gaps."
+            "they are left as they were. Ask for less, or free more columns and fill gaps."
         )
     sizes = np.where(subject.is_free, choices.sizes(cells, moved), 0.0)
     is_changed = _changed(subject, choices, cells, moved)

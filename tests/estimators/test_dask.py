@@ -227,3 +227,11 @@ def test_a_detector_samples_a_dask_frame(parquet):
     frame, lazy = (each[["age", "site", "marker"]] for each in parquet)
     found = lpq.NoveltyDetector().fit(lazy).score_samples(lazy).compute()
     assert_allclose(found, lpq.NoveltyDetector().fit(frame).score_samples(frame))
+
+
+def test_a_dask_frame_is_explained_but_not_validated(parquet):
+    frame, lazy = (each[each["age"] > 40] for each in parquet)
+    model = lpq.Regressor(max_prototypes=1).fit(frame[["age", "site"]], frame["amount"])
+    assert_allclose(lpq.explain(model, lazy).prediction, model.predict(frame))
+    with pytest.raises(TypeError, match="does not take a Dask data frame"):
+        lpq.validate(model, lazy, lazy["amount"])

@@ -187,3 +187,31 @@ def test_a_counterfactual_reaches_a_count():
     found = lpq.counterfactual(fitted("poisson"), X, 1.5)
     assert found.found.all()
     assert (np.sign(found.new_label - 1.5) == np.sign(1.5 - found.label)).all()
+
+
+@pytest.mark.parametrize("loss", ["poisson", "squared_error"])
+def test_whole_exposures_give_the_direction_of_the_data(loss):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(np.indices((4, 4, 4)).reshape(3, -1).T, columns=["district", "group", "age"])
+    X["age"] = X["age"].map(dict(enumerate(["young", "grown", "ripe", "old"])))
+    holders = random.integers(20, 60, 64) * np.where(X["age"] == "old", 20, 1)
+    rates = random.poisson(holders * np.where(X["age"] == "old", 0.1, 0.2)) / holders
+    result = lpq.validate(
+        lpq.Regressor(loss=loss, max_prototypes=1),
+        X,
+        rates,
+        sample_weight=holders,
+        cv=2,
+        verbose=False,
+    )
+    found = result.findings()
+    assert (found["level"][0], found["against_data"][0]) == ("old", False)
+    assert found["direction"][0] < -0.5
+
+
+def test_a_row_without_exposure_may_have_no_rate():
+    X, y, _ = policies("poisson", 200)
+    years, rates = 1.0 * (np.arange(200) > 0), np.r_[np.nan, y[1:]]
+    model = lpq.Regressor(loss="poisson", max_prototypes=1)
+    assert_allclose(model.fit(X, rates, years).predict(X), model.fit(X[1:], y[1:]).predict(X), 1e-3)
+    assert lpq.validate(model, X, rates, sample_weight=years, cv=2, verbose=False).d2 > 0

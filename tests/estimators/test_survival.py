@@ -88,6 +88,7 @@ def test_every_form_of_y_gives_the_same_model():
         (y.assign(died=False), "no event"),
         (y.assign(died=y["died"] + 1), "'died' has 1.0, 2.0. Compare"),
         (y.assign(died="yes"), "'died' does not hold numbers"),
+        (y.rename(columns={"died": "Censored"}), "Negate it"),
         (y["years"], "two columns"),
         (y[1:], "4000 rows and y has 3999"),
     ],
@@ -109,6 +110,9 @@ def test_other_estimators_name_it(kind, form):
 def test_no_curve_goes_beyond_the_follow_up():
     with pytest.raises(ValueError, match="the longest follow-up"):
         fitted().predict_survival_function(NEW, [1, 5])
+    for time in 1e-9, 5:
+        with pytest.raises(ValueError, match="between the first event"):
+            lpq.validate(fitted(), NEW, NEW_Y, time=time)
 
 
 @given(st.lists(st.tuples(st.booleans(), *[st.integers(0, 5)] * 3), min_size=1, max_size=25))

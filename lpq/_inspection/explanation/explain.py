@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_dask_dataframe
 from numpy.typing import NDArray
 
 from lpq._arguments import check_count
@@ -225,7 +226,7 @@ def explain(model: Any, X: Any) -> Explanation:
     """
     pipeline = FittedPipeline.with_prototypes(model, "explain")
     with on_its_device(pipeline.model.space.like):
-        return Explanation(pipeline, X)
+        return Explanation(pipeline, X.compute() if is_dask_dataframe(X) else X)
 
 
 def account_of(

@@ -17,6 +17,7 @@ from lpq._printing import Table, as_objects, side_by_side
 from lpq._rows.blocks import sample_positions
 from lpq._table.census import Census
 from lpq._table.extrapolation import tame_cells
+from lpq._table.matrices import refuse_any_dask
 from lpq._table.reading import without_empty_rows
 
 PREFIT = "prefit"
@@ -58,6 +59,7 @@ class Protocol(NamedTuple):
 
     @classmethod
     def of(cls, model: Any, X: Any, cv: Any, permutations: int) -> Self:
+        refuse_any_dask(X, "A validation")
         if not (isinstance(model, FrozenEstimator) or (isinstance(cv, str) and cv == PREFIT)):
             if (origin := _origin(model, X)) == "unreadable" and cv is None:
                 warn(_REFITTED[origin])

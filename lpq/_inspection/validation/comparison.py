@@ -127,13 +127,14 @@ def compare(
     """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise TypeError(
-            "models must be a dict of two or more classifiers by name, such as "
+            "models must be a dict of two or more models by name, such as "
             f"{{p: lpq.GMLVQ(p=p) for p in (1, 2)}}, got {models!r}."
         )
     kinds = {outcome_for(model, f"models[{name!r}]") for name, model in models.items()}
     if len(kinds) > 1:
         raise TypeError("models has classifiers and regressors. Compare those of one kind.")
-    data = LabelledTable.of(X, y, groups, sample_weight, kinds.pop()).with_cases(cv)
+    data = LabelledTable.of(X, y, groups, sample_weight, kinds.pop())
+    data = data.asked_of(next(iter(models.values())), None).with_cases(cv)
     judge = Scoring.of(scoring, data.outcome)
     ratio = ratio_of_rows(folds := data.folds(cv, random_state))
     # Fold by fold, so that a model that cannot be fitted shows at once.

@@ -23,8 +23,8 @@ from lpq._inspection.validation.outcomes.classes import ClassOutcome
 from lpq._inspection.validation.outcomes.outcome import Outcome
 from lpq._table.copies import spread_counts
 from lpq._table.frames import column_names, row_ids, select_columns, select_rows
-from lpq._table.labels import as_groups, on_device_of, warn_if_misaligned
-from lpq._table.matrices import refuse_dask
+from lpq._table.labels import as_groups, on_device_of, warn_if_misaligned, with_stand_ins
+from lpq._table.matrices import refuse_any_dask
 from lpq._table.reading import without_empty_rows
 from lpq._table.weights import row_weights
 
@@ -56,16 +56,16 @@ class LabelledTable:
         fitted: Any = None,
     ) -> Self:
         """With a `fitted` model, y is read as that knows it."""
-        refuse_dask(X, "Cross-validation")
+        refuse_any_dask(X, "Cross-validation")
         X, y, groups, sample_weight = without_empty_rows(X, y, groups, sample_weight)
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         X = X if on_device(X) else indexable(unmasked(X))[0]
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        outcome = kind.read(y, rows, fitted)
+        weights = None if sample_weight is None else row_weights(sample_weight, rows)
+        outcome = kind.read(with_stand_ins(y, weights), rows, fitted)
         groups = None if groups is None else as_groups(groups, X, rows)
         with on_its_device(X):
             y = on_device_of(outcome.y, X) if on_device(y) else outcome.y
-        weights = None if sample_weight is None else row_weights(sample_weight, rows)
         return cls(X, y, outcome, groups, weights, row_ids(X, rows))
 
     def asked_of(self, model: Any, time: float | None) -> Self:
@@ -74,6 +74,8 @@ class LabelledTable:
     def with_cases(self, cv: Any) -> Self:
         """A table of counts as its cases, unless the user's own folds refer to its rows."""
         if self.weights is None or self.groups is not None or not (cv is None or np.isscalar(cv)):
+            return self
+        if not self.outcome.takes_counts:
             return self
         X = self.X if hasattr(self.X, "shape") else np.array(self.X, object)
         rows, weights = spread_counts(X, self.outcome.truth, self.weights)

@@ -90,19 +90,21 @@ def directions_in(
 ) -> tuple[NDArray[Any], list[tuple[int, Any]]]:
     """Each class's mean in z-scores, or the correlations with y, and the `feature_keys` of those.
 
-    X holds the rows at the positions `train`, in that space. Every row counts the same.
+    X holds the rows at the positions `train`, in that space. They count by their weights.
     """
     one_hot = space.with_one_hot(unweighted(space.scaling(X)))
     X, fences = one_hot.encoding.features_from(space.encoding, X), one_hot.fences
     rows, xp, classes = unweighted(X, data.codes[train]), array_namespace(X), len(data.classes)
+    weights = np.ones(len(train)) if data.weights is None else data.weights[train]
+    rows = replace(rows, data=rows.data._replace(weights=floats_like(weights / weights.mean(), X)))
     mean, deviation, *_ = column_moments(rows, fences)
-    leanings = floats_like(data.outcome.leanings(train), X)
-    rows = replace(rows, data=rows.data._replace(weights=leanings))
+    factors = floats_like(np.c_[data.outcome.leanings(train, weights), weights / weights.mean()], X)
+    rows = replace(rows, data=rows.data._replace(weights=factors))
 
     def sums(block: Block) -> tuple[Array, Array]:
         cells = block.X if fences is None else xp.where(fences.excludes(block.X), np.nan, block.X)
-        members = xpx.one_hot(block.labels, classes, dtype=X.dtype)
-        return group_sums((cells - mean) * block.weights[:, None], members, True)
+        members = xpx.one_hot(block.labels, classes, dtype=X.dtype) * block.weights[:, 1:]
+        return group_sums((cells - mean) * block.weights[:, :1], members, True)
 
     offsets, counts = map(to_host, rows.total(sums, classes))
     spread = to_host(deviation)

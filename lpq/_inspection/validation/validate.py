@@ -87,7 +87,7 @@ def validate(
     protocol = Protocol.of(model, X, cv, permutations)
     fitted = None if protocol.refits else model
     data = LabelledTable.of(X, y, groups, sample_weight, kind, fitted)
-    data = data.with_cases(cv).asked_of(model, time)
+    data = data.asked_of(model, time).with_cases(cv)
     if not protocol.refits:
         return _as_it_is(model, data, protocol)
     random = check_random_state(random_state)

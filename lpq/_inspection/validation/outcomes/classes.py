@@ -188,7 +188,7 @@ class ClassOutcome(Outcome):
     def sides(self) -> list[str]:
         return [f" {label}" for label in self.classes.tolist()]
 
-    def leanings(self, positions: NDArray[Any]) -> NDArray[Any]:
+    def leanings(self, positions: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         return np.ones(len(positions))
 
     def headline(self, held: HeldOut) -> str:

@@ -73,6 +73,11 @@ class Outcome(ABC):
         return self
 
     @property
+    def takes_counts(self) -> bool:
+        """Whether a whole weight may stand for so many cases."""
+        return True
+
+    @property
     def y(self) -> NDArray[Any]:
         """As `fit` takes it."""
         return self.truth
@@ -113,10 +118,9 @@ class Outcome(ABC):
         """What ends the titles of directions and uses: one for each of `classes`."""
         return [""]
 
-    def leanings(self, positions: NDArray[Any]) -> NDArray[Any]:
+    def leanings(self, positions: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """Factors on those rows, under which a feature's mean z-score is its direction."""
-        y = self.truth[positions]
-        return (y - y.mean()) / (y.std() or 1)
+        return z_scores(self.truth[positions], weights)
 
     # For a report.
 
@@ -153,3 +157,8 @@ class Outcome(ABC):
                 is_notable, np.where(values > 0, "rises", "falls"), "no clear way"
             )
         return table
+
+
+def z_scores(values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    centred = values - np.average(values, weights=weights)
+    return centred / (np.average(centred**2, weights=weights) ** 0.5 or 1)

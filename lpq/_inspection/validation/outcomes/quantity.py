@@ -61,6 +61,10 @@ class QuantityOutcome(Outcome):
             check_domain(self.truth, np.ones(len(self.truth)), power)
         return replace(super().asked_of(model, time), power=power, quantile=level)
 
+    @property
+    def takes_counts(self) -> bool:
+        return self.power is None  # or else a weight is an exposure
+
     def answers(self, model: Any, rows: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         predicted = to_host(model.predict(rows)).astype(float).ravel()
         pipeline = FittedPipeline.of(model)

@@ -14,7 +14,7 @@ from lpq._arguments import check_positive
 from lpq._arrays import nonzero_or_one, to_host
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.held_out import HeldOut
-from lpq._inspection.validation.outcomes.outcome import Outcome, Score
+from lpq._inspection.validation.outcomes.outcome import Outcome, Score, z_scores
 from lpq._printing import Table, as_objects, plain_text, table_of, with_intervals
 from lpq._table.events import Events, round_time, step_at
 
@@ -61,9 +61,12 @@ class SurvivalOutcome(Outcome):
     def asked_of(self, model: Any, time: float | None) -> Self:
         if time is None:
             return self
-        if check_positive("time", time) > (longest := np.abs(self.truth).max()):
+        events = _events(self.truth)
+        first, longest = events.times[events.is_event].min(), events.times.max()
+        if not first <= check_positive("time", time) <= longest:
             raise ValueError(
-                f"time={time!r} lies beyond the longest follow-up, {longest:g}. Lower it."
+                f"time must lie between the first event, at {first:g}, and the longest follow-up, "
+                f"{longest:g}, got {time!r}. Give it in the unit of y."
             )
         return replace(self, times=np.r_[self.times[:-1], time])
 
@@ -123,11 +126,10 @@ class SurvivalOutcome(Outcome):
         table = Table(event=events.is_event, time=events.times, risk=risk)
         return Table(table, **{f"survival at {plain_text(self.times[-1])}": survival})
 
-    def leanings(self, positions: NDArray[Any]) -> NDArray[Any]:
+    def leanings(self, positions: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """Each row's event, less the events that its time would lead one to expect."""
         events = _events(self.truth[positions])
-        excess = events.is_event - events.cumulative_hazard(events.times, np.ones(len(positions)))
-        return excess / (excess.std() or 1)
+        return z_scores(events.is_event - events.cumulative_hazard(events.times, weights), weights)
 
     def headline(self, held: HeldOut) -> str:
         ours, theirs = self.scores(held), self.scores(self.constant(held))
@@ -150,7 +152,8 @@ class SurvivalOutcome(Outcome):
         found, percent = self._calibration(held), "{:.0%}".format
         table = Table(rows=found["rows"], predicted=as_objects(map(percent, found["predicted"])))
         figures = (found[title] for title in ("observed", "low", "high"))
-        table["observed"] = with_intervals(*figures, text=percent)
+        texts = with_intervals(*figures, text=percent)
+        table["observed"] = np.where(np.isnan(found["observed"]), "none followed so long", texts)
         time = plain_text(self.times[-1])
         return [f"The risk of the event by the time {time}, in groups of like risk:", table]
 
@@ -191,7 +194,10 @@ def _observed(events: Events, weights: NDArray[Any], time: float) -> dict[str, f
     if survival > 0 and events.times[weights > 0].max() < time:
         survival = np.nan
     ends = np.full(2, np.nan)
-    if 0 < survival < 1:
+    if survival in (0, 1):  # as for a share of those whose state is known
+        reach = 0.025 ** (1 / weights[events.is_event | (events.times >= time)].sum())
+        ends = np.array([1, reach] if survival else [1 - reach, 0])
+    elif survival == survival:
         variance = np.sum((ended / nonzero_or_one(at_risk * (at_risk - ended)))[steps <= time])
         ends = survival ** np.exp(ndtri([0.975, 0.025]) * variance**0.5 / np.log(survival))
     return {"observed": 1 - survival, "low": 1 - ends[0], "high": 1 - ends[1]}

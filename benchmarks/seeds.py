@@ -10,7 +10,6 @@ from protocols import Report, data_folder, raw_folds, raw_table
 
 import lpq
 from lpq._estimators.base import fitted_of
-from lpq._model.cards import Wording
 from lpq._model.sparse import Sparse
 
 TABLES = "churn", "credit-g", "diabetes", "airfoil_self_noise", "concrete_compressive_strength"
@@ -33,7 +32,7 @@ def reading(estimator: Any, X: pd.DataFrame) -> Reading:
         model.function(rows).ravel(),
         model.function.contributions(rows).ravel(),
         model.distance_function(len(rows))(rows).values[:, model.learned].T,
-        [len(card.ranges) for card in Wording(model).cards()],
+        [len(card.ranges) for card in model.cards()],
     )
 
 

@@ -60,9 +60,9 @@ def assert_agrees(model, frame):
 
 
 def test_a_classifier_with_prototypes_and_prices_takes_gaps_and_unknown_levels():
-    model = lpq.Classifier(cost_matrix=[[0, 1, 1], [5, 0, 2], [1, 3, 0]], max_prototypes=6).fit(
-        X, y
-    )
+    labels = np.where((X["age"] > 55) == (X["sex"] == "male"), y, "ill")  # curves cannot tell that
+    prices = [[0, 1, 1], [5, 0, 2], [1, 3, 0]]
+    model = lpq.Classifier(cost_matrix=prices, max_prototypes=6).fit(X, labels)
     assert len(model.prototypes_) > 3
     assert_agrees(model, NEW)
 

@@ -5,7 +5,6 @@ A model must not be tested on a copy of a row that it was trained on. But 900 wo
 """
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from lpq._table.encoding import Encoding
 from lpq._table.frames import series_at
 
 _BY_CHANCE = 0.05  # of a row's copies: if independent columns would give so many, they are chance
+_SEVERAL = 5  # quantities with the same cells, from which those cells are common
 _MOST_CASES = 12_000  # that whole weights are spread into
 
 
@@ -41,10 +41,10 @@ def as_cases(
     X = to_host(take_rows(rows.X, firsts)).astype(float)
     cells = encoding.by_column(X * np.random.default_rng(0).uniform(1, 2, X.shape[1]))
     runs = np.cumsum(np.r_[True, ~is_equal])[firsts]
-    has_two_classes = pd.Series(labels[firsts]).groupby(runs).transform("nunique").to_numpy() > 1
-    has_two_classes = has_two_classes & (labels.dtype.kind != "f")
+    outcomes = pd.Series(labels[firsts]).groupby(runs).transform("nunique").to_numpy()
+    are_apart = outcomes >= (_SEVERAL if labels.dtype.kind == "f" else 2)
     most = max(_MOST_CASES, len(order))
-    cases = case_counts([labels[firsts], *cells.T], copies, most, has_two_classes)
+    cases = case_counts(labels[firsts], cells.T, copies, most, are_apart)
     weights = np.add.reduceat(to_host(rows.weights), firsts) / cases
     found = rows.taken(positions := np.repeat(firsts, cases))
     return found._replace(weights=floats_like(np.repeat(weights, cases), rows.weights)), groups[
@@ -53,14 +53,20 @@ def as_cases(
 
 
 def case_counts(
-    columns: Iterable[Any], copies: NDArray[Any], most: int, are_apart: Any = False
+    y: NDArray[Any], columns: Iterable[Any], copies: NDArray[Any], most: int, are_apart: Any = False
 ) -> NDArray[Any]:
     """How many cases each row is, if it has so many copies. In all they are at most about `most`.
 
     A row is several if its cells are so common that it would have been repeated anyway. So is
     one whose copies `are_apart`, as when the same cells occur in another class too.
     """
-    expected, needed = np.full(len(copies), float(copies.sum())), _BY_CHANCE * (copies - 1)
+    values, needed = pd.factorize(y)[0], _BY_CHANCE * (copies - 1)
+    sharing = np.bincount(values)[values]
+    expected = copies.sum() * sharing / len(copies)
+    if y.dtype.kind == "f":  # many rows may have a cost of 0, or be censored on the last day
+        expected = np.where(
+            sharing > 1, np.maximum(expected, np.bincount(values, copies)[values]), expected
+        )
     for column in columns:
         values = pd.factorize(column, use_na_sentinel=False)[0]
         expected *= np.bincount(values)[values] / len(copies)
@@ -80,7 +86,7 @@ def spread_counts(X: Any, y: Any, weights: NDArray[Any]) -> tuple[NDArray[Any], 
         return np.arange(len(weights)), weights
     columns = (series_at(X, j).iloc[rows] for j in range(X.shape[1]))
     cases = np.ones(len(weights), int)
-    cases[rows] = case_counts(chain([y[rows]], columns), weights[rows], max(_MOST_CASES, len(rows)))
+    cases[rows] = case_counts(y[rows], columns, weights[rows], max(_MOST_CASES, len(rows)))
     positions = np.repeat(np.arange(len(weights)), cases)
     turns = np.arange(len(positions)) - np.searchsorted(positions, positions)
     return positions, (weights[positions] + turns) // cases[positions]

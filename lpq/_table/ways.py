@@ -27,7 +27,7 @@ def ways_of(given: Any, encoding: Encoding) -> dict[int, int]:
             raise ValueError(f"monotonic_cst has {name!r}, but the columns are {listed(names)}.")
         if isinstance(way, bool | np.bool_) or way not in (-1, 0, 1):
             raise ValueError(
-                f"monotonic_cst has {way!r} for {name!r}. Give 1 for an effect that must rise, −1 "
+                f"monotonic_cst has {way!r} for {name!r}. Give 1 for an effect that must rise, -1 "
                 "for one that must fall, or 0."
             )
         if way and encoding.column(j := names.index(name)).kind == "unordered":

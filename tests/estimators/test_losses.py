@@ -215,3 +215,12 @@ def test_a_row_without_exposure_may_have_no_rate():
     model = lpq.Regressor(loss="poisson", max_prototypes=1)
     assert_allclose(model.fit(X, rates, years).predict(X), model.fit(X[1:], y[1:]).predict(X), 1e-3)
     assert lpq.validate(model, X, rates, sample_weight=years, cv=2, verbose=False).d2 > 0
+
+
+def test_equal_rows_with_a_cost_of_0_are_cases_of_their_own():
+    random, X = np.random.default_rng(0), pd.DataFrame({"ill": np.arange(2000) % 2})
+    y = random.gamma(2, size=2000) * (random.random(2000) < 0.2 + 0.4 * X["ill"].to_numpy())
+    for loss in "tweedie", "squared_error":
+        assert_allclose(
+            lpq.Regressor(loss=loss).fit(X, y).predict(X[:2]), y.reshape(-1, 2).mean(0), 0.1
+        )

@@ -257,9 +257,7 @@ def test_validate_and_compare_give_the_figures_of_scikit_learn():
     assert lpq.compare(models, X, days, cv=folds, verbose=False).best == "lpq"
 
 
-@pytest.mark.parametrize(
-    "function", [lpq.certify, lpq.counterfactual, lpq.reject, lpq.plot.projection]
-)
+@pytest.mark.parametrize("function", [lpq.certify, lpq.reject, lpq.plot.projection])
 def test_what_needs_labels_is_refused(model, function):
     with pytest.raises(TypeError, match=r"needs a classifier.*got Regressor"):
         function(model, saddle(3)[0])

@@ -41,6 +41,8 @@ RECIPES = [
     (lpq.RelationalLVQ, {}),
     (lpq.KNeighborsClassifier, {"metric": "precomputed"}),
     (lpq.Classifier, {"dissimilarity": "cosine"}),
+    (lpq.Survival, {"mixed": True, "monotonic_cst": {"a": -1}}),
+    (lpq.Regressor, {"loss": "tweedie", "power": 1.3}),
 ]
 
 
@@ -57,6 +59,8 @@ def fitted(number):
             model.set_fit_request(sample_weight=True)
         with pytest.warns(UserWarning, match="9999"):
             return model.fit(FRAME.assign(a=[9999, *FRAME["a"][1:]]), LABELS)
+    if kind is lpq.Survival:
+        return model.fit(MIXED, np.c_[np.arange(len(FRAME)) > 0, FRAME["a"]])
     if kind is lpq.Regressor:
         return model.fit(MIXED if arguments.get("mixed") else FRAME, FRAME["a"] * FRAME["b"])
     if arguments.get("mixed") or kind is lpq.Classifier:
@@ -85,6 +89,8 @@ def answers(model):
         found += [getattr(model, method)(table)] if hasattr(model, method) else []
     if isinstance(model, lpq.Regressor):
         found.append(model.predict_interval(table))
+    if isinstance(model, lpq.Survival):
+        found.append(model.predict_survival_function(table))
     if isinstance(model, lpq.NoveltyDetector):
         found.append(model.decision_function(table)[:, None])
     if hasattr(model, "prototype_labels_") and hasattr(model, "prototypes_"):

@@ -80,6 +80,7 @@ def test_the_saved_files_hold_every_kind_of_thing():
     assert set(layout.ESTIMATORS.values()) == {
         lpq.Classifier,
         lpq.Regressor,
+        lpq.Survival,
         lpq.NoveltyDetector,
         lpq.RelationalLVQ,
         *CLASSIFIERS,

@@ -182,6 +182,7 @@ def test_a_model_from_an_old_file_is_explained_and_described(file):
     model = lpq.load(file)
     found = lpq.explain(model, X := table_of(model))
     total = found.baseline + found.contributions.sum(axis=1)
+    total = np.exp(total) if found.output == "the logarithm of the prediction" else total
     assert_allclose(total, outputs(model, X, *pairs(found)), atol=1e-5)
     assert str(found.row(0))
     assert np.isfinite(lpq.describe(model, X).to_frames()["effects"].iloc[:, -1]).all()

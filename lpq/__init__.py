@@ -14,6 +14,7 @@ from lpq._dissimilarities.mahalanobis import Mahalanobis
 from lpq._dissimilarities.numerical import from_function
 from lpq._dissimilarities.termwise import Termwise, from_term
 from lpq._estimators.classifier import Classifier
+from lpq._estimators.clusterer import Clusterer
 from lpq._estimators.conversion import convert
 from lpq._estimators.glvq import GLVQ, GMLVQ, GRLVQ
 from lpq._estimators.lgmlvq import LGMLVQ
@@ -56,6 +57,7 @@ __all__ = [
     "LVQ1",
     "RSLVQ",
     "Classifier",
+    "Clusterer",
     "Combined",
     "Cost",
     "Dissimilarity",

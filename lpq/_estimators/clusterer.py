@@ -1,148 +1,150 @@
-"""What the learners without labels share: scikit-learn's conventions for clusterers."""
+"""`Clusterer`: subtypes in a table as it comes."""
 
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClusterMixin
 
-from lpq._arguments import check_count
-from lpq._arrays import Array, to_host, weighted_total
-from lpq._estimators import attributes
+from lpq._arguments import check_count, is_auto
+from lpq._arrays import Array, indices_like, to_host
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.base import Estimator, fitted_of, prototypes_of
-from lpq._estimators.plans import is_given_by_p, neighborhood, space_plan, start_plan, whole_plan
-from lpq._estimators.solver_plans import GRADIENT_SOLVERS
-from lpq._estimators.space_arguments import SpaceArguments
-from lpq._estimators.training_arguments import TrainingArguments
-from lpq._table.labels import warn_if_misaligned
-from lpq._table.reading import filled_rows
-from lpq._table.weights import row_weights
-from lpq._training.clustering import Clustering
-from lpq._training.costs.plans import QuantizationPlan
-from lpq._training.initialisation import Initialiser, principal_plane, random_rows, spread_rows
-from lpq._training.metric_plans import MetricPlan
-from lpq._training.plan import Plan
-
-_ROW_STARTS: dict[str, Initialiser] = {"k-means++": spread_rows, "random": random_rows}
+from lpq._estimators.attributes import field_of, read_only_prototypes
+from lpq._estimators.base import Fitted, fitted_of
+from lpq._estimators.docstrings import estimator
+from lpq._estimators.front_door import FrontDoor, rows_in_memory, search_plan
+from lpq._estimators.plans import front_door_space
+from lpq._estimators.summary import Summary, cluster_summary
+from lpq._model.clusters import Clusters
+from lpq._search.clusters import search
+from lpq._table.classes import without_labels
+from lpq._table.labels import as_groups
+from lpq._table.reading import filled_rows, without_empty_rows
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Clusterer(
-    TrainingArguments,
-    SpaceArguments,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-    ClusterMixin,
-    Estimator,
-):
-    """An estimator that holds `Prototypes` without labels.
+@estimator
+class Clusterer(ClusterMixin, FrontDoor):
+    """Finds the subtypes in a table as it comes, or says that there are none.
+
+    It needs no scaling and no number of clusters. A likelihood learns which columns tell the
+    clusters apart. Skew, correlation, noise and gaps make no cluster by themselves. Print it to
+    read it. At prediction it finds its columns by name, and ignores any others.
 
     Parameters
     ----------
-    n_clusters : int
-        The number of centres.
-    init : {"k-means++", "random"} or array of shape (n_clusters, n_features)
-        Where the centres start: at rows that lie far apart, at random rows, or as given, in the
-        units of X.
-    solver : {"auto", "lloyd", "lbfgs", "waypoint", "adam", "sgd"}
-        "auto" takes Lloyd's steps if the dissimilarity declares a centroid, as exact l_1 and
-        squared l_2 do, and L-BFGS on the same cost if not.
-    learning_rate : float or "auto"
-        For "sgd", the share of the way to a row that its centre goes at first; "auto" is 0.1, as
-        for "adam".
+    n_clusters : int or "auto"
+        "auto" settles it on held-out rows, from 1 to 15.
+    p : float
+        The exponent of l_p, by which a cluster's density falls off in a column: 2 is a bell, and 1
+        has heavier tails.
+    dissimilarity : str or object
+        As for `GLVQ`. It must be a sum over the columns.
+    n_jobs : int
+        How many folds are fitted at once, as in `Classifier`. It changes no result.
+    random_state : int or RandomState
+        Seeds the folds and the starts.
+    verbose : bool
+        Show a progress bar.
 
     Attributes
     ----------
-    cluster_centers_ : array of shape (n_clusters, n_features)
-        `prototypes_` by scikit-learn's name.
+    n_clusters_ : int
+        How many there are. The largest is cluster 0.
     labels_ : array of shape (n_rows,)
-        The nearest centre of each training row, or -1 for an empty row of a frame.
-    inertia_ : float
-        The weighted sum of the training rows' `distances` to their nearest centres.
-    cost_history_ : array of shape (n_iter_ + 1,)
-        The mean cost at the start and after each iteration, times a constant that frees `tol` from
-        the units.
+        The most probable cluster of each training row, or -1 for an empty row of a frame.
+    stability_ : NumPy array of shape (n_clusters,)
+        How well models of half the rows find each cluster again: the mean Jaccard index. From 0.85
+        on a cluster is stable, and below 0.6 it is no finding.
+    prototypes_, cluster_centers_ : array of shape (n_clusters, n_features)
+        Each cluster's medians and commonest levels.
+    relevances_ : array of shape (n_features,)
+        The mean size of each column's contribution to the log-odds. The sum is 1, or 0 for one
+        cluster.
+    trials_ : dict of arrays
+        For each number of "clusters" that was tried: its held-out "gain" in log-likelihood over one
+        cluster, the "agreement" of the folds, and the "separation" of the nearest two clusters.
+
+    Examples
+    --------
+    >>> import lpq
+    >>> from sklearn.datasets import load_wine
+    >>> model = lpq.Clusterer().fit(load_wine(as_frame=True).data)
+    >>> model.n_clusters_
+    3
     """
 
-    n_clusters: Any = field(default=8, kw_only=False)
-    smoothing: str = "exact"
-    init: Any = "k-means++"
-    solver: str = "auto"
+    n_clusters: int | str = field(default="auto", kw_only=False)
+    p: float = 2
+    dissimilarity: Any = "lp"
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+    verbose: bool | int = False
 
-    _drops_wild_cells: ClassVar[bool] = False  # a far row has a nearest centre all the same
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"groups": True}
 
-    prototypes_ = cluster_centers_ = attributes.PROTOTYPES
-    labels_ = attributes.field_of("state", "assignments")
-    inertia_ = attributes.field_of("state", "inertia")
-    cost_history_ = attributes.COSTS
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on a table, as `GLVQ.fit` does. `y` is there for pipelines, and is not used."""
-        kept = filled_rows(X, None)
-        self._train(X, None, sample_weight)
-        if kept is not None:  # an empty row is left out, but keeps its place
-            fitted, labels = fitted_of(self), np.full(X.shape[0], -1)
-            labels[kept] = self.labels_
-            self._keep(replace(fitted, state=replace(fitted.state, assignments=labels)))  # type: ignore[type-var]
-        return self
-
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Make one stochastic pass over a batch, as `GLVQ.partial_fit` does. "auto" is "sgd"."""
-        return self._train(X, None, sample_weight, is_batch=True)
-
-    def predict(self, X: Any) -> Array:
-        """The index of each row's nearest centre."""
-        return self._apply("predict", X, prototypes_of(self).predict)
-
-    def distances(self, X: Any) -> Array:
-        """The dissimilarity of each row to each centre, after scaling."""
-        return self._apply("distances", X, prototypes_of(self).distances)
-
-    def transform(self, X: Any) -> Array:
-        """The `distances` to the centres. Under `p` they are rooted, as in scikit-learn."""
-        model = prototypes_of(self)
-        is_rooted = is_given_by_p(model.space.requirements.name)
-        power = 1 / model.space.dissimilarity.growth if is_rooted else 1.0
-        return self._apply("transform", X, lambda table: model.distances(table) ** power)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The negative of `inertia_` on these rows."""
-        warn_if_misaligned(X, sample_weight=sample_weight)
-        errors = to_host(self._apply("score", X, prototypes_of(self).least_distances))
-        return -weighted_total(row_weights(sample_weight, len(errors)), errors)
+    prototypes_ = cluster_centers_ = property(read_only_prototypes)
+    stability_ = field_of("model", "stability")
+    relevances_ = field_of("model", "importances")
+    labels_ = field_of("model", "assignments")
 
     @property
-    def _n_features_out(self) -> int:
-        """For scikit-learn's `get_feature_names_out`."""
-        return self.prototypes_.shape[0]
+    def n_clusters_(self) -> int:
+        return len(self._clusters().classes)
 
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Find the clusters. If this fails, the estimator stays as it was.
 
-def clusterer_plan(arguments: Arguments, grid: NDArray[Any] | None = None) -> Plan:
-    """The plan of k-means, of neural gas if there is a neighbourhood, or of a map on that grid."""
-    solvers: tuple[str, ...] = ("auto", "lloyd", *GRADIENT_SOLVERS)
-    starts, update_rule = _ROW_STARTS, None
-    if grid is not None:
-        starts = {"pca": partial(principal_plane, grid), **starts}
-        solvers, update_rule = ("auto", "lloyd", "adam", "sgd"), "Kohonen's map"
-    start = start_plan(arguments, starts)
-    cost = QuantizationPlan(neighborhood=neighborhood(arguments))
-    task = Clustering(
-        count=check_count("n_clusters", arguments["n_clusters"]) if grid is None else len(grid),
-        grid=grid,
-        starts_at_rows=start.method in _ROW_STARTS.values(),
-        warns_of_idle=cost.neighborhood is None,
-    )
-    why = "without labels it would run to whatever makes all distances small"
-    return whole_plan(
-        arguments,
-        space=space_plan(arguments, keeps_units=True, cannot_learn=why),
-        task=task,
-        metric=MetricPlan(),
-        cost=cost,
-        start=start,
-        solvers=solvers,
-        update_rule=update_rule,
-    )
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_features)
+            As for `Classifier.fit`. The clusters of a long table are found in 5000 of its rows.
+        y : None
+            It is there for pipelines, and is not used.
+        groups : array of shape (n_rows,), optional
+            Rows of one group, such as the visits of a patient, are held out together.
+        """
+        arguments = Arguments(self)
+        plan = search_plan(arguments)
+        space = replace(front_door_space(arguments), looks_up=True)
+        count = None
+        if not is_auto(self.n_clusters):
+            count = check_count("n_clusters, unless it is 'auto',", self.n_clusters)
+        kept = filled_rows(X, None)
+        filled, _, groups = without_empty_rows(X, None, groups)
+        rows, groups = rows_in_memory(filled, groups)
+        with self._draft(rows) as draft:
+            data = draft._read(space, rows, None, None, without_labels, groups)
+            groups = None if groups is None else as_groups(groups, rows, len(data.rows))
+            model, draft.trials_ = search(plan, data, groups, count)
+            draft._keep(Fitted(model))
+            if rows is filled:
+                table = data.table.mapped(model.space.without_wild_cells)
+                found = to_host(model.predict(table))
+            else:
+                found = to_host(draft.predict(filled).compute())
+            labels = np.full(len(found) if kept is None else X.shape[0], -1)
+            labels[slice(None) if kept is None else kept] = found
+            sizes = np.bincount(found, minlength=len(model.classes))
+            assignments = indices_like(labels, model.space.like)
+            draft._keep(Fitted(replace(model, assignments=assignments, sizes=sizes)))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's most probable cluster."""
+        return self._apply("predict", X, self._clusters().predict)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probability of belonging to each cluster. A missing cell drops out."""
+        return self._apply("predict_proba", X, self._clusters().predict_proba)
+
+    def distances(self, X: Any) -> Array:
+        """By how much each cluster is behind a row's most probable one, in log-odds."""
+        return self._apply("distances", X, self._clusters().distances)
+
+    def _summary(self) -> Summary:
+        return cluster_summary(self._clusters(), is_chosen=bool(self.trials_))
+
+    def _clusters(self) -> Clusters:
+        model = fitted_of(self).model
+        assert isinstance(model, Clusters)
+        return model

@@ -1,4 +1,4 @@
-"""What `Classifier`, `Regressor` and `NoveltyDetector` share."""
+"""What the estimators for raw tables share: `Classifier`, `Clusterer` and the like."""
 
 import copy
 import math
@@ -88,13 +88,13 @@ def most_prototypes(given: Any) -> int | None:
 
 
 def search_plan(arguments: Arguments) -> SearchPlan:
-    """That of `Classifier` or `Regressor`."""
+    """That of a front door that searches."""
     if (n_jobs := arguments["n_jobs"]) is not None and (type(n_jobs) is not int or n_jobs == 0):
         raise ValueError(
             f"n_jobs must be a number of workers, or -1 for all cores, got {n_jobs!r}."
         )
     return SearchPlan(
-        max_prototypes=most_prototypes(arguments["max_prototypes"]),
+        max_prototypes=most_prototypes(arguments.get("max_prototypes")),
         seed=check_random_state(arguments["random_state"]).randint(2**31),
         n_jobs=n_jobs,
         verbose=bool(arguments["verbose"]),

@@ -9,15 +9,15 @@ import numpy as np
 from lpq._arguments import check_count, is_auto
 from lpq._estimators import attributes
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.clusterer import Clusterer, clusterer_plan
 from lpq._estimators.docstrings import estimator
+from lpq._estimators.quantizer import Quantizer, quantizer_plan
 from lpq._training.plan import Plan
 
 _AUTO_STARTS = 4
 
 
 @estimator
-class KMeans(Clusterer):
+class KMeans(Quantizer):
     """k-means with any dissimilarity: centres with the least total dissimilarity to their rows.
 
     For p = 2 it is scikit-learn's k-means, and for p = 1 k-medians.
@@ -42,11 +42,11 @@ class KMeans(Clusterer):
         if is_auto(arguments["n_init"]):
             draws_starts = isinstance(arguments["init"], str) and not arguments.is_batch
             arguments["n_init"] = _AUTO_STARTS if draws_starts else 1
-        return clusterer_plan(arguments)
+        return quantizer_plan(arguments)
 
 
 @estimator
-class NeuralGas(Clusterer):
+class NeuralGas(Quantizer):
     """Neural gas (Martinetz, Berkovich and Schulten 1993): k-means that depends less on its start.
 
     Every centre is drawn to every row, the one of rank k with the weight e^{−k/range}. The range
@@ -63,11 +63,11 @@ class NeuralGas(Clusterer):
     neighborhood: float | tuple[float, float] | str = "auto"
 
     def _plan(self, arguments: Arguments) -> Plan:
-        return clusterer_plan(arguments)
+        return quantizer_plan(arguments)
 
 
 @estimator
-class SelfOrganizingMap(Clusterer):
+class SelfOrganizingMap(Quantizer):
     """Kohonen's self-organizing map: centres on a grid, where neighbours hold similar rows.
 
     A centre at distance r on the grid from a row's winner is drawn to the row with the weight
@@ -117,4 +117,4 @@ class SelfOrganizingMap(Clusterer):
             count = check_count("n_clusters, unless it is a pair,", given)
             short = max(side for side in range(1, math.isqrt(count) + 1) if count % side == 0)
             shape = [count // short, short]
-        return clusterer_plan(arguments, grid=np.indices(shape).reshape(2, -1).T)
+        return quantizer_plan(arguments, grid=np.indices(shape).reshape(2, -1).T)

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from lpq._arrays import on_its_device, to_host
 from lpq._model.cards import Wording
+from lpq._model.clusters import Clusters
 from lpq._model.hazards import SparseHazards
 from lpq._model.mixture import Mixture
 from lpq._model.novelty import Novelty
+from lpq._model.profiles import PROFILE_LEGEND, STABILITY_LEGEND, ProfileWords
 from lpq._model.prototypes import Prototypes
 from lpq._model.quantities import Quantities
 from lpq._model.sparse import Sparse
@@ -114,6 +116,26 @@ def _curves_and_cards(model: Any, title: str) -> list[str | Table]:
     table["typical"] = np.r_[[short_text(value)], _texts(model, cells)[shown]]
     table[f"effect on {unit}"] = np.r_[[""], _courses(model, shown, [""])]
     return [table, hidden, *_cards(model, names, [""], unit)]
+
+
+def cluster_summary(model: Clusters, is_chosen: bool) -> Summary:
+    """Each cluster's size, stability and traits, and then the clusters side by side."""
+    names, shown, hidden = _columns(model)
+    words, count = ProfileWords(model.profiles, model.space.encoding, names), len(model.classes)
+    if count == 1:
+        why = "\nOn held-out rows, no clusters fitted clearly better than one cloud of rows."
+        head = f"Clusterer with one cluster of {model.sizes[0]} rows{why * is_chosen}"
+        return Summary([head, PROFILE_LEGEND, words.table(np.arange(len(names))[:_COLUMNS])])
+    how = "chosen on held-out rows" if is_chosen else "as was asked"
+    return Summary(
+        [
+            f"Clusterer with {count} clusters, {how}",
+            words.overview(model.sizes, model.stability),
+            f"{STABILITY_LEGEND}\n{PROFILE_LEGEND}",
+            words.table(shown, _relevances(model)),
+            hidden,
+        ]
+    )
 
 
 def novelty_summary(model: Novelty) -> Summary:

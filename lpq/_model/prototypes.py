@@ -146,7 +146,7 @@ class Prototypes:
     @property
     def verdicts(self) -> Verdicts:
         return LabelVerdicts(
-            "its lead over the rival in distance", of_prototypes=self.host_labels()
+            "its lead over the rival in distance", of_prototypes=self.host_labels(), noun="cluster "
         )
 
     @property
@@ -170,7 +170,9 @@ class Prototypes:
     def _rivalry(self, D: Distances, codes: Array) -> tuple[Array, dict[str, Array]]:
         """For each row its best prototype, and the best of another label. Also the same by name."""
         if self.prototypes.shape[0] < 2:
-            raise ValueError("A model with one prototype decides nothing. Raise n_clusters.")
+            raise ValueError(
+                "A model of one cluster decides nothing. To have more, set n_clusters."
+            )
         xp, own = array_namespace(D.values), indices_like(self.codes(), D.values)
         codes = xp.take(own, self.winners(D)) if codes is None else codes
         index = two_winners(self.ranking(D), Classes(codes, own))[1]

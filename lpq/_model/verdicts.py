@@ -90,6 +90,7 @@ class LabelVerdicts(Verdicts):
     """A row gets the label of a prototype, rather than that of a rival."""
 
     of_prototypes: NDArray[Any]
+    noun: str = ""  # what stands before a label that is only a number
 
     shares: ClassVar[tuple[str, str]] = "share", "shares"
 
@@ -102,9 +103,9 @@ class LabelVerdicts(Verdicts):
         return Table({"label": found["label"], "rival": found["rival_label"], sure: found[sure]})
 
     def verdict(self, case: Account) -> str:
-        label, rival = (as_text(case[key]) for key in ("label", "rival_label"))
+        label, rival = self._names(case)
         if "probability" not in case:
-            return f"cluster {label}, rather than {rival}"
+            return f"{label}, rather than {rival}"
         own, other = case["probability"], case["rival_probability"]
         return f"{label} (P = {own:.3f}), rather than {rival} (P = {other:.3f})"
 
@@ -113,7 +114,7 @@ class LabelVerdicts(Verdicts):
             return self.unit
         if case is None:
             return "the log-odds of the label against its rival"
-        return f"the log-odds of {as_text(case['label'])} against {as_text(case['rival_label'])}"
+        return "the log-odds of {} against {}".format(*self._names(case))
 
     def side(self, found: Account) -> Any:
         if "probability" not in found or len(self.outputs) > 1:
@@ -121,16 +122,16 @@ class LabelVerdicts(Verdicts):
         return np.where(self._codes[found["winner"]] == 1, 1, -1)
 
     def effect(self, contribution: float, case: Account) -> str:
-        label, rival = (as_text(case[key]) for key in ("label", "rival_label"))
+        label, rival = (name if self.noun else repr(name) for name in self._names(case))
         if contribution * self.side(case) < 0:
             label, rival = rival, label
-        return f"speaks for {label!r} rather than {rival!r}"
+        return f"speaks for {label} rather than {rival}"
 
     def beside(self, case: Account) -> dict[str, int]:
         return {key: int(case[key]) for key in ("winner", "rival")}
 
     def poles(self, case: Account) -> tuple[list[int], str]:
-        rival, label = (as_text(case[key])[:_LONGEST] for key in ("rival_label", "label"))
+        label, rival = (name[:_LONGEST] for name in self._names(case))
         codes = [int(self._codes[case[key]]) for key in ("rival", "winner")]
         return codes, f"« for {rival}     share of the margin     for {label} »"
 
@@ -138,6 +139,10 @@ class LabelVerdicts(Verdicts):
         label, output = self.of_prototypes.tolist()[position], int(self._codes[position])
         name = f"prototype {position}" + f" ({as_text(label)})" * (label != position)
         return name, output if len(self.outputs) > 1 else 0
+
+    def _names(self, case: Account) -> list[str]:
+        """Those of a row's label and of its rival."""
+        return [self.noun + as_text(case[key]) for key in ("label", "rival_label")]
 
     @property
     def _codes(self) -> NDArray[Any]:

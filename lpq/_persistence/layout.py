@@ -15,6 +15,7 @@ from lpq._estimators.lvq1 import LVQ1
 from lpq._estimators.nearest_prototype import NearestPrototypeClassifier
 from lpq._estimators.neighbors import KNeighborsClassifier
 from lpq._estimators.novelty_detector import NoveltyDetector
+from lpq._estimators.quantizer import Quantizer
 from lpq._estimators.quantizers import KMeans, NeuralGas, SelfOrganizingMap
 from lpq._estimators.regressor import Regressor
 from lpq._estimators.relational import RelationalLVQ
@@ -28,6 +29,7 @@ from lpq._metrics.whitening import Whitening
 from lpq._model.additive import Additive
 from lpq._model.calibration import CalibrationFit, ScoredRows
 from lpq._model.cards import Regions
+from lpq._model.clusters import Clusters
 from lpq._model.gaps import GapFit
 from lpq._model.hazards import SparseHazards
 from lpq._model.items import Items
@@ -36,6 +38,7 @@ from lpq._model.limits import HeldOutScores
 from lpq._model.mixture import Mixture
 from lpq._model.neighbors import Neighbors
 from lpq._model.novelty import Novelty
+from lpq._model.profiles import Profiles
 from lpq._model.prototypes import Prototypes
 from lpq._model.quantities import Noise, Quantities, SparseRegression
 from lpq._model.retired.local_linear import LocalLinear
@@ -61,7 +64,7 @@ ESTIMATORS: dict[str, type] = {
     for kind in (
         *(LVQ1, GLVQ, GRLVQ, GMLVQ, LGMLVQ, RSLVQ, SupervisedNeuralGas),
         *(NearestPrototypeClassifier, KNeighborsClassifier, KMeans, NeuralGas, SelfOrganizingMap),
-        *(Classifier, Regressor, Survival, NoveltyDetector, RelationalLVQ),
+        *(Classifier, Regressor, Survival, Clusterer, NoveltyDetector, RelationalLVQ),
     )
 }
 
@@ -112,6 +115,7 @@ PARTS = {
     "additive": _part(Additive, "knots", "table", "reaches", "effects", "bias", "shares"),
     "regions": _part(Regions, "sides", "edges", "shares", "effects", "limits"),
     "typical_cases": _part(TypicalCases, "cells", "level_shares", "shares"),
+    "profiles": _part(Profiles, "columns", "levels", "values", "lows", "highs", "contrasts"),
     "noise": _part(Noise, "sizes", "below", "above", "doubts", "unit", "usual"),
     "held_out_scores": _part(HeldOutScores, "scores", "rates"),
     "novelty": _part(Novelty, "space", "prototypes", "grid", "gap_shares", "held_out", "rate"),
@@ -173,6 +177,9 @@ FRONT_DOOR_MODELS = {
     "sparse_hazards": _part(
         SparseHazards, *_SPARSE, "times", "hazards", "curves", **QUANTITIES.fields
     ),
+    "clusters": _part(
+        Clusters, *_SPARSE, "profiles", "sizes", "stability", "assignments", **MIXTURE.fields
+    ),
     "mixture": MIXTURE,
     "subtypes": _part(Subtypes, "biases", "gap_terms", **MIXTURE.fields),
     "local_linear": _part(
@@ -181,7 +188,7 @@ FRONT_DOOR_MODELS = {
         **QUANTITIES.fields,
     ),
 }
-"""By the name that stands under MODEL in the state of a supervised front door."""
+"""By the name that stands under MODEL in the state of a front door, but for a detector."""
 
 MODEL = "model"
 NEIGHBORS = _part(
@@ -222,4 +229,4 @@ def model_part(kind: type) -> Part:
         KNeighborsClassifier: NEIGHBORS,
         NoveltyDetector: NOVELTY,
     }
-    return own.get(kind, PROTOTYPES if issubclass(kind, Clusterer) else LABELLED_PROTOTYPES)
+    return own.get(kind, PROTOTYPES if issubclass(kind, Quantizer) else LABELLED_PROTOTYPES)

@@ -18,7 +18,9 @@ from lpq._arrays import (
     take_rows,
     to_host,
 )
+from lpq._dissimilarities.lp import Lp
 from lpq._kernels.route import Route
+from lpq._metrics.dispatch import choose_route
 from lpq._model.space import FeatureSpace
 from lpq._rows.blocks import SAMPLE
 from lpq._rows.centroids import group_means, group_sums, quotients, trimmed_means
@@ -102,6 +104,13 @@ def cluster_centres(
     # Equal rows can leave a cluster empty. It starts at the centre of them all.
     members = xp.where(xp.any(members > 0, axis=0), members, weights[:, None])
     return trimmed_means(X, members, trim) if trim else group_means(X, members)
+
+
+def k_means_labels(rows: Block, count: int, random: np.random.RandomState) -> Array:
+    """Each row's cluster after one run under l_2."""
+    route = choose_route(Lp(2), rows.X, count * math.prod(rows.X.shape))
+    centres = cluster_centres(rows, count, route, 0.0, random, 1)
+    return array_namespace(centres).argmin(route.pairwise(rows.X, centres, None), axis=1)
 
 
 def spread_rows(

@@ -1,6 +1,6 @@
 """The rows on which candidates are tried, and their folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ _MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 12_000, 2**22, 2000
 _RARE = 0.25  # a class gets at least this much of an equal share, if it has the rows
 _FOLDS, _LEAST_FOLDS = 4, 3
 _FITTED_CELLS = 2**24  # in all folds of a `Size` together
+_HALVED_ROWS, _HALVINGS = 5000, 4
 _LONG, _ENOUGH_CASES = 4000, 100  # rows
 
 
@@ -82,6 +83,15 @@ def plain_sample(
         folds = int(np.clip(fitted_rows // len(of_rows), _LEAST_FOLDS, size.folds))
         held_out = held_out_rows(0 * of_rows, of_rows, folds, seed)
     return Sample(data.with_rows(rows), rows, of_rows, len(positions) / len(data.rows), held_out)
+
+
+def halved_sample(data: TrainingData, groups: NDArray[Any] | None, seed: int) -> Sample:
+    """A `plain_sample` that is cut in two several times. Each half is a fold."""
+    sample = plain_sample(data, groups, seed, Size(_HALVED_ROWS, _LEAST_FOLDS, 0))
+    halvings = (
+        held_out_rows(0 * sample.groups, sample.groups, 2, seed + i) for i in range(_HALVINGS)
+    )
+    return replace(sample, held_out=[half for halves in halvings for half in halves])
 
 
 def _search_folds(labels: NDArray[Any], groups: NDArray[Any], seed: int) -> list[NDArray[Any]]:

@@ -1,0 +1,150 @@
+"""What the rows of each cluster are like: the table that a paper on subtypes has."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from lpq._arrays import nonzero_or_one
+from lpq._printing import Table, as_objects, as_text, plain_text
+from lpq._rows.agreement import stability_in_words
+from lpq._table.encoding import Encoding
+
+PROFILE_LEGEND = "A number has its median and quartiles, and a level its share of the known cells."
+STABILITY_LEGEND = (
+    "Stability is how well models of half the rows find a cluster again, from 0 to 1."
+)
+
+_LEVELS = 6  # of a column, that get a line each
+_TRAITS, _NOTABLE = 3, 0.3  # the most that are named for a cluster, and the least contrast
+
+
+class Profiles(NamedTuple):
+    """A line for each numeric column and each level, in NumPy. Values are by line and cluster."""
+
+    columns: NDArray[Any]  # the position of each line's column
+    levels: NDArray[Any]  # the rank of its level, or −1
+    values: NDArray[Any]  # the median, or the level's share among the known cells
+    lows: NDArray[Any]  # the quartiles; NaN for a level
+    highs: NDArray[Any]
+    contrasts: NDArray[Any]  # P(a row of the cluster lies above another's) − P(below): Cliff's δ
+
+    @staticmethod
+    def of(cells: NDArray[Any], members: NDArray[Any], encoding: Encoding) -> "Profiles":
+        """From `Encoding.cells`, and each row's weight in each cluster."""
+        lines = []
+        for j in np.flatnonzero(encoding.is_read & ~np.isnan(cells).all(axis=0)).tolist():
+            is_known = ~np.isnan(cells[:, j])
+            own, weights = cells[is_known, j], members[is_known]
+            if not encoding.column(j).levels:
+                lines.append((j, -1, *_quartiles(own, weights), _contrasts(own, weights)))
+                continue
+            ranks, totals = own.round().astype(int), weights.sum(axis=0)
+            for level in _levels_to_show(ranks, weights):
+                shares = (ranks == level) @ weights / np.where(totals > 0, totals, np.nan)
+                blank = np.nan * shares
+                lines.append((j, level, shares, blank, blank, _contrasts(ranks == level, weights)))
+        return Profiles(*map(np.array, zip(*lines, strict=True)))
+
+
+def _quartiles(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
+    """The medians, the lower and the upper quartiles."""
+    found = np.full((3, members.shape[1]), np.nan)
+    for k, weights in enumerate(members.T):
+        if weights.any():
+            own = np.repeat(cells, (weights / weights[weights > 0].min()).round().astype(int))
+            found[:, k] = np.quantile(own, [0.5, 0.25, 0.75])
+    return found
+
+
+def _contrasts(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
+    is_member, count = members > 0, len(cells)
+    sizes = is_member.sum(axis=0)
+    return (2 * rankdata(cells) - count - 1) @ is_member / nonzero_or_one(sizes * (count - sizes))
+
+
+def _levels_to_show(ranks: NDArray[Any], members: NDArray[Any]) -> list[int]:
+    """Those with the largest share in some cluster, in their order."""
+    counts = np.zeros((ranks.max() + 1, members.shape[1]))
+    np.add.at(counts, ranks, members)
+    largest = np.max(counts / nonzero_or_one(counts.sum(axis=0)), axis=1)
+    shown = np.argsort(-largest, stable=True)[: max(_LEVELS, members.shape[1])]
+    return sorted(shown[largest[shown] > 0].tolist())
+
+
+class ProfileWords:
+    """Profiles in the names, levels and units of their table."""
+
+    def __init__(self, profiles: Profiles, encoding: Encoding, names: Any) -> None:
+        self.profiles, self.encoding, self.names = profiles, encoding, names
+
+    def overview(self, sizes: NDArray[Any], stability: NDArray[Any]) -> Table:
+        """A line for each cluster."""
+        return Table(
+            {
+                "cluster": np.arange(len(sizes)),
+                "rows": as_objects(f"{size} ({size / sizes.sum():.0%})" for size in sizes),
+                "stability": as_objects(f"{s:.2f}, {stability_in_words(s)}" for s in stability),
+                "set apart by": as_objects(map(self._traits, range(len(sizes)))),
+            }
+        )
+
+    def table(self, columns: NDArray[Any], relevances: NDArray[Any] | None = None) -> Table:
+        """The lines of those columns, with the clusters side by side."""
+        own = self.profiles
+        lines = np.concatenate([np.flatnonzero(own.columns == j) for j in columns])
+        table = Table(column=as_objects(map(self._title, lines)))
+        if relevances is not None:
+            is_first = np.diff(own.columns[lines], prepend=-1) != 0
+            table["relevance"] = np.where(is_first, relevances[own.columns[lines]], np.nan)
+        for k in range(own.values.shape[1]):
+            table[f"cluster {k}"] = as_objects(self._text(line, k) for line in lines)
+        return table
+
+    def numbers(self) -> Table:
+        """A line for each cluster and line. A time is in nanoseconds."""
+        own, count = self.profiles, self.profiles.values.shape[1]
+        is_level = (own.levels >= 0)[:, None]
+        return Table(
+            cluster=np.tile(np.arange(count), len(own.columns)),
+            feature=as_objects(self.names)[own.columns].repeat(count),
+            level=as_objects(map(self._level, range(len(own.columns)))).repeat(count),
+            share=np.where(is_level, own.values, np.nan).ravel(),
+            median=np.where(is_level, np.nan, own.values).ravel(),
+            lower_quartile=own.lows.ravel(),
+            upper_quartile=own.highs.ravel(),
+            contrast=own.contrasts.ravel(),
+        )
+
+    def _level(self, line: int) -> Any:
+        rank, column = self.profiles.levels[line], self.encoding.column(self.profiles.columns[line])
+        return None if rank < 0 else column.levels[rank]
+
+    def _title(self, line: int) -> str:
+        name, level = as_text(self.names[self.profiles.columns[line]]), self._level(line)
+        return name if level is None else f"{name} = {as_text(level) or 'blank'}"
+
+    def _text(self, line: int, k: int) -> str:
+        own = self.profiles
+        if np.isnan(value := own.values[line, k]):
+            return ""
+        if own.levels[line] >= 0:
+            return f"{value:.0%}"
+        column = self.encoding.column(own.columns[line])
+        spread = np.nanmax(own.highs[line]) - np.nanmin(own.lows[line])
+        cells = (column.cell(float(each[line, k])) for each in (own.values, own.lows, own.highs))
+        return "{} ({} to {})".format(*(plain_text(cell, spread) for cell in cells))
+
+    def _traits(self, k: int) -> str:
+        """The columns in which a cluster differs most from the other rows."""
+        own, found = self.profiles, dict[int, str]()
+        sizes = np.where(own.levels < 0, np.abs(own.contrasts[:, k]), own.contrasts[:, k])
+        for line in np.argsort(-sizes, stable=True)[: np.sum(sizes >= _NOTABLE)]:
+            way = "high " if own.contrasts[line, k] > 0 else "low "
+            if self.encoding.column(own.columns[line]).tick:
+                way = "late " if own.contrasts[line, k] > 0 else "early "
+            found.setdefault(
+                own.columns[line], way * bool(own.levels[line] < 0) + self._title(line)
+            )
+        return ", ".join(list(found.values())[:_TRAITS]) or "no single column"

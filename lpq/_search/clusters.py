@@ -1,0 +1,131 @@
+"""The search of `Clusterer`, and what its winner gets after training."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lpq._arguments import warn
+from lpq._arrays import floats_like, indices_like, to_host
+from lpq._model.additive import Additive
+from lpq._model.calibration import Calibration, CalibrationFit
+from lpq._model.clusters import Clusters
+from lpq._model.deferred import Deferred
+from lpq._model.gaps import GapFit
+from lpq._model.profiles import Profiles
+from lpq._model.typical import TypicalCases
+from lpq._printing import Table
+from lpq._rows.agreement import recovery
+from lpq._rows.source import Block
+from lpq._search.cluster_counts import ClusterBench, CountCandidate, chosen_count, log_loss
+from lpq._search.plan import SearchPlan
+from lpq._table.extrapolation import within_range
+from lpq._training.additive.digest import Digest, whole_effects
+from lpq._training.additive.regions import regions_of
+from lpq._training.additive.term import term_of
+from lpq._training.data import TrainingData
+from lpq._training.latent.expectation import LatentClasses, trained
+from lpq._training.latent.growth import likeliest
+from lpq._training.latent.lines import FEW_VALUES, value_counts
+from lpq._training.sample import halved_sample
+
+_HARD_STEPS = 20
+
+
+def search(
+    plan: SearchPlan, data: TrainingData, groups: NDArray[Any] | None, count: int | None
+) -> tuple[Clusters, Table]:
+    """The model of so many clusters, or of the number that held-out rows choose, and the trials."""
+    if (term := term_of(data.space.dissimilarity)) is None:
+        raise ValueError(
+            f"{data.space.requirements} compares whole rows, but Clusterer weighs each column. "
+            "Choose a sum of terms, such as 'lp' with a finite p or 'huber', or use KMeans."
+        )
+    if count is not None and count > len(data.rows):
+        raise ValueError(
+            f"n_clusters={count} is more than X has rows: n_samples={len(data.rows)}. Lower it."
+        )
+    if groups is None and value_counts(to_host(data.sample.whole().X)).max() <= FEW_VALUES:
+        groups = np.arange(len(data.rows))  # equal rows of so coarse a table are no copies
+    sample = halved_sample(data, groups, plan.seed)
+    bench, trials = ClusterBench(sample, term, plan.seed), Table()
+    with plan.contest(sample, log_loss) as contest:
+        if count is None:
+            best, by_half = chosen_count(contest, bench)
+            trials = contest.trials(best, CountCandidate.settings, lambda _: {})
+        else:
+            contest.outcome(best := CountCandidate(bench, count))
+            by_half = [best] * len(sample.held_out)
+    starts = [np.eye(best.count)[labels] for labels in best.labels]
+    model = likeliest(bench.whole.lines, [bench.whole.model(best.count).memberships, *starts])
+    model = _by_size(_with_rows_in_all(model, bench))
+    labels, count = model.memberships.argmax(axis=1), len(model.log_shares)
+    found = [recovery(labels, own.labels[half], count) for half, own in enumerate(by_half)]
+    return _clusters(model, np.mean(found, axis=0) if count > 1 else np.ones(1), bench), trials
+
+
+def _with_rows_in_all(model: LatentClasses, bench: ClusterBench) -> LatentClasses:
+    """Clusters that the likelihood has no use for would be empty. Then each row must take sides."""
+    count = len(model.log_shares)
+    if len(np.unique(model.memberships.argmax(axis=1))) == count:
+        return model
+    return trained(bench.whole.lines, bench.whole.k_means(count), _HARD_STEPS, is_hard=True)
+
+
+def _by_size(model: LatentClasses) -> LatentClasses:
+    """The largest cluster comes first, and one without rows is dropped."""
+    sizes = np.bincount(model.memberships.argmax(axis=1), minlength=len(model.log_shares))
+    order = np.argsort(-sizes, stable=True)[: np.count_nonzero(sizes)]
+    if len(order) < len(sizes):
+        warn(f"The rows of X differ too little for {len(sizes)} clusters. It gets {len(order)}.")
+    return model._replace(
+        table=model.table[:, order],
+        log_shares=model.log_shares[order],
+        memberships=model.memberships[:, order],
+    )
+
+
+def _as_log_odds(function: Additive) -> Additive:
+    """With the outputs of a classifier, and curves of mean 0 over the training rows."""
+    count = len(function.bias)
+    contrasts = np.array([[-1.0], [1.0]]) if count == 2 else np.eye(count) - 1 / count
+    table, owners = function.table @ contrasts, function.knots.owners
+    means = np.zeros((len(function.knots.columns), contrasts.shape[1]))
+    np.add.at(means, owners, function.shares[:, None] * table)
+    return replace(
+        function,
+        table=table - means[owners],
+        effects=function.effects @ contrasts,
+        bias=function.bias @ contrasts + means.sum(axis=0),
+    )
+
+
+def _clusters(latent: LatentClasses, stability: NDArray[Any], bench: ClusterBench) -> Clusters:
+    space, weights = bench.sample.data.space, to_host(bench.sample.rows.weights).astype(float)
+    labels, count = latent.memberships.argmax(axis=1), len(latent.log_shares)
+    function = _as_log_odds(bench.columns.function(latent, bench.whole.lines.knots, bench.X))
+    rows = Block(bench.X, labels, weights)
+    cells = to_host(space.scaling.undo(bench.sample.rows.X)).astype(float)
+    members = np.eye(count)[labels] * weights[:, None]
+    typical = TypicalCases.of(cells, members, space.encoding)
+    return Clusters(
+        space=space,
+        prototypes=within_range(space.moments, floats_like(typical.cells, space.like)),
+        function=function.with_arrays(lambda array: floats_like(array, space.like)),
+        learned=[],
+        regions=regions_of(function, rows)[0],
+        effects=whole_effects(function, rows),
+        unknown=0 * space.like,
+        importances=floats_like(Digest(function, rows).importances, space.like),
+        classes=np.arange(count),
+        labels=indices_like(np.arange(count), space.like),
+        counts=[1] * count,
+        calibration=Calibration(CalibrationFit.plain(count)),
+        gap_calibration=Deferred(GapFit.default(count)._replace(shares=typical.shares)),
+        class_shares=floats_like(np.ones(count), space.like),
+        typical=typical,
+        profiles=Profiles.of(cells, members, space.encoding),
+        sizes=np.bincount(labels),
+        stability=stability,
+    )

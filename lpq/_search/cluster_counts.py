@@ -35,6 +35,7 @@ _OVER_ONE_CLOUD, _CLOUD_ROWS = 2.0, 2000  # standard errors, and the made-up row
 _APART, _AGREEING = 2.5, 0.85  # the separation and the agreement of clusters that always count
 _GROWTH = 2 / 3  # other clusters count if their gain grows faster than this power of their number
 _KNEE, _ALIKE = 4.0, 0.7  # or if they gain so many times what all further ones do, and agree so far
+_SLIGHT = 0.02  # of the gain so far: the least that further clusters are taken to add
 _ALL = slice(None)
 
 
@@ -195,7 +196,7 @@ def _is_knee(figures: list[Figures], count: int) -> bool:
     """Whether the gain all but ends at that number, as it does where the model is right."""
     before, own, *later = figures[count - 2 :]
     rest = max((each.gain - own.gain for each in later), default=math.inf)
-    return own.gain - before.gain > _KNEE * rest and own.agreement > _ALIKE
+    return own.gain - before.gain > _KNEE * max(rest, _SLIGHT * own.gain) and own.agreement > _ALIKE
 
 
 def _least_separation(scores: NDArray[Any]) -> float:

@@ -25,12 +25,12 @@ from lpq._training.additive.digest import Digest, whole_effects
 from lpq._training.additive.regions import regions_of
 from lpq._training.additive.term import term_of
 from lpq._training.data import TrainingData
-from lpq._training.latent.expectation import LatentClasses, trained
+from lpq._training.latent.expectation import LatentClasses
 from lpq._training.latent.growth import likeliest
 from lpq._training.latent.lines import FEW_VALUES, value_counts
 from lpq._training.sample import halved_sample
 
-_HARD_STEPS = 20
+_LEAST_WON = 0.65
 
 
 def search(
@@ -59,18 +59,17 @@ def search(
             by_half = [best] * len(sample.held_out)
     starts = [np.eye(best.count)[labels] for labels in best.labels]
     model = likeliest(bench.whole.lines, [bench.whole.model(best.count).memberships, *starts])
-    model = _by_size(_with_rows_in_all(model, bench))
+    model = _by_size(bench.whole.with_sharp_borders(model) if _has_vague_cluster(model) else model)
     labels, count = model.memberships.argmax(axis=1), len(model.log_shares)
     found = [recovery(labels, own.labels[half], count) for half, own in enumerate(by_half)]
     return _clusters(model, np.mean(found, axis=0) if count > 1 else np.ones(1), bench), trials
 
 
-def _with_rows_in_all(model: LatentClasses, bench: ClusterBench) -> LatentClasses:
-    """Clusters that the likelihood has no use for would be empty. Then each row must take sides."""
-    count = len(model.log_shares)
-    if len(np.unique(model.memberships.argmax(axis=1))) == count:
-        return model
-    return trained(bench.whole.lines, bench.whole.k_means(count), _HARD_STEPS, is_hard=True)
+def _has_vague_cluster(model: LatentClasses) -> bool:
+    """One that the likelihood has no use for wins few of the rows that it has a part in."""
+    own = model.memberships
+    wins = own * (own.argmax(axis=1)[:, None] == np.arange(own.shape[1]))
+    return bool((wins.sum(axis=0) < _LEAST_WON * own.sum(axis=0)).any())
 
 
 def _by_size(model: LatentClasses) -> LatentClasses:

@@ -11,7 +11,8 @@ from lpq._training.initialisation import k_means_labels
 from lpq._training.latent.expectation import LatentClasses, trained
 from lpq._training.latent.lines import Lines
 
-_SPLITS, _RESTARTS = 6, 2  # starts that split a cluster, and starts by k-means
+_SPLITS = 6  # the most clusters that are tried in two
+_RELEVANT = 0.5  # the log-likelihood that some cell of a column must add
 _TRIAL_STEPS, _STEPS, _FINALISTS = 5, 40, 2
 _POWER_STEPS = 8
 
@@ -22,33 +23,53 @@ class Growth:
     def __init__(self, lines: Lines, seed: int) -> None:
         self.lines = lines
         self._random = np.random.RandomState(seed)
-        self._models = [trained(lines, np.ones((lines.design.shape[0], 1)), 1)]
+        self._grown = [trained(lines, np.ones((lines.design.shape[0], 1)), 1)]
+        self._models = {1: self._grown[0]}
 
     def model(self, count: int) -> LatentClasses:
-        while len(self._models) < count:
-            self._models.append(likeliest(self.lines, self._starts(self._models[-1].memberships)))
-        return self._models[count - 1]
+        """A small cluster may only show among one more. So two of those are merged as well."""
+        if count not in self._models:
+            while len(self._grown) <= count:
+                self._grown.append(likeliest(self.lines, self._starts(self._grown[-1])))
+            merged = trained(self.lines, _merged(self._grown[count].memberships), _STEPS)
+            self._models[count] = min(self._grown[count - 1], merged, key=_loss)
+        return self._models[count]
 
-    def k_means(self, count: int) -> NDArray[Any]:
+    def with_sharp_borders(self, model: LatentClasses) -> LatentClasses:
+        """As many clusters, of which each row has just one."""
+        starts = (
+            self._k_means(len(model.log_shares), self._views(model)[-1]) for _ in range(_SPLITS)
+        )
+        return min(
+            (trained(self.lines, each, _TRIAL_STEPS, is_hard=True) for each in starts), key=_loss
+        )
+
+    def _views(self, model: LatentClasses) -> list[NDArray[Any]]:
+        """The rows as points, and then without the columns of noise, which would hide a cluster."""
+        every = self.lines.coordinates
+        relevant = self.lines.coordinates_where(np.abs(model.table).max(axis=1) > _RELEVANT)
+        return [every, relevant] if 0 < relevant.shape[1] < every.shape[1] else [every]
+
+    def _k_means(self, count: int, points: NDArray[Any]) -> NDArray[Any]:
         """The memberships of one run."""
-        points = self.lines.coordinates
         rows = Block(points, np.zeros(len(points), int), np.ones(len(points)))
         return np.eye(count)[k_means_labels(rows, count, self._random)]
 
-    def _starts(self, memberships: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    def _starts(self, model: LatentClasses) -> Iterator[NDArray[Any]]:
         """With one more cluster."""
+        memberships, views = model.memberships, self._views(model)
         for k in np.argsort(-memberships.sum(axis=0), stable=True)[:_SPLITS]:
-            yield _split(memberships, k, self._across_length(memberships[:, k]))
+            for points in views:
+                yield _split(memberships, k, self._across_length(points, memberships[:, k]))
         if self.lines.has_one_mode.any():
             side = self._across_valley(memberships)
             k = np.argmax(np.minimum(side @ memberships, ~side @ memberships))
             yield _split(memberships, k, side)
-        for _ in range(_RESTARTS):
-            yield self.k_means(memberships.shape[1] + 1)
+        for points in views[0], views[-1]:
+            yield self._k_means(memberships.shape[1] + 1, points)
 
-    def _across_length(self, weights: NDArray[Any]) -> NDArray[Any]:
+    def _across_length(self, points: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         """Each row's side of a cluster's mean, along the direction in which that varies most."""
-        points = self.lines.coordinates
         points = points - weights @ points / (weights.sum() or 1)
         direction = self._random.standard_normal(points.shape[1])
         for _ in range(_POWER_STEPS):
@@ -84,3 +105,13 @@ def _split(memberships: NDArray[Any], k: Any, side: NDArray[Any]) -> NDArray[Any
     found = np.c_[memberships, memberships[:, k] * side]
     found[:, k] *= ~side
     return found
+
+
+def _merged(memberships: NDArray[Any]) -> NDArray[Any]:
+    """With the two clusters that overlap most as one."""
+    unit = memberships / np.linalg.norm(memberships, axis=0)
+    overlaps = np.triu(1 + unit.T @ unit, 1)
+    first, second = np.unravel_index(overlaps.argmax(), overlaps.shape)
+    found = memberships.copy()
+    found[:, first] += found[:, second]
+    return np.delete(found, second, axis=1)

@@ -84,6 +84,13 @@ class Lines:
             parts.append((one_hot - one_hot.mean(axis=0)) / (one_hot.var(axis=0).sum() or 1) ** 0.5)
         return np.hstack(parts)
 
+    def coordinates_where(self, is_marked: NDArray[Any]) -> NDArray[Any]:
+        """Those of the columns that have a marked line."""
+        widths = np.r_[
+            np.ones(len(self.positions), int), self.knots.counts.clip(max=_COMMON_LEVELS)
+        ]
+        return self.coordinates[:, np.repeat(np.bincount(self.knots.owners, is_marked) > 0, widths)]
+
     def _warped(self) -> NDArray[Any]:
         """The knots with their tails drawn in, at mean 0 and variance 1."""
         found = np.arcsinh(self.knots.points)

@@ -23,6 +23,7 @@ import lpq
 TABLES = ["wine", "breast_cancer", "ionosphere", "vehicle", "segmentation"]
 TABLES += ["sonar", "vowel", "tecator", "coffee"]
 OURS, SIMCA, NEIGHBOURS = "`NoveltyDetector()`", "SIMCA", "five neighbours"
+FAULTY, SPOILT = 0.02, "with faulty rows"
 
 
 class Simca(BaseEstimator):
@@ -76,6 +77,10 @@ def figures(train: np.ndarray, genuine: np.ndarray, others: np.ndarray) -> dict[
     found = {name: roc_auc_score(is_genuine, m.score_samples(both)) for name, m in fitted.items()}
     is_odd = fitted[OURS].predict(both) < 0
     found |= {"false alarms": is_odd[is_genuine].mean(), "found": is_odd[~is_genuine].mean()}
+    faulty = np.random.default_rng(0).permutation(len(others))[: round(FAULTY * len(train)) or 1]
+    spoilt = clone(MODELS[OURS]).fit(np.r_[train, others[faulty]])
+    rest = np.delete(np.arange(len(both)), len(genuine) + faulty)
+    found[SPOILT] = roc_auc_score(is_genuine[rest], spoilt.score_samples(both[rest]))
     return {name: 100 * value for name, value in found.items()}
 
 
@@ -97,9 +102,11 @@ if __name__ == "__main__":
     mean, alarms = scores[OURS].mean(), scores["false alarms"].mean()
     behind = (scores[[SIMCA, NEIGHBOURS]].max(axis=1) - scores[OURS]).max()
     report.head("figure", "value", "target")
-    report.row("one-class score", f"{mean:.2f}", report.at_least(86.5, mean))
+    report.row("one-class score", f"{mean:.2f}", report.at_least(87.5, mean))
     report.row("most points behind SIMCA or the neighbours", behind, report.at_most(3, behind))
-    report.row("false alarms", alarms, report.verdict("3 to 8", 3 <= alarms <= 8))
+    report.row("false alarms", alarms, report.verdict("3 to 7", 3 <= alarms <= 7))
+    lost = mean - scores[SPOILT].mean()
+    report.row("points lost to faulty training rows", lost, report.at_most(2, lost))
     report.row(
         "blends, ahead of SIMCA", lead := mixed[OURS] - mixed[SIMCA], report.at_least(0, lead)
     )

@@ -47,6 +47,8 @@ def fitted(kind, X, y):
         return lpq.GLVQ(dissimilarity=kind([("lp", None)]), max_iter=0).fit(X, y).dissimilarity_
     if kind is lpq.RelationalLVQ:
         return kind().fit(lpq.pairwise(X, X), y)
+    if kind is lpq.Clusterer:
+        return kind(2).fit(X)
     if kind in (lpq.Regressor, lpq.NoveltyDetector):
         return kind(max_prototypes=1).fit(X, y)
     return with_metric(kind, max_iter=0).fit(X, y) if kind in ESTIMATORS else None
@@ -77,6 +79,8 @@ def lines():
         "validate on a regressor": lpq.validate(regressor, X, y, cv=2, verbose=False),
         "explain on a regressor": lpq.explain(regressor, X),
         "explain on a detector": lpq.explain(fitted(lpq.NoveltyDetector, X, y), X),
+        "validate on a clusterer": lpq.validate(lpq.KMeans(2), X, cv=2, verbose=False),
+        "validate on a detector": lpq.validate(lpq.NoveltyDetector(), X, cv=2, verbose=False),
         "compare": comparison,
         "compare(...).difference": comparison.difference("a", "b"),
     }

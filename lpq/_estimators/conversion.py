@@ -34,9 +34,6 @@ from lpq._estimators.base import (
     other_attributes,
     with_fitted,
 )
-from lpq._model.calibration import CalibrationFit
-from lpq._model.deferred import Deferred
-from lpq._model.gaps import GapFit
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.neighbors import Voters
 from lpq._table.frames import column_names
@@ -170,8 +167,6 @@ class _Mover:
             return self._array(value)
         if isinstance(value, Estimator) or is_dissimilarity(value):
             return self.argument(value)
-        if isinstance(value, Deferred) and not isinstance(value.fit, GapFit | CalibrationFit):
-            return Deferred(self.state(value.fit))
         if is_dataclass(value) and not isinstance(value, type):
             names = [each.name for each in fields(value) if each.metadata != ON_HOST]
             found = replace(value, **{name: self.state(getattr(value, name)) for name in names})

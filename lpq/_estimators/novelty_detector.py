@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import OutlierMixin
 from sklearn.utils import check_random_state
 
-from lpq._arguments import check_share
+from lpq._arguments import check_share, warn
 from lpq._arrays import Array
 from lpq._estimators.arguments import Arguments
 from lpq._estimators.attributes import read_only_prototypes
@@ -30,7 +30,8 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
 
     A row's score is its distance to the nearest prototype, under a metric that weighs most what
     lies outside the directions in which genuine rows vary. The limit comes from held-out training
-    rows. At prediction it finds its columns by name, and ignores any others.
+    rows. A few faulty rows among those are left out. A level that training never saw is odd. At
+    prediction it finds its columns by name, and ignores any others.
 
     Parameters
     ----------
@@ -41,7 +42,7 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
     dissimilarity : str or object
         As for `GLVQ`. One that allows no matrix, such as a divergence, gets the rows unwhitened.
     max_prototypes : int
-        By default 32. There is at most one for three rows.
+        By default 32. There is at most one for two rows.
     random_state : int or RandomState
         Seeds the folds and the prototypes.
 
@@ -91,7 +92,8 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
             Rows of one group, such as the repeats of a specimen, are held out together. Without
             it, repeats make the limit too tight.
         """
-        plan, rate = front_door_space(Arguments(self)), _rate(self)
+        plan = replace(front_door_space(Arguments(self)), seeks_novelty=True)
+        rate = _rate(self)
         most = most_prototypes(self.max_prototypes) or MOST_PROTOTYPES
         seed = check_random_state(self.random_state).randint(2**31)
         X, _, groups = without_empty_rows(X, None, groups)
@@ -99,7 +101,10 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
         with self._draft(X) as draft:
             data = draft._read(plan, X, None, None, without_labels, groups)
             groups = None if groups is None else as_groups(groups, X, len(data.rows))
-            draft._keep(Fitted(replace(detector(plan, data, groups, most, seed), rate=rate)))
+            model = replace(detector(plan, data, groups, most, seed), rate=rate)
+            if caution := model.caution():
+                warn(caution)
+            draft._keep(Fitted(model))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -110,7 +115,7 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
         return self._apply("predict", X, novelty_of(self).predict)
 
     def score_samples(self, X: Any) -> Array:
-        """The negative of each row's distance to its nearest prototype. Lower is odder."""
+        """Minus each row's least distance to a prototype, over its reach. Lower is odder."""
         return self._scores("score_samples", X, 0.0)
 
     def decision_function(self, X: Any) -> Array:

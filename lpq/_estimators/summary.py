@@ -120,12 +120,13 @@ def _curves_and_cards(model: Any, title: str) -> list[str | Table]:
 
 def cluster_summary(model: Clusters, is_chosen: bool) -> Summary:
     """Each cluster's size, stability and traits, and then the clusters side by side."""
-    names, shown, hidden = _columns(model)
-    words, count = ProfileWords(model.profiles, model.space.encoding, names), len(model.classes)
+    _, shown, hidden = _columns(model)
+    words = ProfileWords(model.profiles, model.space.encoding, model.classes)
+    count = len(model.classes)
     if count == 1:
         why = "\nOn held-out rows, no clusters fitted clearly better than one cloud of rows."
         head = f"Clusterer with one cluster of {model.sizes[0]} rows{why * is_chosen}"
-        return Summary([head, PROFILE_LEGEND, words.table(np.arange(len(names))[:_COLUMNS])])
+        return Summary([head, PROFILE_LEGEND, words.table(words.leading_columns()[:_COLUMNS])])
     how = "chosen on held-out rows" if is_chosen else "as was asked"
     return Summary(
         [
@@ -140,14 +141,13 @@ def cluster_summary(model: Clusters, is_chosen: bool) -> Summary:
 
 def novelty_summary(model: Novelty) -> Summary:
     """Its prototypes are many, and none says much by itself."""
-    assert model.held_out is not None
-    rows = round(1 / model.held_out.rates[-1]) - 1
     head = (
         f"NoveltyDetector with {_counted(model.prototypes.shape[0])}\n"
         f"Its limit, {model.limit:.4g}, is for {100 * model.rate:g}% of false alarms, and comes "
-        f"from {rows} held-out rows"
+        f"from {model.cases} held-out rows"
     )
-    return Summary([head])
+    faulty = f"It did not learn from {model.faulty:.1%} of the rows, which lay far from the others."
+    return Summary([head, faulty * bool(model.faulty), model.caution()])
 
 
 def _counted(prototypes: int) -> str:

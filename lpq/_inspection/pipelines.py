@@ -44,7 +44,7 @@ _SCALERS = (
 
 _WHO_OFFERS = {
     "labels": "a classifier or a clusterer",
-    "probabilities": "a classifier",
+    "probabilities": "a classifier or a Clusterer",
     "effects": "a classifier or a regressor",
     "survival curves": "a Survival",
     "a goal": "a classifier, a clusterer or a Regressor",

@@ -1,7 +1,7 @@
 """The reject option: leaving a row unlabelled rather than guessing."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from lpq._estimators.base import labelled_of, table_for
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._model.calibration import LEVELS
 from lpq._model.labelled import LabelledPrototypes
+from lpq._model.novelty import Novelty
 from lpq._printing import Table
 from lpq._rows.blocks import blocks_of
 from lpq._table.extrapolation import are_wild, far_out, well_beyond_range
@@ -31,8 +32,7 @@ class Rejection:
     probability
         Of that label.
     remoteness
-        The row's distance to the mean of the nearest class, whitened as by `NoveltyDetector`, over
-        the limit that `coverage` sets.
+        The row's score under the detector, over the limit that `coverage` sets.
     row_ids
         The index of a pandas frame, or else the positions.
     ambiguous, far, accepted : boolean
@@ -57,7 +57,12 @@ class Rejection:
 
 
 def reject(
-    model: Any, X: Any, *, min_probability: float = 0.8, coverage: float | None = 0.99
+    model: Any,
+    X: Any,
+    *,
+    min_probability: float = 0.8,
+    coverage: float | None = 0.99,
+    detector: Any = None,
 ) -> Rejection:
     """Predict, and say which rows are ambiguous and which are unlike all training rows.
 
@@ -72,6 +77,9 @@ def reject(
         A row is far if it is odder than this share of held-out training rows, in any column,
         whatever the learned metric ignores. It is far too if a cell lies far outside the training
         range. None rejects none.
+    detector : fitted NoveltyDetector, optional
+        Judges what is far, at the rate that `coverage` sets. By default a small one does, which the
+        classifier got in training. Yours can know of groups, and of levels that are new.
 
     Returns
     -------
@@ -95,6 +103,9 @@ def reject(
         codes = model.codes()[to_host(model.from_distances(table, model.winners))]
         as_given = table_for(pipeline.final, pipeline.transform(X))
         measured, limit = _scores_and_limit(model, as_given, share)
+        if detector is not None:
+            judge = FittedPipeline.offering("a limit", detector, "detector")
+            measured, limit = _judged(cast(Novelty, judge.model), judge.table(X), share)
         is_extreme = _is_extreme(model, as_given.values)
     with np.errstate(divide="ignore", invalid="ignore"):
         remoteness = np.where(measured > 0, measured / limit, 0.0)
@@ -108,14 +119,19 @@ def _scores_and_limit(
     model: LabelledPrototypes, table: InputTable, share: float
 ) -> tuple[NDArray[Any], float]:
     """As `NoveltyDetector` would have them, or else by the model's own distances."""
-    if model.novelty is not None and (novelty := model.novelty.fit) is not None:
+    if (novelty := model.novelty) is not None:
         encoding = novelty.space.encoding
         table = InputTable(encoding.features_from(model.space.encoding, table.values), None)
-        scores = novelty.from_distances(table, novelty.scores)
-        return to_host(scores), replace(novelty, rate=1 - share).limit
+        return _judged(novelty, table, share)
     assert model.calibration is not None
     limit = np.interp(share, LEVELS, model.calibration.fit.quantiles)
     return to_host(model.from_distances(table, model.remoteness)), float(limit)
+
+
+def _judged(novelty: Novelty, table: InputTable, share: float) -> tuple[NDArray[Any], float]:
+    """The rows' scores, and the limit that covers that share of genuine rows."""
+    scores = novelty.from_distances(table, novelty.scores)
+    return to_host(scores), replace(novelty, rate=1 - share).limit
 
 
 def _is_extreme(model: LabelledPrototypes, X: Array) -> NDArray[Any]:

@@ -45,7 +45,7 @@ class LabelledPrototypes(Supervised):
     calibration: Calibration | None = None  # None only while it is being trained
     gap_calibration: Deferred[GapFit] | None = None  # the same
     # What `reject` calls far. Without it, that goes by the model's own distances.
-    novelty: Deferred[Novelty | None] | None = None
+    novelty: Novelty | None = None
     sigma: float | None = None  # the width of RSLVQ's Gaussians
     lead_unit: float | None = None  # a usual d⁻ − d⁺; see `scores`
     gives_posteriors: bool = False  # whether its probabilities are those of RSLVQ's Gaussians

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+FEW_CASES = 10
+"""With fewer, the tail of the scores cannot be told."""
+
 _KEPT = 1024  # scores
 _TAIL, _LEAST_TAIL = 0.2, 3  # the share and the number of scores that show how the tail falls
 _RAREST = 1e-4

@@ -1,15 +1,16 @@
 """The model of `NoveltyDetector`, which also tells `reject` what is far."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one
+from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.attribution import parts_by_feature
 from lpq._metrics.metrics import Metric
 from lpq._metrics.whitening import Whitening
-from lpq._model.limits import HeldOutScores
+from lpq._model.limits import FEW_CASES, HeldOutScores
 from lpq._model.prototypes import Distances, Prototypes
 from lpq._model.verdicts import NoveltyVerdicts, Verdicts
 from lpq._printing import Table
@@ -18,17 +19,20 @@ from lpq._table.matrices import InputTable
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Novelty(Prototypes):
-    """A row's score is its distance to the nearest prototype. As a rule the metric whitens."""
+    """A row's score is its least distance to a prototype, over that one's reach."""
 
     gap_shares: Array  # of a genuine row's distance, that is lost without each encoded column
+    reaches: Array  # by which the distance to each prototype is divided
     held_out: HeldOutScores | None = field(default=None, metadata=ON_HOST)  # None in training
     rate: float = 0.05  # of false alarms
+    faulty: float = 0.0  # the share of the training rows that it did not learn from
 
     @property
     def limit(self) -> float:
         """The largest score of a genuine row."""
         assert self.held_out is not None
-        return self.held_out.limit(self.rate)
+        is_short = self.cases < FEW_CASES
+        return self.held_out.limit(max(self.rate, is_short * self.held_out.rates[-1]))
 
     @property
     def learned_matrix(self) -> bool:
@@ -42,6 +46,27 @@ class Novelty(Prototypes):
     @property
     def verdicts(self) -> Verdicts:
         return NoveltyVerdicts()
+
+    @property
+    def cases(self) -> int:
+        """How many held-out rows set the limit."""
+        assert self.held_out is not None
+        return round(1 / self.held_out.rates[-1]) - 1
+
+    def caution(self) -> str:
+        """Which way it errs, if it had too few rows to keep its rate."""
+        needed, own = math.ceil(1 / self.rate) - 1, f"With {self.cases} different rows"
+        if self.cases >= needed:
+            return ""
+        if self.cases < FEW_CASES:
+            return (
+                f"{own} the limit is the oddest one's score, so it errs toward false alarms: "
+                f"about one in {self.cases + 1}, not {100 * self.rate:g}%. Give it {needed}."
+            )
+        return (
+            f"{own} the limit for {100 * self.rate:g}% of false alarms is a guess beyond the "
+            f"oddest of them, so it errs toward passing odd rows. Give it {needed}."
+        )
 
     def gap_weights(self) -> Array:
         return self.gap_shares
@@ -58,9 +83,15 @@ class Novelty(Prototypes):
         nearest = xp.argmin(xp.sum(centres**2, axis=1) - 2 * rows @ centres.T, axis=1)
         return metric.completed(block, xp.take(W, nearest, axis=0))
 
+    def ranking(self, D: Distances) -> Array:
+        return D.for_ranking / self.reaches
+
+    def winners(self, D: Distances) -> Array:
+        return array_namespace(D.values).argmin(self.ranking(D), axis=1)
+
     def scores(self, D: Distances) -> Array:
         """That of an incomplete row is scaled up by what its gaps would have added."""
-        least = array_namespace(D.values).min(D.for_ranking, axis=1)
+        least = array_namespace(D.values).min(self.ranking(D), axis=1)
         if D.known is None:
             return least
         surrogate = ranking(self.space.dissimilarity)[0]
@@ -81,7 +112,7 @@ class Novelty(Prototypes):
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
         """A column's share in the score is that of its own coordinate, after whitening."""
         xp, metric = array_namespace(block), self.space.metric
-        pair = metric.project(block), metric.project(xp.take(self.scaled, D.nearest, axis=0))
+        pair = metric.project(block), metric.project(xp.take(self.scaled, self.winners(D), axis=0))
         parts = parts_by_feature(self.space.dissimilarity, Metric(), *pair)
         parts = self.space.encoding.by_column(parts)
         shares = parts / nonzero_or_one(xp.sum(parts, axis=1, keepdims=True))
@@ -92,9 +123,10 @@ class Novelty(Prototypes):
             "near": self.near(block, D),
             "odd": self.is_genuine(D) < 0,
             "remoteness": remoteness,
-            "winner": D.nearest,
+            "winner": self.winners(D),
             "shares": shares,
         }
 
     def tables(self) -> dict[str, Table]:
-        return super().tables() | {"limit": Table(limit=np.array([self.limit]))}
+        reaches = Table(prototype=self.codes(), reach=to_host(self.reaches))
+        return super().tables() | {"reaches": reaches, "limit": Table(limit=np.array([self.limit]))}

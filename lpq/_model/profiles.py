@@ -31,59 +31,61 @@ class Profiles(NamedTuple):
     contrasts: NDArray[Any]  # P(a row of the cluster lies above another's) − P(below): Cliff's δ
 
     @staticmethod
-    def of(cells: NDArray[Any], members: NDArray[Any], encoding: Encoding) -> "Profiles":
-        """From `Encoding.cells`, and each row's weight in each cluster."""
+    def of(cells: NDArray[Any], labels: NDArray[Any], count: int, encoding: Encoding) -> "Profiles":
+        """From `Encoding.cells`, and the number of each row's cluster."""
         lines = []
         for j in np.flatnonzero(encoding.is_read & ~np.isnan(cells).all(axis=0)).tolist():
             is_known = ~np.isnan(cells[:, j])
-            own, weights = cells[is_known, j], members[is_known]
+            own, members = cells[is_known, j], labels[is_known, None] == np.arange(count)
             if not encoding.column(j).levels:
-                lines.append((j, -1, *_quartiles(own, weights), _contrasts(own, weights)))
+                lines.append((j, -1, *_quartiles(own, members), _contrasts(own, members)))
                 continue
-            ranks, totals = own.round().astype(int), weights.sum(axis=0)
-            for level in _levels_to_show(ranks, weights):
-                shares = (ranks == level) @ weights / np.where(totals > 0, totals, np.nan)
-                blank = np.nan * shares
-                lines.append((j, level, shares, blank, blank, _contrasts(ranks == level, weights)))
+            ranks = own.round().astype(int)
+            counts = np.zeros((ranks.max() + 1, count))
+            np.add.at(counts, (ranks, labels[is_known]), 1)
+            shares = counts / np.where(members.any(axis=0), counts.sum(axis=0), np.nan)
+            blank = np.full(count, np.nan)
+            for level in _levels_to_show(shares):
+                contrasts = _contrasts(ranks == level, members)
+                lines.append((j, level, shares[level], blank, blank, contrasts))
         return Profiles(*map(np.array, zip(*lines, strict=True)))
 
 
 def _quartiles(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
     """The medians, the lower and the upper quartiles."""
-    found = np.full((3, members.shape[1]), np.nan)
-    for k, weights in enumerate(members.T):
-        if weights.any():
-            own = np.repeat(cells, (weights / weights[weights > 0].min()).round().astype(int))
-            found[:, k] = np.quantile(own, [0.5, 0.25, 0.75])
-    return found
+    each = (cells[own] if own.any() else [np.nan] for own in members.T)
+    return np.column_stack([np.quantile(own, [0.5, 0.25, 0.75]) for own in each])
 
 
 def _contrasts(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
-    is_member, count = members > 0, len(cells)
-    sizes = is_member.sum(axis=0)
-    return (2 * rankdata(cells) - count - 1) @ is_member / nonzero_or_one(sizes * (count - sizes))
+    sizes, count = members.sum(axis=0), len(cells)
+    return (2 * rankdata(cells) - count - 1) @ members / nonzero_or_one(sizes * (count - sizes))
 
 
-def _levels_to_show(ranks: NDArray[Any], members: NDArray[Any]) -> list[int]:
+def _levels_to_show(shares: NDArray[Any]) -> list[int]:
     """Those with the largest share in some cluster, in their order."""
-    counts = np.zeros((ranks.max() + 1, members.shape[1]))
-    np.add.at(counts, ranks, members)
-    largest = np.max(counts / nonzero_or_one(counts.sum(axis=0)), axis=1)
-    shown = np.argsort(-largest, stable=True)[: max(_LEVELS, members.shape[1])]
+    largest = np.nanmax(shares, axis=1)
+    shown = np.argsort(-largest, stable=True)[: max(_LEVELS, shares.shape[1])]
     return sorted(shown[largest[shown] > 0].tolist())
 
 
 class ProfileWords:
     """Profiles in the names, levels and units of their table."""
 
-    def __init__(self, profiles: Profiles, encoding: Encoding, names: Any) -> None:
-        self.profiles, self.encoding, self.names = profiles, encoding, names
+    def __init__(self, profiles: Profiles, encoding: Encoding, clusters: NDArray[Any]) -> None:
+        self.profiles, self.encoding, self.clusters = profiles, encoding, clusters
+        self.names = encoding.names or [f"x{j}" for j in range(encoding.width)]
+
+    def leading_columns(self) -> NDArray[Any]:
+        """The positions of the columns, by their largest contrast."""
+        order = np.argsort(-np.abs(self.profiles.contrasts).max(axis=1), stable=True)
+        return np.array(list(dict.fromkeys(self.profiles.columns[order].tolist())))
 
     def overview(self, sizes: NDArray[Any], stability: NDArray[Any]) -> Table:
         """A line for each cluster."""
         return Table(
             {
-                "cluster": np.arange(len(sizes)),
+                "cluster": self.clusters,
                 "rows": as_objects(f"{size} ({size / sizes.sum():.0%})" for size in sizes),
                 "stability": as_objects(f"{s:.2f}, {stability_in_words(s)}" for s in stability),
                 "set apart by": as_objects(map(self._traits, range(len(sizes)))),
@@ -98,8 +100,8 @@ class ProfileWords:
         if relevances is not None:
             is_first = np.diff(own.columns[lines], prepend=-1) != 0
             table["relevance"] = np.where(is_first, relevances[own.columns[lines]], np.nan)
-        for k in range(own.values.shape[1]):
-            table[f"cluster {k}"] = as_objects(self._text(line, k) for line in lines)
+        for k, name in enumerate(self.clusters.tolist()):
+            table[f"cluster {name}"] = as_objects(self._text(line, k) for line in lines)
         return table
 
     def numbers(self) -> Table:
@@ -107,7 +109,7 @@ class ProfileWords:
         own, count = self.profiles, self.profiles.values.shape[1]
         is_level = (own.levels >= 0)[:, None]
         return Table(
-            cluster=np.tile(np.arange(count), len(own.columns)),
+            cluster=np.tile(self.clusters, len(own.columns)),
             feature=as_objects(self.names)[own.columns].repeat(count),
             level=as_objects(map(self._level, range(len(own.columns)))).repeat(count),
             share=np.where(is_level, own.values, np.nan).ravel(),

@@ -10,6 +10,7 @@ from lpq._estimators.base import Estimator, fitted_of, is_fitted
 from lpq._estimators.relational import RelationalLVQ
 from lpq._metrics.routes import ArrayRoute
 from lpq._model.additive import Additive
+from lpq._model.clusters import Clusters
 from lpq._model.hazards import SparseHazards
 from lpq._model.items import Items
 from lpq._model.labelled import LabelledPrototypes
@@ -89,7 +90,7 @@ def check_coherent(estimator: Estimator) -> None:
         _require("the classes", model.classes.shape == (classes,))
         _require("the labels", np.array_equal(model.labels, model.host_labels()))
         _require("sigma", not hasattr(estimator, "sigma") or (model.sigma or 0) > 0)
-        if model.novelty is not None and (novelty := model.novelty.fit) is not None:
+        if (novelty := model.novelty) is not None:
             _check_novelty(novelty, novelty.space.n_features)
         _check_floats("the calibration", model.baseline(), 1 if classes == 2 else classes)
         for has_gaps in False, True:
@@ -164,12 +165,17 @@ def _check_mixture(model: Mixture, estimator: Estimator) -> None:
         _check_floats("the terms of gaps", model.gap_terms, count, width)
     if model.prices is not None:
         _check_floats("the prices", model.prices, *[len(model.classes)] * 2)
+    if isinstance(model, Clusters):
+        _check_floats("the stability", model.stability, count)
+        _require("the sizes", model.sizes.shape == (count,) and model.assignments.ndim == 1)
     _require("the choice", str(estimator) and isinstance(estimator.trials_, dict))
 
 
 def _check_novelty(model: Novelty, width: int) -> None:
     _check_floats("the prototypes", model.prototypes, len(model.prototypes), width)
     _check_floats("the shares of gaps", model.gap_shares, width)
+    _check_floats("the reaches", model.reaches, len(model.prototypes))
+    _require("the reaches", (model.reaches > 0).all())
     table = InputTable(model.prototypes[:1], None)
     _check_floats("the metric", model.from_distances(table, model.scores), 1)
     _check_held_out(model.held_out)

@@ -86,7 +86,6 @@ def _built(kind: str, fields: dict[str, Any], arrays: Arrays) -> Any:
     holders: dict[str, Any] = {
         "calibration": Calibration,
         "gap_calibration": Deferred,
-        "novelty": Deferred,
     }
     return holders[kind](part) if kind in holders else part
 

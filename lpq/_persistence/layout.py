@@ -57,7 +57,7 @@ from lpq._training.coordinates import Mixed, Positive, Real
 from lpq._training.solvers.stochastic import SGD, Adam, StochasticState
 from lpq._training.state import TrainingState
 
-FORMAT, VERSION = "lpq", 5
+FORMAT, VERSION = "lpq", 6
 
 ESTIMATORS: dict[str, type] = {
     kind.__name__: kind
@@ -92,7 +92,9 @@ def _part(kind: type, *same: str, **renamed: str) -> Part:
 
 PARTS = {
     "encoding": _part(Encoding, "names", "width", "special", "keeps_ranks"),
-    "column": _part(Column, "kind", "levels", "blank", "codes", "has_zone", "is_day_first"),
+    "column": _part(
+        Column, "kind", "levels", "blank", "codes", "has_zone", "is_day_first", "unseen"
+    ),
     "moments": _part(Moments, "mean", "deviation", "kurtosis", "weight", "low", "high"),
     "census": _part(
         Census,
@@ -118,7 +120,6 @@ PARTS = {
     "profiles": _part(Profiles, "columns", "levels", "values", "lows", "highs", "contrasts"),
     "noise": _part(Noise, "sizes", "below", "above", "doubts", "unit", "usual"),
     "held_out_scores": _part(HeldOutScores, "scores", "rates"),
-    "novelty": _part(Novelty, "space", "prototypes", "grid", "gap_shares", "held_out", "rate"),
     "local_metrics": _part(Local, "theta", "kind", "sizes"),
     "real_coordinates": _part(Real, "unit"),
     "positive_coordinates": _part(Positive, "floor", "unit"),
@@ -153,7 +154,10 @@ SPACE = _part(
 )
 PARTS["space"] = SPACE  # of a "novelty"
 PROTOTYPES = _part(Prototypes, "prototypes", "grid")
-NOVELTY = _part(Novelty, "prototypes", "grid", "gap_shares", "held_out", "rate")
+NOVELTY = _part(
+    Novelty, "prototypes", "grid", "gap_shares", "reaches", "held_out", "rate", "faulty"
+)
+PARTS["novelty"] = _part(Novelty, "space", *NOVELTY.fields)  # of a classifier
 QUANTITIES = _part(Quantities, "prototypes", "grid", "values", "shares", "importances")
 LABELLED_PROTOTYPES = _part(
     LabelledPrototypes,

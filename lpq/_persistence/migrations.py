@@ -169,6 +169,15 @@ def _estimated_census(encoding: Encoding, moments: Moments) -> dict[str, Any]:
     }
 
 
+def _from_version_5(document: Any, arrays: Arrays) -> Any:
+    """Version 6 gives each prototype of a detector a reach."""
+    states = [each["state"] for each in _nodes(document, "estimator")]
+    for state in [*states, *_nodes(document, "novelty")]:
+        if "gap_shares" in state:
+            state["reaches"] = np.ones_like(decoded(state["prototypes"], arrays)[:, 0])
+    return document
+
+
 def _nodes(node: Any, kind: str) -> Iterator[dict[str, Any]]:
     """All of that type in a document, the inner ones first: an estimator may hold another."""
     if isinstance(node, dict | list):
@@ -183,5 +192,6 @@ MIGRATIONS: dict[int, Callable[[Any, Arrays], Any]] = {
     2: lambda document, arrays: document,  # version 3 only adds to it
     3: _from_version_3,
     4: _from_version_4,
+    5: _from_version_5,
 }
 """By the version that each one starts from."""

@@ -13,8 +13,8 @@ from lpq._arguments import check_installed, check_share, warn
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.cohort import Protocol
 from lpq._inspection.validation.folds import LabelledTable
-from lpq._inspection.validation.outcomes import outcome_for
-from lpq._inspection.validation.results import Validation
+from lpq._inspection.validation.outcomes import check_given, estimator_type, outcome_for
+from lpq._inspection.validation.unlabelled import validator_for
 from lpq._inspection.validation.validate import validate
 from lpq._persistence.archive import deliver
 
@@ -22,13 +22,13 @@ from lpq._persistence.archive import deliver
 def report(
     model: Any,
     X: Any,
-    y: Any,
-    path: str | os.PathLike[str],
+    y: Any = None,
+    path: str | os.PathLike[str] | None = None,
     *,
     title: str | None = None,
     threshold: float | None = None,
     **options: Any,
-) -> Validation:
+) -> Any:
     """Validate a model, and write one HTML file on it for a reader who has no Python.
 
     It opens with how good the model is beside a baseline, its effects and its prototypes. Then come
@@ -39,11 +39,12 @@ def report(
     Parameters
     ----------
     model : estimator
-        An lpq classifier, `Regressor` or `Survival`, or a Pipeline or a search that ends in one.
+        An lpq model with prototypes, or a Pipeline or a search that ends in one.
         If it is not fitted, a clone is fitted on all rows and shown.
     X, y
         The rows to validate on. A fitted model that never saw them is tested as it is, as in
-        `validate`, and the report tells how they differ from its training rows.
+        `validate`, and the report tells how they differ from its training rows. A clusterer or a
+        detector needs no y: ``report(model, X, "page.html")``.
     path : str or path
     title : str, optional
     threshold : float, optional
@@ -53,8 +54,8 @@ def report(
 
     Returns
     -------
-    Validation
-        The one that the report shows.
+    object
+        The result of `validate` that the report shows.
 
     Examples
     --------
@@ -68,10 +69,13 @@ def report(
     check_installed("report", "report", "jinja2", "matplotlib")
     from jinja2 import Environment, StrictUndefined
 
+    from lpq._report import unlabelled
     from lpq._report.sections import sections_of
     from lpq._report.study import Study
 
-    kind = outcome_for(model, "model")
+    has_outcome = validator_for(model) is None
+    if path is None and isinstance(y, str | os.PathLike):
+        y, path = None, y
     if not isinstance(path, str | os.PathLike) or Path(path).is_dir():
         raise TypeError(f"path must name a file, such as 'report.html', got {path!r}.")
     if not Path(path).resolve().parent.is_dir():
@@ -80,24 +84,35 @@ def report(
         if not is_classifier(model):
             raise ValueError("threshold is for classifiers. Leave it out.")
         check_share("threshold", threshold)
-    cv, weights = options.get("cv"), options.get("sample_weight")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
-        known = None if protocol.refits else model
-        data = LabelledTable.of(X, y, options.get("groups"), weights, kind, known)
-        data, shown = data.asked_of(model, options.get("time")).with_cases(cv), model
-        if protocol.refits and protocol.origin in ("unfitted", "new"):
-            shown = data.fitted(clone(model), data.X, data.every_row)
+        shown, data = (_shown if has_outcome else unlabelled.shown)(model, X, y, options)
         # So that other columns than those of training show at once.
         FittedPipeline.with_prototypes(shown, "report").table(data.X)
-        result = validate(model, X, y, **options)
+        result = validate(shown if estimator_type(model) == "clusterer" else model, X, y, **options)
     notes = {str(each.message): each.category for each in caught}
     for message, category in notes.items():
         warn(message, category)
     study = Study(shown, shown is not model, data, result, threshold, list(notes))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # those have been given
+        own_title, sections = (
+            (study.title(y), sections_of(study)) if has_outcome else unlabelled.page_of(study)
+        )
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    page = template.render(title=title or study.title(y), sections=sections_of(study))
+    page = template.render(title=title or own_title, sections=sections)
     deliver(io.BytesIO(page.encode("utf-8", "replace")), path)
     return result
+
+
+def _shown(model: Any, X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, LabelledTable]:
+    """The fitted model of an outcome that the report is to show, and its rows."""
+    kind, cv = outcome_for(model, "model"), options.get("cv")
+    check_given(y)
+    protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
+    known = None if protocol.refits else model
+    data = LabelledTable.of(X, y, options.get("groups"), options.get("sample_weight"), kind, known)
+    data = data.asked_of(model, options.get("time")).with_cases(cv)
+    if protocol.refits and protocol.origin in ("unfitted", "new"):
+        return data.fitted(clone(model), data.X, data.every_row), data
+    return model, data

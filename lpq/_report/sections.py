@@ -36,10 +36,10 @@ def sections_of(study: Study) -> dict[str, list[Block]]:
         "Validation": validation,
         "How these rows differ": _shift(study),
         "Findings": _findings(study),
-        "Data": [_size(study), Grid.of(study.data.outcome.overview()), *_columns(study)],
+        "Data": [size_of(study), Grid.of(study.data.outcome.overview()), *columns_of(study)],
         "Worst mistakes": _mistakes(study),
         "What the model does not tell": [Points([*_cautions(study), *study.data.outcome.CAUTIONS])],
-        "Versions": _versions(study),
+        "Versions": versions_of(study),
     }
     return {heading: blocks for heading, blocks in sections.items() if blocks}
 
@@ -153,7 +153,7 @@ def _leading(study: Study) -> list[str]:
     return [f"Run after run, the models leaned most on {bands}{', '.join(steady)}."]
 
 
-def _size(study: Study) -> str:
+def size_of(study: Study) -> str:
     data, gaps = study.data, study.cells[1]
     text = f"There are {len(gaps)} rows"
     text += "" if data.groups is None else f" in {data.groups.max() + 1} groups"
@@ -164,12 +164,12 @@ def _size(study: Study) -> str:
     return f"{text}. No cell is missing."
 
 
-def _columns(study: Study) -> list[Block]:
+def columns_of(study: Study) -> list[Block]:
     (values, gaps), shown, blocks = study.cells, study.shown, list[Block]()
     if not study.is_spectrum:
         table = Table(column=study.names(shown), missing=gaps[:, shown].sum(axis=0))
         table["values"] = as_objects(_range(values[~gaps[:, j], j].tolist()) for j in shown)
-        some = [f"These {len(shown)} columns count most."] * (len(shown) < gaps.shape[1])
+        some = [f"These are {len(shown)} of the columns."] * (len(shown) < gaps.shape[1])
         blocks += [*some, Grid.of(table)]
     if study.warnings:
         blocks += ["Reading and training gave these warnings:", Points(study.warnings[:_WARNINGS])]
@@ -257,7 +257,7 @@ def _cautions(study: Study) -> list[str]:
     return cautions
 
 
-def _versions(study: Study) -> list[Block]:
+def versions_of(study: Study) -> list[Block]:
     versions = {"lpq": __version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("numpy", "scipy", "scikit-learn")}
     table = Table(program=as_objects(versions), version=as_objects(versions.values()))

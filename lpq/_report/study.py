@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lpq._arrays import on_its_device, to_host
 from lpq._forks import cached_property
 from lpq._inspection.explanation.cases import values_and_gaps
-from lpq._inspection.explanation.description import Description, describe
+from lpq._inspection.explanation.description import Description, describe, details_of
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.findings import FoldEffects, held_out_of
 from lpq._inspection.validation.folds import LabelledTable
@@ -27,7 +27,7 @@ class Study:
     model: Any
     is_fresh: bool  # whether it was fitted for the report
     data: LabelledTable
-    result: Validation
+    result: Any  # of `validate`
     threshold: float | None
     warnings: list[str]
 
@@ -41,7 +41,9 @@ class Study:
 
     @cached_property
     def is_spectrum(self) -> bool:
-        return FoldEffects(self.result).is_spectrum
+        if isinstance(self.result, Validation):
+            return FoldEffects(self.result).is_spectrum
+        return details_of(self.description).is_spectrum
 
     @cached_property
     def cells(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -54,8 +56,9 @@ class Study:
     @cached_property
     def shown(self) -> NDArray[Any]:
         """The positions there of the most important columns, in that order."""
-        assert self.description.importances is not None
-        return np.argsort(-self.description.importances, stable=True)[:_SHOWN]
+        if (importances := self.description.importances) is None:
+            return np.arange(len(self.description.feature_names))[:_SHOWN]
+        return np.argsort(-importances, stable=True)[:_SHOWN]
 
     @property
     def held_out(self) -> HeldOut:

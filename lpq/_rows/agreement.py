@@ -14,11 +14,20 @@ def recovery(labels: NDArray[Any], others: NDArray[Any], count: int) -> NDArray[
 
     That is the rows that both have, over those that either has (Hennig's clusterwise stability).
     """
-    others = np.unique(others, return_inverse=True)[1]
-    both = np.zeros((count, others.max() + 1))
+    return _overlaps(labels, others, count)[1].max(axis=1)
+
+
+def counterparts(labels: NDArray[Any], others: NDArray[Any], count: int) -> NDArray[Any]:
+    """For each of so many clusters, the label of the most alike of the others."""
+    names, overlaps = _overlaps(labels, others, count)
+    return names[overlaps.argmax(axis=1)]
+
+
+def _overlaps(labels: NDArray[Any], others: NDArray[Any], count: int) -> tuple[NDArray[Any], ...]:
+    names, others = np.unique(others, return_inverse=True)
+    both = np.zeros((count, len(names)))
     np.add.at(both, (labels, others), 1)
-    either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-    return np.max(both / either, axis=1)
+    return names, both / (both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both)
 
 
 def stability_in_words(stability: float) -> str:

@@ -28,7 +28,7 @@ from lpq._training.additive.digest import keeping_class_shares
 from lpq._training.additive.regions import regions_of
 from lpq._training.additive.stages import Recipe
 from lpq._training.additive.term import term_of
-from lpq._training.calibrating import with_deferred_parts
+from lpq._training.calibrating import with_detector, with_gap_calibration
 from lpq._training.classification import scored_sample, warn_of_unseen_cells
 from lpq._training.data import TrainingData
 from lpq._training.plan import Plan
@@ -216,4 +216,4 @@ def _completed(model: Mixture, data: TrainingData) -> Mixture:
         class_shares=floats_like(sizes / np.bincount(codes, sizes)[codes], X),
         typical=TypicalCases.of(cells, members.astype(float), space.encoding),
     )
-    return with_deferred_parts(model, data.sample, scored)
+    return with_detector(with_gap_calibration(model, data.sample, scored), data.sample)

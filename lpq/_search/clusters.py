@@ -7,23 +7,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._arguments import warn
-from lpq._arrays import floats_like, indices_like, to_host
+from lpq._arrays import floats_like, indices_like, take_rows, to_host
 from lpq._model.additive import Additive
-from lpq._model.calibration import Calibration, CalibrationFit
+from lpq._model.calibration import LEVELS, Calibration, CalibrationFit
 from lpq._model.clusters import Clusters
 from lpq._model.deferred import Deferred
 from lpq._model.gaps import GapFit
+from lpq._model.likelihoods import Classes
 from lpq._model.profiles import Profiles
 from lpq._model.typical import TypicalCases
 from lpq._printing import Table
 from lpq._rows.agreement import recovery
-from lpq._rows.source import Block
+from lpq._rows.blocks import sample_positions
+from lpq._rows.source import ArrayRows, Block
 from lpq._search.cluster_counts import ClusterBench, CountCandidate, chosen_count, log_loss
+from lpq._search.functions import outputs_for
 from lpq._search.plan import SearchPlan
 from lpq._table.extrapolation import within_range
 from lpq._training.additive.digest import Digest, whole_effects
 from lpq._training.additive.regions import regions_of
 from lpq._training.additive.term import term_of
+from lpq._training.calibrating import with_detector
 from lpq._training.data import TrainingData
 from lpq._training.latent.expectation import LatentClasses
 from lpq._training.latent.growth import likeliest
@@ -31,6 +35,7 @@ from lpq._training.latent.lines import FEW_VALUES, value_counts
 from lpq._training.sample import halved_sample
 
 _LEAST_WON = 0.65
+_DESCRIBED_CELLS = 2**22
 
 
 def search(
@@ -62,7 +67,8 @@ def search(
     model = _by_size(bench.whole.with_sharp_borders(model) if _has_vague_cluster(model) else model)
     labels, count = model.memberships.argmax(axis=1), len(model.log_shares)
     found = [recovery(labels, own.labels[half], count) for half, own in enumerate(by_half)]
-    return _clusters(model, np.mean(found, axis=0) if count > 1 else np.ones(1), bench), trials
+    stability = np.mean(found, axis=0) if count > 1 else np.ones(1)
+    return _clusters(model, stability, bench, data), trials
 
 
 def _has_vague_cluster(model: LatentClasses) -> bool:
@@ -100,15 +106,19 @@ def _as_log_odds(function: Additive) -> Additive:
     )
 
 
-def _clusters(latent: LatentClasses, stability: NDArray[Any], bench: ClusterBench) -> Clusters:
-    space, weights = bench.sample.data.space, to_host(bench.sample.rows.weights).astype(float)
-    labels, count = latent.memberships.argmax(axis=1), len(latent.log_shares)
+def _clusters(
+    latent: LatentClasses, stability: NDArray[Any], bench: ClusterBench, data: TrainingData
+) -> Clusters:
+    """Its sizes and medians are those of all rows, or in a very large table of many."""
+    space, count = data.space, len(latent.log_shares)
     function = _as_log_odds(bench.columns.function(latent, bench.whole.lines.knots, bench.X))
-    rows = Block(bench.X, labels, weights)
-    cells = to_host(space.scaling.undo(bench.sample.rows.X)).astype(float)
-    members = np.eye(count)[labels] * weights[:, None]
-    typical = TypicalCases.of(cells, members, space.encoding)
-    return Clusters(
+    rows = Block(bench.X, latent.memberships.argmax(axis=1), np.ones(len(bench.X)))
+    some = sample_positions(len(data.rows), max(_DESCRIBED_CELLS // space.n_features, len(rows.X)))
+    cells = to_host(space.without_wild_cells(take_rows(data.table.values, some))).astype(float)
+    scaled = to_host(space.scaling(floats_like(cells, space.like))).astype(float)
+    labels = Classes(count).scores(outputs_for(function, scaled)).argmax(axis=1)
+    typical = TypicalCases.of(cells, np.eye(count)[labels], space.encoding)
+    model = Clusters(
         space=space,
         prototypes=within_range(space.moments, floats_like(typical.cells, space.like)),
         function=function.with_arrays(lambda array: floats_like(array, space.like)),
@@ -120,11 +130,13 @@ def _clusters(latent: LatentClasses, stability: NDArray[Any], bench: ClusterBenc
         classes=np.arange(count),
         labels=indices_like(np.arange(count), space.like),
         counts=[1] * count,
-        calibration=Calibration(CalibrationFit.plain(count)),
+        calibration=Calibration(CalibrationFit.plain(count)._replace(quantiles=1 + 0 * LEVELS)),
         gap_calibration=Deferred(GapFit.default(count)._replace(shares=typical.shares)),
         class_shares=floats_like(np.ones(count), space.like),
         typical=typical,
-        profiles=Profiles.of(cells, members, space.encoding),
-        sizes=np.bincount(labels),
+        profiles=Profiles.of(cells, labels, count, space.encoding),
+        sizes=np.bincount(labels, minlength=count),
         stability=stability,
     )
+    members = bench.sample.rows._replace(labels=indices_like(rows.labels, space.like))
+    return with_detector(model, ArrayRows(members, has_gaps=members.has_gaps()))

@@ -48,6 +48,12 @@ class Distinct(NamedTuple):
         return np.append(np.asarray(numbers, float), missing)[self.places]
 
 
+def is_filled(column: pd.Series) -> NDArray[Any]:
+    """For each cell, whether it is neither missing nor blank."""
+    distinct = Distinct.of(column, column.name)
+    return distinct.by_row(distinct.texts() != "", 0) > 0
+
+
 @dataclass(frozen=True)
 class Column:
     """How it is read. A level's number is its rank, and a time's number its nanoseconds."""
@@ -58,6 +64,7 @@ class Column:
     codes: tuple[float, ...] = ()  # numbers that stand for a missing cell
     has_zone: bool | None = None  # of times; None takes both
     is_day_first: bool | None = None  # of dates as text, if training showed it
+    unseen: float | None = None  # the number of a cell unlike all of training, unless it is missing
 
     @property
     def is_valid(self) -> bool:
@@ -73,7 +80,7 @@ class Column:
     def numbers(self, column: pd.Series, name: Any, warns: bool = True) -> NDArray[Any]:
         """One for each cell, with NaN for a missing one or an unknown level."""
         if self.kind in ("empty", "left out"):
-            return np.where(column.isna(), np.nan, 0.0)
+            return np.where(is_filled(column) if self.unseen else column.notna(), 0.0, np.nan)
         is_its_kind = (column.dtype.kind == "m") == (self.kind in ("duration", "time of day"))
         if self.tick and is_its_kind and (times := typed_times(column)) is not None:
             return self._checked(times, name)
@@ -109,7 +116,8 @@ class Column:
         """That of a cell's level, or NaN."""
         if not text_of(cell):
             return math.nan if self.blank is None else self.blank
-        return self._spellings.place(cell, f"Column {name!r} of X")
+        place = self._spellings.place(cell, f"Column {name!r} of X")
+        return place if place == place else self.unseen or math.nan
 
     @cached_property
     def _spellings(self) -> Spellings:

@@ -38,6 +38,9 @@ from lpq._table.frames import (
 from lpq._table.matrices import InputTable, as_matrix, as_table, refuse_dask, refuse_empty_rows
 from lpq._table.partitions import Partitions
 
+FAR = 10.0
+"""How far beyond the last rank a detector puts what training never saw."""
+
 _NUMBER = Column()
 _MOST_RECODED = 50  # levels
 _CELLS_AT_ONCE = 2**22  # that are copied out of a frame
@@ -154,12 +157,17 @@ class Encoding:
         if self.has_blanks:
             cells = xp.where(xp.isnan(cells), floats_like(self._blanks, cells), cells)
         cells = self._where_read(cells, 1.0)  # models ignore a constant
+        if (is_empty := self.is_watched & self.has_kind("empty")[self._starts]).any():
+            cells = xp.where(truths_like(is_empty, cells) & ~xp.isnan(cells), FAR, cells)
         if self.n_features == self.width:
             return cells
         repeated = self.by_feature(cells)
         ranks = floats_like(self._ranks, cells)
         is_level = xp.astype(repeated == ranks, cells.dtype)
-        return xp.where(xp.isnan(ranks) | xp.isnan(repeated), repeated, is_level)
+        is_kept = xp.isnan(ranks) | xp.isnan(repeated)
+        if self.is_watched.any():  # an unseen level keeps its number, which is far from 0 and 1
+            is_kept = is_kept | (repeated >= floats_like(self.by_feature(self.level_counts), cells))
+        return xp.where(is_kept, repeated, is_level)
 
     def room_before_codes(self, rows: NDArray[Any]) -> NDArray[Any]:
         """How far each feature can move before it is a code."""
@@ -331,6 +339,11 @@ class Encoding:
     def is_read(self) -> NDArray[Any]:
         """For each column, whether it is not left out."""
         return ~self.has_kind("left out")[self._starts]
+
+    @cached_property
+    def is_watched(self) -> NDArray[Any]:
+        """For each column, whether an unseen cell gets a far number."""
+        return np.array([self.column(j).unseen is not None for j in range(self.width)])
 
     @cached_property
     def _blanks(self) -> NDArray[Any]:

@@ -26,6 +26,7 @@ from lpq._table.frames import (
 )
 from lpq._table.kinds import column_of, left_out
 from lpq._table.matrices import InputTable, as_matrix, as_table, check_names_usable
+from lpq._table.novelties import clocks, watched
 from lpq._table.partitions import Partitions, sampled
 from lpq._table.weights import row_weights
 
@@ -47,6 +48,7 @@ class Clues:
     groups: Any = None
     skips_gaps: bool = True  # whether the model can, so that a code may become a missing cell
     keeps_ranks: bool = False  # as in `Encoding`; then any number of levels will do
+    seeks_novelty: bool = False  # whether the model is to tell rows that are unlike these
 
 
 def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
@@ -84,6 +86,9 @@ def _fit_in_memory(X: Any, clues: Clues, rows: int | None = None) -> tuple[Encod
     encoding = _with_disguises(encoding, cells, clues, rows or cells.shape[0])
     if not positions and rows is None:
         encoding.check_rows(cells)
+    if clues.seeks_novelty:
+        encoding = _with_columns(encoding, clocks(encoding, cells))
+        encoding = _with_columns(encoding, watched(encoding, frame, cells))
     return encoding, cells
 
 

@@ -34,14 +34,13 @@ from lpq._model.calibration import (
 from lpq._model.deferred import Deferred
 from lpq._model.gaps import KNOTS, GapFit, fit_trust
 from lpq._model.labelled import LabelledPrototypes
-from lpq._model.novelty import Novelty
 from lpq._model.prototypes import Distances
 from lpq._model.scores import rival_distances
 from lpq._rows.blocks import borrowed_threads, row_slices, sample_positions
 from lpq._rows.folds import held_out_rows
 from lpq._rows.source import ArrayRows, Block
 from lpq._training.data import TrainingData, distances_of
-from lpq._training.novelty import outskirts
+from lpq._training.novelty import detector_for_reject
 
 _Model = TypeVar("_Model", bound=LabelledPrototypes)
 
@@ -88,7 +87,7 @@ def calibrated(
         return fit_calibration(ScoredRows.joined(parts), scored)
 
     model = replace(model, calibration=Calibration(calibration))
-    return with_deferred_parts(model, data.sample, scored, prices, trials)
+    return with_gap_calibration(model, data.sample, scored, prices, trials)
 
 
 def with_lead_unit(model: LabelledPrototypes, D: Distances, weights: Array) -> LabelledPrototypes:
@@ -152,14 +151,14 @@ def _computing(model: LabelledPrototypes) -> Iterator[None]:
         yield
 
 
-def with_deferred_parts(
+def with_gap_calibration(
     model: _Model,
     rows: ArrayRows,
     scored: ScoredRows,
     prices: NDArray[Any] | None = None,
     trials: Deferred[list[Trial]] | None = None,
 ) -> _Model:
-    """A calibrated model that keeps some of these training rows, for gaps and for `reject`.
+    """A calibrated model that keeps some of these training rows, to learn of gaps when it must.
 
     Prices weigh the class shares.
     """
@@ -168,8 +167,7 @@ def with_deferred_parts(
     priced = totals
     if prices is not None:
         priced = totals * np.maximum(prices.sum(axis=1), 1e-3 * prices.max())
-    count = min(max(_CELLS // model.space.n_features, _LEAST_ROWS), _TRIALS)
-    kept = rows.subset(sample_positions(len(rows), count)).sample(count)
+    kept = _some(rows, model)
 
     def of_gaps() -> GapFit:
         # The trust is fitted to the true shares, or it would rise to undo the prices.
@@ -177,11 +175,18 @@ def with_deferred_parts(
         tried = [Trial(replace(own, calibration=model.calibration), rows) for own, rows in tried]
         return _fitted(tried, totals / totals.sum())._replace(shares=priced / priced.sum())
 
-    def of_far_rows() -> Novelty | None:
-        with _computing(model):
-            return outskirts(model.space, kept)
+    return replace(model, gap_calibration=Deferred(of_gaps))
 
-    return replace(model, gap_calibration=Deferred(of_gaps), novelty=Deferred(of_far_rows))
+
+def with_detector(model: _Model, rows: ArrayRows) -> _Model:
+    """With what `reject` calls far from these training rows."""
+    with _computing(model):
+        return replace(model, novelty=detector_for_reject(model.space, _some(rows, model)))
+
+
+def _some(rows: ArrayRows, model: LabelledPrototypes) -> Block:
+    count = min(max(_CELLS // model.space.n_features, _LEAST_ROWS), _TRIALS)
+    return rows.subset(sample_positions(len(rows), count)).sample(count)
 
 
 def _fitted(trials: list[Trial], shares: NDArray[Any]) -> GapFit:

@@ -11,7 +11,7 @@ from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.dispatch import choose_route
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.space import FeatureSpace
-from lpq._training.calibrating import calibrated, with_lead_unit
+from lpq._training.calibrating import calibrated, with_detector, with_lead_unit
 from lpq._training.classification import check_usable, scored_sample, warn_of_unseen_cells
 from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres, step_scale
@@ -43,7 +43,8 @@ def untrained_classifier(
     D = data.sample_distances(model)
     check_usable(model, D)
     model = with_lead_unit(model, D, data.sample.whole().weights)
-    return calibrated(model, data, scored_sample(model, data, D), refit)
+    model = calibrated(model, data, scored_sample(model, data, D), refit)
+    return with_detector(model, data.sample)
 
 
 def _of_centres(

@@ -17,7 +17,7 @@ from lpq._rows.blocks import SAMPLE
 from lpq._table.classes import EncodedLabels, encode
 from lpq._table.matrices import column_label
 from lpq._table.weights import cost_prices
-from lpq._training.calibrating import calibrated, scored_rows, with_lead_unit
+from lpq._training.calibrating import calibrated, scored_rows, with_detector, with_lead_unit
 from lpq._training.data import TrainingData
 from lpq._training.spectrum import with_relevances_in_span
 from lpq._training.state import Fit
@@ -92,7 +92,9 @@ class Classification(Task):
         prices = None if self.cost_matrix is None else cost_prices(self.cost_matrix, model.classes)
         model = calibrated(model, data, scored, refit, prices)
         # One batch does not show where all rows lie.
-        return replace(fit, model=replace(model, novelty=None) if stage == "batch" else model)
+        return replace(
+            fit, model=with_detector(model, data.sample) if stage == "trained" else model
+        )
 
 
 def scored_sample(model: LabelledPrototypes, data: TrainingData, D: Distances) -> ScoredRows:

@@ -3,19 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arguments import warn
-from lpq._arrays import Array, array_namespace, floats_like, nonzero_or_one, read, to_host
+from lpq._arrays import (
+    Array,
+    array_namespace,
+    nonzero_or_one,
+    read,
+    to_host,
+    truths_like,
+)
 from lpq._dissimilarities.declarations import Requirements, allowed
 from lpq._dissimilarities.lp import Lp
-from lpq._metrics.dispatch import choose_route
+from lpq._forks import cached_property
 from lpq._metrics.metrics import Metric
-from lpq._model.limits import HeldOutScores
+from lpq._model.limits import FEW_CASES, HeldOutScores
 from lpq._model.novelty import Novelty
 from lpq._model.space import FeatureSpace
 from lpq._rows.centroids import group_means
@@ -27,26 +32,34 @@ from lpq._table.scaling import Scaling
 from lpq._training.coordinates import without_zeros
 from lpq._training.covariance import Covariance, deviations, likeliest_shrinkage
 from lpq._training.data import TrainingData, distances_of
-from lpq._training.initialisation import cluster_centres
+from lpq._training.faulty_rows import (
+    isolated_rows,
+    measurements,
+    outlying,
+    without_far_ones,
+)
+from lpq._training.initialisation import k_means_labels
 from lpq._training.plan import SpacePlan
 from lpq._training.reading import unlearned_space
-from lpq._training.sample import Size, plain_sample, sides_of
+from lpq._training.sample import Size, plain_sample
 from lpq._training.task import check_finite
 
-MOST_PROTOTYPES, _ROWS_A_PROTOTYPE = 32, 3
+MOST_PROTOTYPES, _ROWS_A_PROTOTYPE = 32, 2
 
 # Two whitenings are added, each at a mean of 1 over the training rows. The coarse one has this
 # shrinkage and watches the main directions. The fine one has the likeliest, and that weight.
-_COARSE, _FINE_WEIGHT = 1.0, 0.3
+_COARSE, _FINE_WEIGHT = 2.0, 0.7
 _LEAST_DEVIATION = 0.5  # in a fold, as a share of that of all rows
+_ROUNDING = 1e-3  # in scaled units: a row that lies so near a prototype is never odd
 _SAMPLE, _RANK = Size(rows=8000, folds=30, fitted_rows=8000), 256
-_FEW_CASES = 10  # with fewer, the limit is a guess
-_REJECT_FOLDS, _REJECT_RANK = 5, 64  # less, since every classifier's file holds one
+_NEIGHBOURS, _REACH, _FURTHEST = 8, 1 / 3, 1.5  # the rows of a radius, its power, and its bound
+_SCREENING_FOLDS = 5
+_REJECT_FOLDS, _REJECT_RANK = 4, 64  # less, since every classifier has one
 
 _Z_SCORES = frozenset({"shift", "column_scale"})
 
 Grouping = Callable[[Block, Array], Array]
-"""From complete rows and their whitened coordinates to their weights in each prototype."""
+"""From complete rows and their whitened coordinates to the number of each one's prototype."""
 
 
 def detector(
@@ -54,51 +67,43 @@ def detector(
 ) -> Novelty:
     """The model of `NoveltyDetector`, with at most so many prototypes."""
     sample = plain_sample(data, groups, seed, _SAMPLE)
-    if (cases := len(np.unique(sample.groups))) < _FEW_CASES:
-        warn(
-            f"With {cases} different {'rows' if groups is None else 'groups'} the limit is a rough "
-            "guess, and false alarms may be far commoner than asked for. Add some."
-        )
+    rows, cases = sample.rows, len(np.unique(sample.groups))
     space = _with_constants(unlearned_space(plan, data), cases)
-    maker = _Maker(space, _by_clusters(most, seed), _RANK, deviations(sample.rows))
-    return maker.with_limit(sample.rows, sample.held_out)
+
+    def nearest_centres(own: Block, coordinates: Array) -> Array:
+        count = min(most, max(coordinates.shape[0] // _ROWS_A_PROTOTYPE, 1))
+        return k_means_labels(own._replace(X=coordinates), count, np.random.RandomState(seed))
+
+    trainer = _Trainer(space, nearest_centres, _RANK, rows, np.zeros(len(sample.groups), bool))
+    if cases >= FEW_CASES:
+        # Faulty rows would teach the model their faults, and so vouch for each other.
+        folds = held_out_rows(0 * sample.groups, sample.groups, _SCREENING_FOLDS, seed)
+        xp, is_measured = array_namespace(rows.X), measurements(rows, space.encoding)
+        typical = rows.filled().X[:1, :]
+        measured = rows._replace(X=xp.where(truths_like(is_measured, rows.X), rows.X, typical))
+        screening = replace(trainer, rows=measured, is_left_out=isolated_rows(measured))
+        scores = screening.held_out_scores(folds)[0]
+        trainer = replace(trainer, is_left_out=outlying(scores, space.dissimilarity))
+    return replace(trainer.with_limit(sample.held_out), faulty=float(trainer.is_left_out.mean()))
 
 
-def outskirts(space: FeatureSpace, rows: Block) -> Novelty | None:
-    """For `reject`, from some scaled rows of a classifier: a prototype a class, on z-scores.
+def detector_for_reject(space: FeatureSpace, rows: Block) -> Novelty | None:
+    """A small one, from some scaled rows of a classifier: a prototype a class, on z-scores.
 
     It owes nothing to the classifier's metric. Too few rows give none.
     """
     one_hot = space.with_one_hot(ArrayRows(rows, has_gaps=rows.has_gaps()))
-    plain = Scaling.of(pooled(one_hot.moments, one_hot.encoding), _Z_SCORES, True, "real")
-    X, squared = plain(space.recoder(one_hot.encoding)(rows.X)), Requirements(Lp(2), "lp")
-    space = one_hot
+    scaling = Scaling.of(pooled(one_hot.moments, one_hot.encoding), _Z_SCORES, True, "real")
+    X = scaling(space.recoder(one_hot.encoding)(rows.X))
     ones = np.ones(X.shape[0], int)
-    rows, cases = as_cases(rows._replace(X=X), space.encoding, 0 * ones, ones)
-    if len(cases) < _FEW_CASES:
+    rows, cases = as_cases(rows._replace(X=X), one_hot.encoding, 0 * ones, ones)
+    if len(cases) < FEW_CASES:
         return None
     rows = rows._replace(weights=rows.weights / array_namespace(X).mean(rows.weights))
-    space = replace(
-        space, scaling=plain, requirements=squared, dissimilarity=Lp(2), metric=Metric()
-    )
-    maker = _Maker(_with_constants(space, len(cases)), _by_classes, _REJECT_RANK, deviations(rows))
-    return maker.with_limit(rows, held_out_rows(cases, np.arange(len(cases)), _REJECT_FOLDS, 0))
-
-
-def _by_clusters(most: int, seed: int) -> Grouping:
-    def members(rows: Block, coordinates: Array) -> Array:
-        xp, size = array_namespace(coordinates), coordinates.shape[0]
-        count = min(most, max(size // _ROWS_A_PROTOTYPE, 1))
-        route = choose_route(Lp(2), coordinates, count * math.prod(coordinates.shape))
-        random = np.random.RandomState(seed)
-        centres = cluster_centres(rows._replace(X=coordinates), count, route, 0.0, random, 1)
-        return _members(xp.argmin(route.pairwise(coordinates, centres, None), axis=1), rows)
-
-    return members
-
-
-def _by_classes(rows: Block, coordinates: Array) -> Array:
-    return _members(rows.labels, rows)
+    plain = replace(one_hot, scaling=scaling, dissimilarity=Lp(2), metric=Metric())
+    plain = _with_constants(replace(plain, requirements=Requirements(Lp(2), "lp")), len(cases))
+    trainer = _Trainer(plain, lambda own, _: own.labels, _REJECT_RANK, rows, cases < 0)
+    return trainer.with_limit(held_out_rows(cases, np.arange(len(cases)), _REJECT_FOLDS, 0))
 
 
 def _with_constants(space: FeatureSpace, rows: int) -> FeatureSpace:
@@ -107,7 +112,8 @@ def _with_constants(space: FeatureSpace, rows: int) -> FeatureSpace:
     Its unit is unknown. It gets the scale that it would have if one row had differed by a little.
     """
     xp, moments, scaling = array_namespace(space.like), space.moments, space.scaling
-    is_constant = (scaling.kept == 0) & (moments.weight > 0)
+    is_watched = truths_like(space.encoding.by_feature(space.encoding.is_watched), space.like)
+    is_constant = (scaling.kept == 0) & ((moments.weight > 0) | is_watched)
     spreads = to_host(moments.deviation)
     little = min(float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0, 1.0)
     units = xp.minimum(nonzero_or_one(xp.abs(moments.mean)), little) / math.sqrt(rows)
@@ -120,54 +126,89 @@ def _with_constants(space: FeatureSpace, rows: int) -> FeatureSpace:
 
 
 @dataclass(frozen=True)
-class _Maker:
-    """Of a model, from some of the rows."""
+class _Trainer:
+    """Of models on all or some of these scaled rows."""
 
     space: FeatureSpace
     grouping: Grouping
     rank: int
-    deviations: Array  # of all rows
+    rows: Block
+    is_left_out: NDArray[Any]  # for each row. It is scored all the same
 
-    def with_limit(self, rows: Block, held_out: list[NDArray[Any]]) -> Novelty:
-        """From scaled rows, and the positions of those that each fold holds out.
+    def with_limit(self, folds: list[NDArray[Any]]) -> Novelty:
+        """From the positions that each fold holds out."""
+        scores, shrinkage = self.held_out_scores(folds)
+        kept = self._without(np.empty(0, int))
+        model = self._model(kept, self._covariance(kept), shrinkage)
+        nudged = model.distance_function(1)(model.scaled[:1, :] + _ROUNDING)
+        scores = np.maximum(
+            without_far_ones(scores, self.is_left_out), read(model.scores(nudged)[0])
+        )
+        return replace(model, held_out=HeldOutScores.of(scores))
+
+    def held_out_scores(self, folds: list[NDArray[Any]]) -> tuple[NDArray[Any], float]:
+        """That of each row, and the shrinkage under which those rows are likeliest.
 
         Each fold fits its own scales, directions and prototypes. On a wide table a row that had a
         part in those would look far more ordinary than a new one.
         """
-        sides = partial(map, partial(sides_of, rows), held_out)  # one fold's copy at a time
-        trials = [(self.covariance(kept), held) for kept, held in sides()]
-        shrinkage, scores = likeliest_shrinkage(trials), []
-        for (fit, held), (kept, _) in zip(trials, sides(), strict=True):
-            model = self.model(kept, fit, shrinkage)
-            D = distances_of(ArrayRows(held, has_gaps=held.has_gaps()), model)
+        fits = [self._covariance(self._without(held)) for held in folds]
+        ordinary = (self.rows.taken(held[~self.is_left_out[held]]) for held in folds)
+        shrinkage = likeliest_shrinkage(list(zip(fits, ordinary, strict=True)))
+        scores = np.zeros(len(self.is_left_out))
+        for fit, held in zip(fits, folds, strict=True):
+            model = self._model(self._without(held), fit, shrinkage)
+            rows = self.rows.taken(held)
+            D = distances_of(ArrayRows(rows, has_gaps=rows.has_gaps()), model)
             check_finite(self.space, D)
-            scores.append(to_host(model.scores(D)))
-        model = self.model(rows, self.covariance(rows), shrinkage)
-        return replace(model, held_out=HeldOutScores.of(np.concatenate(scores)))
+            scores[held] = to_host(model.scores(D))
+        return scores, shrinkage
 
-    def covariance(self, rows: Block) -> Covariance:
+    def _without(self, held: NDArray[Any]) -> Block:
+        return self.rows.taken(np.setdiff1d(np.flatnonzero(~self.is_left_out), held))
+
+    @cached_property
+    def _deviations(self) -> Array:
+        return deviations(self._without(np.empty(0, int)))
+
+    def _covariance(self, rows: Block) -> Covariance:
         """Of z-scores. Levels keep their common scale, or a rare one would be blown up."""
         xp = array_namespace(rows.X)
-        own = xp.maximum(deviations(rows), _LEAST_DEVIATION * self.deviations)
-        is_rescaled = self.deviations > float(xp.finfo(own.dtype).eps) ** 0.5
-        is_rescaled &= floats_like(1.0 * self.space.encoding.has_kind("unordered"), own) == 0
+        own = xp.maximum(deviations(rows), _LEAST_DEVIATION * self._deviations)
+        is_rescaled = self._deviations > float(xp.finfo(own.dtype).eps) ** 0.5
+        is_rescaled &= truths_like(~self.space.encoding.has_kind("unordered"), own)
         return Covariance.of(rows, 1 / xp.where(is_rescaled, own, 1.0), self.rank)
 
-    def model(self, rows: Block, fit: Covariance, shrinkage: float) -> Novelty:
+    def _model(self, rows: Block, fit: Covariance, shrinkage: float) -> Novelty:
         space, precisions = self.space, _precisions(fit, shrinkage)
         whitening = fit.whitening(precisions)
         X = whitening.completed(rows.X, fit.mean) if rows.has_gaps() else rows.X
         coordinates = (X - fit.mean) * fit.factors @ fit.basis * whitening.theta[1:]
-        members = self.grouping(rows._replace(X=X), coordinates)
+        members = _members(self.grouping(rows._replace(X=X), coordinates), rows)
+        # Each prototype also gets a row at the mean, so that one stray row vouches for little.
+        xp = array_namespace(X)
+        X = xp.concat([X, fit.mean[None, :]])
+        members = xp.concat([members, xp.ones_like(members[:1, :])])
         W = without_zeros(group_means(X, members), space.typical_sizes())
+        shares = space.column_weights()
         if "matrix" in allowed(space.dissimilarity):
-            space, shares = (
-                replace(space, metric=whitening),
-                _gap_shares(fit, precisions, shrinkage),
-            )
-        else:
-            shares = space.column_weights()
-        return Novelty(space=space, prototypes=space.scaling.undo(W), gap_shares=shares)
+            space = replace(space, metric=whitening)
+            shares = _gap_shares(fit, precisions, shrinkage)
+        model = Novelty(
+            space=space,
+            prototypes=space.scaling.undo(W),
+            gap_shares=shares,
+            reaches=xp.ones_like(W[:, 0]),
+        )
+        return replace(model, reaches=_reaches(model, rows))
+
+
+def _reaches(model: Novelty, rows: Block) -> Array:
+    """Where genuine rows lie sparsely, a prototype reaches somewhat further."""
+    xp = array_namespace(rows.X)
+    D = distances_of(ArrayRows(rows, has_gaps=rows.has_gaps()), model).for_ranking
+    radii = xp.mean(xp.sort(D, axis=0)[: min(_NEIGHBOURS, D.shape[0]), :], axis=0)
+    return xp.clip((radii / nonzero_or_one(xp.mean(radii))) ** _REACH, 1 / _FURTHEST, _FURTHEST)
 
 
 def _gap_shares(fit: Covariance, precisions: NDArray[Any], shrinkage: float) -> Array:

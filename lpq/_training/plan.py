@@ -27,6 +27,7 @@ class SpacePlan:
     keeps_units: bool = False  # whether an exact l_p gets the data unscaled, as in scikit-learn
     clips_wild_cells: bool = False  # whether training sees them at their fences
     looks_up: bool = False  # whether levels stay ranks, and training takes wild cells as missing
+    seeks_novelty: bool = False  # whether the table is read for a detector
     cannot_learn: str | None = None  # why the dissimilarity's own parameters must stay fixed
     like: Any = None  # an array of the device and dtype that a frame's cells are to go to
 

@@ -37,6 +37,7 @@ def read(
         groups=groups,
         skips_gaps=skips_gaps(plan.dissimilarity),
         keeps_ranks=plan.looks_up,
+        seeks_novelty=plan.seeks_novelty,
     )
     encoding, table = fit_encoding(X, clues)
     if plan.like is not None:

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +30,7 @@ def model():
     return NoveltyDetector().fit(pd.DataFrame(genuine(60, 0), columns=CHANNELS))
 
 
-@pytest.mark.filterwarnings("ignore:With . different rows")
+@pytest.mark.filterwarnings("ignore:With .* different rows")
 @parametrize_with_checks([NoveltyDetector()], expected_failed_checks=expected_failures)
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)
@@ -119,8 +122,137 @@ def test_the_rate_may_change_after_fit_and_must_be_a_share():
     )
     with pytest.raises(ValueError, match=r"false_alarm_rate is a share .* 0\.95"):
         NoveltyDetector(5).fit(X)
-    with pytest.warns(match="With 4 different rows the limit is a rough guess"):
-        NoveltyDetector().fit(X[:4])
+
+
+def test_with_very_few_rows_it_errs_toward_alarms_and_says_so():
+    with pytest.warns(match="With 7 different rows .* toward false alarms: about one in 8"):
+        fits = [NoveltyDetector().fit(genuine(7, seed, 20)) for seed in range(1, 40)]
+    alarms = np.mean([fit.predict(genuine(200, 0, 20)) < 0 for fit in fits])
+    assert 0.05 < alarms < 0.2
+    assert "toward false alarms" in str(fits[0])
+
+
+def test_with_a_few_more_the_limit_lies_beyond_them_all_and_it_says_so():
+    with pytest.warns(match="With 12 different rows .* toward passing odd rows. Give it 19"):
+        fitted = NoveltyDetector().fit(genuine(12, 0, 20))
+    assert fitted.offset_ < fitted.set_params(false_alarm_rate=1 / 13).offset_
+
+
+def process(rows, seed):
+    """Four independent readings."""
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, 4)), columns=list("abcd"))
+
+
+def alarms_of(model, rows):
+    return np.mean(model.predict(rows) < 0)
+
+
+def test_one_wild_training_cell_hides_no_shift():
+    X, new = process(500, 0), process(500, 1)
+    X.loc[7, "a"] = 9999
+    with pytest.warns(match="9999"):
+        fitted = NoveltyDetector().fit(X)
+    assert alarms_of(fitted, new.assign(a=new["a"] + 6)) > 0.99
+    assert 0.02 < alarms_of(fitted, new) < 0.08
+
+
+@pytest.mark.parametrize("count", [5, 20])
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+def test_faulty_training_rows_do_not_vouch_for_each_other(count, rate):
+    X, new = process(500, 0), process(500, 1)
+    X.loc[: count - 1, "b"] = np.linspace(10, 20, count)
+    fitted = NoveltyDetector(rate).fit(X)
+    assert alarms_of(fitted, X[:count]) == alarms_of(fitted, new.assign(b=15.0)) == 1
+    assert alarms_of(fitted, new.assign(b=7.0)) > 0.99
+    assert alarms_of(fitted, new) < 1.6 * rate
+    assert f"did not learn from {count / 500:.1%} of the rows" in str(fitted)
+
+
+def test_a_second_mode_of_a_tenth_of_the_rows_is_genuine():
+    X, new = process(500, 0), process(200, 1)
+    X.loc[:49, "b"] += 15
+    assert alarms_of(NoveltyDetector().fit(X), new.assign(b=new["b"] + 15)) < 0.3
+
+
+def with_status(rows, seed):
+    levels = {"status": "OK", "shift": np.resize(["day", "night"], rows), "note": np.nan}
+    return process(rows, seed).assign(line=np.resize(list("pqr"), rows), **levels)
+
+
+UNSEEN = [{"status": "FAULT"}, {"shift": "none at all"}, {"line": "z"}, {"note": 0.0}]
+
+
+@pytest.mark.parametrize("change", [*UNSEEN, {"note": "smoke"}], ids=str)
+def test_what_training_never_saw_is_odd(change):
+    fitted, new = NoveltyDetector().fit(with_status(300, 0)), with_status(300, 1)
+    assert alarms_of(fitted, new.assign(**change)) == 1
+    assert lpq.explain(fitted, new.assign(**change)).row(0)["feature"][0] in change
+    assert alarms_of(fitted, new.assign(**dict.fromkeys(change))) < 0.1
+    assert alarms_of(fitted, new.assign(note="", line="p ")) < 0.1
+
+
+def test_exports_find_the_same_rows_odd():
+    fitted = NoveltyDetector(max_prototypes=2).fit(with_status(90, 0))
+    changes = [*UNSEEN, {"line": ""}, {}]
+    new = pd.concat([with_status(1, 1).assign(**each) for each in changes], ignore_index=True)
+    assert fitted.predict(new).tolist() == [-1, -1, -1, -1, 1, 1]
+    with closing(sqlite3.connect(":memory:")) as database:
+        new.to_sql("rows", database)
+        found = pd.read_sql(lpq.to_sql(fitted, "rows"), database)
+    assert_allclose(found["score"], fitted.decision_function(new), 1e-6)
+    session = pytest.importorskip("onnxruntime").InferenceSession
+    feeds = {
+        name: column.to_numpy(object if name in ("status", "shift", "line") else float)
+        for name, column in new.items()
+    }
+    found = session(lpq.to_onnx(fitted).SerializeToString()).run(["score"], feeds)[0]
+    assert_allclose(found, fitted.decision_function(new), 1e-6)
+
+
+def test_a_value_in_an_empty_column_of_an_array_is_odd():
+    X = process(100, 0).assign(e=np.nan).to_numpy()
+    assert alarms_of(NoveltyDetector().fit(X), np.nan_to_num(X)) == 1
+
+
+def test_a_new_level_is_no_alarm_where_many_training_rows_have_their_own():
+    X = process(200, 0).assign(
+        supplier=[*np.resize(list("pq"), 180), *map("s{}".format, range(20))]
+    )
+    with pytest.warns(match="too rare"):
+        fitted = NoveltyDetector().fit(X)
+    with pytest.warns(match="count as missing"):
+        assert alarms_of(fitted, process(200, 1).assign(supplier="new")) < 0.15
+
+
+def test_a_table_of_few_combinations_raises_no_false_alarm():
+    X = pd.DataFrame(np.random.default_rng(0).choice(["x", "y"], (600, 2)), columns=["a", "b"])
+    assert alarms_of(NoveltyDetector().fit(X[:300]), X[300:]) <= 0.05
+
+
+HOURS = pd.date_range("2024-01-01", periods=1000, freq="h")
+
+
+@pytest.mark.parametrize(
+    ("clock", "order"),
+    [
+        (HOURS, np.arange(500)),
+        (HOURS, np.random.default_rng(0).permutation(500)),
+        (HOURS.astype(str), np.arange(500)[::-1]),
+        (np.arange(1000) / 24, np.arange(500)),
+        (np.random.default_rng(0).exponential(size=1000).cumsum(), np.arange(500)),
+    ],
+    ids=["times", "shuffled", "newest first", "days", "a meter"],
+)
+def test_a_column_that_moves_on_with_the_rows_is_left_out(clock, order):
+    X = process(1000, 0).assign(when=clock)
+    with pytest.warns(match="'when' moves on with the rows"):
+        fitted = NoveltyDetector().fit(X.iloc[order])
+    assert 0.02 < alarms_of(fitted, X[500:]) < 0.08
+
+
+def test_a_measurement_that_the_rows_are_sorted_by_is_kept():
+    fitted = NoveltyDetector().fit(process(500, 0).sort_values("a"))
+    assert alarms_of(fitted, process(100, 1).assign(a=7.0)) == 1
 
 
 @pytest.mark.parametrize("count", [10, 60, 5000])

@@ -1,4 +1,7 @@
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
@@ -113,5 +116,22 @@ def test_a_row_with_gaps_is_not_nearer_for_that():
 def test_bad_settings_are_named(model):
     with pytest.raises(ValueError, match=r"coverage is a share .* 0\.95"):
         lpq.reject(model, CENTRES, coverage=95)
-    with pytest.raises(TypeError, match="needs a classifier, got KMeans"):
+    with pytest.raises(TypeError, match="needs a classifier or a Clusterer, got KMeans"):
         lpq.reject(lpq.KMeans(2).fit(CENTRES), CENTRES)
+
+
+def test_pickling_a_classifier_fits_no_detector_and_loses_none(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    fitted = lpq.GMLVQ().fit(X, X[:, 0] > 0)
+    monkeypatch.delattr("lpq._training.calibrating.detector_for_reject")
+    twin = pickle.loads(pickle.dumps(fitted))
+    assert lpq.reject(twin, X + np.array([0, 0, 8])).far.all()
+
+
+def test_a_given_detector_judges_what_is_far():
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=200), "status": "OK"})
+    fitted, detector = lpq.GLVQ().fit(X, X["x"] > 0), lpq.NoveltyDetector().fit(X)
+    found = lpq.reject(fitted, X, coverage=0.95, detector=detector)
+    assert_allclose(found.remoteness, detector.score_samples(X) / detector.offset_)
+    with pytest.warns(match="FAULT"):
+        assert lpq.reject(fitted, X.assign(status="FAULT"), detector=detector).far.all()

@@ -43,6 +43,7 @@ RECIPES = [
     (lpq.Classifier, {"dissimilarity": "cosine"}),
     (lpq.Survival, {"mixed": True, "monotonic_cst": {"a": -1}}),
     (lpq.Regressor, {"loss": "tweedie", "power": 1.3}),
+    (lpq.Clusterer, {"mixed": True, "n_clusters": 2}),
 ]
 
 
@@ -66,6 +67,7 @@ def fitted(number):
     if arguments.get("mixed") or kind is lpq.Classifier:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Class .* has too few rows")
+            warnings.filterwarnings("ignore", "Column 'day' moves on with the rows")
             return model.fit(MIXED if arguments.get("mixed") else FRAME, LABELS)
     model.fit(FRAME[:rows], LABELS[:rows])
     return (

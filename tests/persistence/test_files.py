@@ -81,6 +81,7 @@ def test_the_saved_files_hold_every_kind_of_thing():
         lpq.Classifier,
         lpq.Regressor,
         lpq.Survival,
+        lpq.Clusterer,
         lpq.NoveltyDetector,
         lpq.RelationalLVQ,
         *CLASSIFIERS,

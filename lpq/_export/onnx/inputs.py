@@ -66,8 +66,8 @@ def _numbers(column: Column, cells: Array) -> Array:
         return cells * SECOND if column.tick else cells
     if takes_text(column):
         by_text = {text: float(column.rank(text, None)) for text in usual_spellings(column)}
-        return ndx.extensions.static_map(cells, by_text, np.nan)
+        return ndx.extensions.static_map(cells, by_text, column.unseen or np.nan)
     # onnxruntime's table of floats is not exact in float64.
     is_level = cells[:, None] == ndx.asarray(np.array(column.levels, float))
     ranks = ndx.astype(ndx.argmax(ndx.astype(is_level, ndx.int32), axis=1), ndx.float64)
-    return ndx.where(ndx.any(is_level, axis=1), ranks, np.nan)
+    return ndx.where(ndx.any(is_level, axis=1), ranks, 0 * cells + (column.unseen or np.nan))

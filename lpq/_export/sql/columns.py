@@ -27,10 +27,16 @@ def cells_of(space: FeatureSpace, dialect: str) -> list[Any]:
     low, high = (encoding.by_column(end) for end in (space.moments.low, space.moments.high))
     for j, name in enumerate(column_titles(space)):
         column, cell = encoding.column(j), exp.column(str(name), SOURCE, quoted=True)
-        if column.kind in ("left out", "empty"):
+        if column.kind == "empty" and column.unseen:
+            found.append(nodes.column(exp.case().when(_is_filled(cell), literal(0.0))))
+        elif column.kind in ("left out", "empty"):
             found.append(math.nan)
         elif column.levels:
-            ranks = [*map(float, range(len(column.levels))), math.nan]
+            ranks = [
+                *map(float, range(len(column.levels))),
+                *filter(None, [column.unseen]),
+                math.nan,
+            ]
             found.append(nodes.switch(nodes.column(_rank(column, cell)), ranks))
         elif column.tick:
             found.append(
@@ -83,7 +89,12 @@ def _rank(column: Column, cell: exp.Expression) -> exp.Expression:
     ifs = [
         exp.If(this=literal(key), true=literal(rank)) for key, rank in ranks.items() if rank == rank
     ]
-    return exp.Case(this=subject, ifs=ifs)
+    unseen = exp.case().when(_is_filled(cell), literal(float(len(column.levels))))
+    return exp.Case(this=subject, ifs=ifs, default=unseen if column.unseen else None)
+
+
+def _is_filled(cell: exp.Expression) -> exp.Expression:
+    return exp.Trim(this=exp.cast(cell, "text")).neq(literal(""))
 
 
 def _seconds(column: Column, cell: exp.Expression, dialect: str) -> exp.Expression:

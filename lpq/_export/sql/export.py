@@ -116,7 +116,7 @@ def _outputs(estimator: Any, cells: list[Any], takes_gaps: bool) -> dict[str, An
     }
     labels = prototypes_of(estimator).host_labels()
     if "probabilities" in rows:
-        titles = (f"probability {as_text(label)}" for label in estimator.classes_.tolist())
+        titles = (f"probability {as_text(label)}" for label in np.unique(labels).tolist())
         found |= zip(titles, rows["probabilities"], strict=True)
     found = {name: nodes.case(valid, value, np.nan) for name, value in found.items()}
     if "label" in rows:

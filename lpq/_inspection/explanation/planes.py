@@ -63,7 +63,7 @@ class OutputPlane:
             across = found[:, :, 0] - found.mean(axis=1)
             self.onto = np.c_[np.ones(columns), np.linalg.svd(across, full_matrices=False)[2][0]]
             self.origin, self.back = np.r_[self.baseline, 0], np.array([[1.0], [0.0]])
-            self.titles = [f"log-odds of {model.classes[1]}", "how the reasons differ"]
+            self.titles = [model.verdicts.unit.removeprefix("the "), "how the reasons differ"]
         else:
             self.back = np.linalg.eigh(found.sum(axis=1).T @ found.sum(axis=1))[1].T[:-3:-1]
             self.onto, self.origin = np.tile(self.back.T, (columns, 1)), np.zeros(2)
@@ -95,6 +95,8 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane | Outpu
     the one along which the prototypes differ most under the metric, and next to that the rows.
     """
     if not model.compares_whole_rows:
+        if len(model.prototypes) == 1:
+            raise ValueError("A model of one cluster has no plane to draw. Use plot.prototypes.")
         return OutputPlane(model, rows)
     W, space, metric = model.scaled, model.space, model.space.metric
     origin, axes, stretch = W.mean(axis=0), None, np.ones(W.shape[1])

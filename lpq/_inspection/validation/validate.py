@@ -12,17 +12,19 @@ from lpq._arrays import on_its_device
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.cohort import Protocol, shift_of
 from lpq._inspection.validation.folds import LabelledTable, in_parallel
-from lpq._inspection.validation.outcomes import outcome_for
+from lpq._inspection.validation.outcomes import check_given, outcome_for
 from lpq._inspection.validation.results import Validation
 from lpq._inspection.validation.runs import run, run_of_fitted
 from lpq._inspection.validation.significance import p_values
+from lpq._inspection.validation.unlabelled import validator_for
+from lpq._inspection.validation.unlabelled.rows import Rows
 from lpq._inspection.validation.uses import run_findings
 
 
 def validate(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     cv: Any = None,
     groups: Any = None,
@@ -32,20 +34,25 @@ def validate(
     n_jobs: int | None = None,
     random_state: Any = 0,
     verbose: bool = True,
-) -> Validation:
-    """Cross-validate a model of an outcome, or test a fitted one on rows that it never saw.
+) -> Any:
+    """Cross-validate a model, or test a fitted one on rows that it never saw.
 
     A fitted lpq model knows whether it was trained on these rows. If it was not, and `cv` is not
     given, it is tested as it is. Any other model is fitted anew on each fold, and what those models
     say is averaged. The result says which was done.
 
+    A clusterer is fitted anew on halves of the rows, for the stability of its clusters. A detector
+    gets its rate of false alarms.
+
     Parameters
     ----------
-    model : classifier, regressor or Survival
+    model : classifier, regressor, Survival, clusterer or detector
         Any of scikit-learn's kind, a Pipeline, or a search such as GridSearchCV. Each run fits a
         clone, so scaling, selection and tuning see that run's training rows only.
     X : array or data frame of shape (n_rows, n_features)
     y : array of shape (n_rows,), or as for `Survival.fit`
+        A clusterer needs none, and is only compared with it. Nor does a detector, for which 1 marks
+        a genuine row and -1 an odd one. It is trained on the genuine ones.
     cv : int, splitter, list of (train, test) or "prefit", optional
         A number of shuffled, stratified folds, or a splitter of scikit-learn. By default five
         folds, drawn three times; fewer if a class has fewer rows. "prefit" tests any fitted model
@@ -68,7 +75,7 @@ def validate(
 
     Returns
     -------
-    Validation
+    Validation, ClusterValidation or AlarmValidation
 
     Examples
     --------
@@ -79,7 +86,14 @@ def validate(
     >>> result.accuracy > 0.9, result.findings()["feature"][0]
     (True, 'petal length (cm)')
     """
+    if (validator := validator_for(model)) is not None:
+        if sample_weight is not None or permutations or time is not None:
+            raise ValueError(
+                "sample_weight, permutations and time are for models of an outcome. Leave them out."
+            )
+        return validator(model, Rows.of(X, y, groups, cv, n_jobs, random_state, verbose))
     kind = outcome_for(model, "model")
+    check_given(y)
     if 0 < check_count("permutations", permutations, least=0) < 19:
         warn(f"With permutations={permutations} no p-value can reach 0.05. Take 99 or more.")
     if permutations and not is_classifier(model):

@@ -53,7 +53,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
         The price of predicting class j for a row of class i, in the order of `classes_` or by
         label, and 0 on the diagonal. `predict` then gives the class with the least expected price.
         The probabilities stay as they are.
-    monotonic_cst : dict, optional
+    monotonic_cst : dict
         1 for each column with which the probability of ``classes_[1]`` must never fall, and −1
         never rise, as in ``{"age": 1}``. It holds for every row, and needs two classes.
     n_jobs : int

@@ -55,8 +55,8 @@ class Clusterer(ClusterMixin, FrontDoor):
     stability_ : NumPy array of shape (n_clusters,)
         How well models of half the rows find each cluster again: the mean Jaccard index. From 0.85
         on a cluster is stable, and below 0.6 it is no finding.
-    prototypes_, cluster_centers_ : array of shape (n_clusters, n_features)
-        Each cluster's medians and commonest levels.
+    prototypes_ : array of shape (n_clusters, n_features)
+        Each cluster's medians and commonest levels. `cluster_centers_` is the same.
     relevances_ : array of shape (n_features,)
         The mean size of each column's contribution to the log-odds. The sum is 1, or 0 for one
         cluster.

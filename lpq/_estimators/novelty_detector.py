@@ -30,7 +30,8 @@ class NoveltyDetector(OutlierMixin, FrontDoor):
 
     A row's score is its distance to the nearest prototype, under a metric that weighs most what
     lies outside the directions in which genuine rows vary. The limit comes from held-out training
-    rows. A few faulty rows among those are left out. A level that training never saw is odd. At
+    rows. A few faulty rows among those are left out. A level that training never saw is odd,
+    and a missing cell is not. At
     prediction it finds its columns by name, and ignores any others.
 
     Parameters

@@ -31,7 +31,7 @@ class QuantityDoor(FrontDoor):
         As for `GLVQ`. It is applied to each column by itself.
     max_prototypes : int
         By default 30. The first is the typical case, so with 1 the model is a sum of curves.
-    monotonic_cst : dict, optional
+    monotonic_cst : dict
         1 for each column with which the prediction must never fall, and −1 never rise, as in
         ``{"age": 1}``. It holds for every row. No prototype reads such a column.
     n_jobs : int

@@ -8,21 +8,22 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 
 from lpq._arguments import is_auto
-from lpq._arrays import Array, array_namespace
+from lpq._arrays import Array, array_namespace, to_host
 from lpq._estimators.attributes import field_of
 from lpq._estimators.base import PRECOMPUTED, Estimator, fitted_of
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.prototype_classifier import accuracy
 from lpq._model.items import Items
+from lpq._search.items import search
 from lpq._table.labels import take_labels
 from lpq._table.matrices import InputTable
 from lpq._training.classification import prototype_counts
-from lpq._training.items import median_prototypes, read_square
+from lpq._training.items import read_square
 
 
 @estimator
 class RelationalLVQ(ClassifierMixin, Estimator):
-    """GLVQ on given dissimilarities, whose prototypes are training items (Nebel et al. 2015).
+    """GLVQ on given dissimilarities. A prototype is a training item, or a mixture of a few.
 
     It is for strings, graphs or time series under any alignment. X[i, j] is the dissimilarity of
     item i to training item j. It must not be negative, and may be non-Euclidean or asymmetric.
@@ -32,7 +33,8 @@ class RelationalLVQ(ClassifierMixin, Estimator):
     Parameters
     ----------
     prototypes_per_class : int, sequence, dict or "auto"
-        As in `GLVQ`. "auto" adds prototypes while the cost falls, up to a tenth of the items.
+        As in `GLVQ`. A number gives single items. "auto" takes up to a tenth of the items, or
+        mixtures if held-out items clearly prefer those.
     class_weight : dict or "balanced"
         A factor on the items of each class.
     random_state : int, RandomState or None
@@ -40,10 +42,12 @@ class RelationalLVQ(ClassifierMixin, Estimator):
 
     Attributes
     ----------
-    prototype_indices_ : NumPy array of shape (n_prototypes,)
-        The positions of the prototypes among the training items, ascending.
-    prototype_labels_ : array of shape (n_prototypes,)
+    prototype_indices_ : NumPy array of shape (n_items_used,)
+        The positions of the training items that the prototypes are made of, ascending.
+    prototype_labels_ : array of shape (n_items_used,)
         Their labels.
+    prototype_weights_ : NumPy array of shape (n_prototypes, n_items_used)
+        The share of each of those in each prototype. For single items it is the identity.
 
     Examples
     --------
@@ -74,6 +78,15 @@ class RelationalLVQ(ClassifierMixin, Estimator):
     def prototype_labels_(self) -> Array:
         return take_labels(self._items().labels, self._items().codes)
 
+    @property
+    def prototype_weights_(self) -> NDArray[Any]:
+        count, mixtures = len(self.prototype_indices_), self._items().mixtures
+        if mixtures is None:
+            return np.eye(count)
+        found = np.zeros((len(mixtures.members), count))
+        np.add.at(found, (np.c_[range(len(found))], mixtures.members), to_host(mixtures.weights))
+        return found
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the prototypes, in host memory, from the square matrix among the items."""
         with self._draft(X) as draft:
@@ -82,8 +95,8 @@ class RelationalLVQ(ClassifierMixin, Estimator):
             if not is_auto(self.prototypes_per_class):
                 sizes = np.bincount(codes[kept])
                 counts = prototype_counts(self.prototypes_per_class, classes, sizes)
-            random = check_random_state(self.random_state)
-            draft._keep_items(median_prototypes(square, counts, random), X)
+            seed = check_random_state(self.random_state).randint(2**31)
+            draft._keep_items(search(square, counts, seed), X)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -28,9 +28,11 @@ from lpq._printing import (
     short_text,
     whole_text,
 )
+from lpq._rows.agreement import DOUBTFUL
 from lpq._table.events import round_time, step_at
 
 _COLUMNS, _SIDE_BY_SIDE = 15, 8  # the most that are printed: columns, and classes or prototypes
+_FEW_ROWS = 50
 _FAINT = 0.005  # the relevance below which a column is not
 
 
@@ -125,9 +127,11 @@ def cluster_summary(model: Clusters, is_chosen: bool) -> Summary:
     count = len(model.classes)
     if count == 1:
         why = "\nOn held-out rows, no clusters fitted clearly better than one cloud of rows."
+        why += " Among so few rows, even clear ones may not." * bool(model.sizes[0] < _FEW_ROWS)
         head = f"Clusterer with one cluster of {model.sizes[0]} rows{why * is_chosen}"
         return Summary([head, PROFILE_LEGEND, words.table(words.leading_columns()[:_COLUMNS])])
     how = "chosen on held-out rows" if is_chosen else "as was asked"
+    how += ". None of them holds up in halves of the rows" * bool(model.stability.max() < DOUBTFUL)
     return Summary(
         [
             f"Clusterer with {count} clusters, {how}",

@@ -22,6 +22,25 @@ class NoFeatures(ValueError, AttributeError):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class ItemMixtures:
+    """Prototypes that are weighted means of a few items of one class, a row for each.
+
+    The distance to one is Σ α_i d(x, i) − ½ Σ α_i α_j d(i, j), as it is for squared Euclidean ones.
+    """
+
+    members: NDArray[Any] = field(metadata=ON_HOST)  # positions among the model's items
+    weights: Array  # α, at sum 1
+    spreads: Array  # the second term
+
+    def distances(self, D: Array) -> Array:
+        """From those to the items. Where they are not Euclidean, a row's are raised to reach 0."""
+        xp, found = array_namespace(D), -self.spreads
+        for i, members in enumerate(self.members.T):
+            found = found + self.weights[:, i] * xp.take(D, indices_like(members, D), axis=1)
+        return found - xp.minimum(xp.min(found, axis=1, keepdims=True), 0.0)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Items(Voters):
     """Some of the training items, or all. A table has a column for each."""
 
@@ -30,6 +49,7 @@ class Items(Voters):
     count: int  # of the training items
     names: list[Any] | None = field(metadata=ON_HOST)  # of those at `positions`
     calibration: Calibration | None = None  # if they are prototypes
+    mixtures: ItemMixtures | None = None  # if the prototypes are those
 
     @property
     def space(self) -> NoReturn:
@@ -67,7 +87,11 @@ class Items(Voters):
     def scores(self, D: Array) -> Array:
         """(d⁻ − d⁺)/(d⁻ + d⁺) for each class."""
         xp, classes = array_namespace(D), range(len(self.classes))
-        least = [xp.min(xp.where(self.codes == code, D, math.inf), axis=1) for code in classes]
+        codes = self.codes
+        if self.mixtures is not None:
+            D = self.mixtures.distances(D)
+            codes = xp.take(codes, indices_like(self.mixtures.members[:, 0], D))
+        least = [xp.min(xp.where(codes == code, D, math.inf), axis=1) for code in classes]
         return relative_scores(xp.stack(least, axis=1))
 
     def probabilities(self, D: Array) -> Array:

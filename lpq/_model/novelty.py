@@ -61,11 +61,11 @@ class Novelty(Prototypes):
         if self.cases < FEW_CASES:
             return (
                 f"{own} the limit is the oddest one's score, so it errs toward false alarms: "
-                f"about one in {self.cases + 1}, not {100 * self.rate:g}%. Give it {needed}."
+                f"about one in {self.cases + 1}, not {100 * self.rate:g}%. Give it {needed} rows."
             )
         return (
             f"{own} the limit for {100 * self.rate:g}% of false alarms is a guess beyond the "
-            f"oddest of them, so it errs toward passing odd rows. Give it {needed}."
+            f"oddest of them, so it errs toward passing odd rows. Give it {needed} rows."
         )
 
     def gap_weights(self) -> Array:

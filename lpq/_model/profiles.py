@@ -24,7 +24,9 @@ class Profiles(NamedTuple):
     """A line for each numeric column and each level, in NumPy. Values are by line and cluster."""
 
     columns: NDArray[Any]  # the position of each line's column
-    levels: NDArray[Any]  # the rank of its level, or −1
+    levels: NDArray[
+        Any
+    ]  # the cell of its level, or NaN. A number with two values has those as levels
     values: NDArray[Any]  # the median, or the level's share among the known cells
     lows: NDArray[Any]  # the quartiles; NaN for a level
     highs: NDArray[Any]
@@ -37,17 +39,18 @@ class Profiles(NamedTuple):
         for j in np.flatnonzero(encoding.is_read & ~np.isnan(cells).all(axis=0)).tolist():
             is_known = ~np.isnan(cells[:, j])
             own, members = cells[is_known, j], labels[is_known, None] == np.arange(count)
-            if not encoding.column(j).levels:
-                lines.append((j, -1, *_quartiles(own, members), _contrasts(own, members)))
+            values = np.unique(own)
+            if not encoding.column(j).levels and len(values) != 2:
+                lines.append((j, np.nan, *_quartiles(own, members), _contrasts(own, members)))
                 continue
-            ranks = own.round().astype(int)
+            ranks = np.searchsorted(values, own)
             counts = np.zeros((ranks.max() + 1, count))
             np.add.at(counts, (ranks, labels[is_known]), 1)
             shares = counts / np.where(members.any(axis=0), counts.sum(axis=0), np.nan)
             blank = np.full(count, np.nan)
             for level in _levels_to_show(shares):
                 contrasts = _contrasts(ranks == level, members)
-                lines.append((j, level, shares[level], blank, blank, contrasts))
+                lines.append((j, values[level], shares[level], blank, blank, contrasts))
         return Profiles(*map(np.array, zip(*lines, strict=True)))
 
 
@@ -107,7 +110,7 @@ class ProfileWords:
     def numbers(self) -> Table:
         """A line for each cluster and line. A time is in nanoseconds."""
         own, count = self.profiles, self.profiles.values.shape[1]
-        is_level = (own.levels >= 0)[:, None]
+        is_level = ~np.isnan(own.levels)[:, None]
         return Table(
             cluster=np.tile(self.clusters, len(own.columns)),
             feature=as_objects(self.names)[own.columns].repeat(count),
@@ -120,8 +123,8 @@ class ProfileWords:
         )
 
     def _level(self, line: int) -> Any:
-        rank, column = self.profiles.levels[line], self.encoding.column(self.profiles.columns[line])
-        return None if rank < 0 else column.levels[rank]
+        cell, column = self.profiles.levels[line], self.encoding.column(self.profiles.columns[line])
+        return None if np.isnan(cell) else column.cell(float(cell))
 
     def _title(self, line: int) -> str:
         name, level = as_text(self.names[self.profiles.columns[line]]), self._level(line)
@@ -131,7 +134,7 @@ class ProfileWords:
         own = self.profiles
         if np.isnan(value := own.values[line, k]):
             return ""
-        if own.levels[line] >= 0:
+        if not np.isnan(own.levels[line]):
             return f"{value:.0%}"
         column = self.encoding.column(own.columns[line])
         spread = np.nanmax(own.highs[line]) - np.nanmin(own.lows[line])
@@ -141,12 +144,12 @@ class ProfileWords:
     def _traits(self, k: int) -> str:
         """The columns in which a cluster differs most from the other rows."""
         own, found = self.profiles, dict[int, str]()
-        sizes = np.where(own.levels < 0, np.abs(own.contrasts[:, k]), own.contrasts[:, k])
+        sizes = np.where(np.isnan(own.levels), np.abs(own.contrasts[:, k]), own.contrasts[:, k])
         for line in np.argsort(-sizes, stable=True)[: np.sum(sizes >= _NOTABLE)]:
             way = "high " if own.contrasts[line, k] > 0 else "low "
             if self.encoding.column(own.columns[line]).tick:
                 way = "late " if own.contrasts[line, k] > 0 else "early "
             found.setdefault(
-                own.columns[line], way * bool(own.levels[line] < 0) + self._title(line)
+                own.columns[line], way * bool(np.isnan(own.levels[line])) + self._title(line)
             )
         return ", ".join(list(found.values())[:_TRAITS]) or "no single column"

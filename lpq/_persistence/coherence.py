@@ -220,6 +220,10 @@ def _check_items(model: Items, estimator: Estimator) -> None:
     _require("the items", ends.dtype.kind == "i" and (np.diff(ends) > 0).all())
     _require("the items", model.count == estimator.n_features_in_)
     _require("the items", len(model.names or model.codes) == len(model.codes) == len(ends) - 2)
+    if (mixtures := model.mixtures) is not None:
+        _require("the mixtures", np.isin(mixtures.members, range(len(model.codes))).all())
+        _check_floats("the mixtures", mixtures.weights, *mixtures.members.shape)
+        _check_floats("the mixtures", mixtures.spreads, len(mixtures.members))
     if isinstance(estimator, RelationalLVQ):
         P = estimator.predict_proba(np.ones((1, model.count)))
         _check_floats("the calibration", P, 1, len(model.classes))

@@ -32,7 +32,7 @@ from lpq._model.cards import Regions
 from lpq._model.clusters import Clusters
 from lpq._model.gaps import GapFit
 from lpq._model.hazards import SparseHazards
-from lpq._model.items import Items
+from lpq._model.items import ItemMixtures, Items
 from lpq._model.labelled import LabelledPrototypes
 from lpq._model.limits import HeldOutScores
 from lpq._model.mixture import Mixture
@@ -128,8 +128,18 @@ PARTS = {
     "gap_calibration": _part(GapFit, "shares", "trust", "fills"),
     "scored_rows": _part(ScoredRows, "scores", "labels", "weights", "distances"),
     "items": _part(
-        Items, "like", "positions", "count", "names", "codes", "classes", "labels", "calibration"
+        Items,
+        "like",
+        "positions",
+        "count",
+        "names",
+        "codes",
+        "classes",
+        "labels",
+        "calibration",
+        "mixtures",
     ),
+    "item_mixtures": _part(ItemMixtures, "members", "weights", "spreads"),
     "progress": _part(StochasticState, "random", "epoch", "rules"),
     "plain_rule": _part(SGD),
     "adam_rule": _part(Adam, "mean", "square", "steps"),

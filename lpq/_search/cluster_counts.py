@@ -32,6 +32,7 @@ MOST_CLUSTERS = 15
 _LEAD, _PATIENCE = 2.0, 2  # standard errors of a gain, and numbers in a row that may lack it
 _LOOK_AHEAD = 8  # numbers that are tried beyond the best
 _OVER_ONE_CLOUD, _CLOUD_ROWS = 2.0, 2000  # standard errors, and the made-up rows for each half
+_IMPERFECT = 0.07  # of a gain: so much may be lost on made-up rows, even if they are alike
 _APART, _AGREEING = 2.5, 0.85  # the separation and the agreement of clusters that always count
 _GROWTH = 2 / 3  # other clusters count if their gain grows faster than this power of their number
 _KNEE, _ALIKE = 4.0, 0.7  # or if they gain so many times what all further ones do, and agree so far
@@ -129,7 +130,7 @@ class CountCandidate:
         made_up = logsumexp(np.concatenate(scores), axis=1)
         by_group = np.bincount(self.bench.sample.groups, real - real.mean()) / len(real)
         error = math.sqrt(by_group @ by_group + made_up.var() / len(made_up))
-        return float(real.mean() - made_up.mean()) / (error or 1.0)
+        return float((1 - _IMPERFECT) * real.mean() - made_up.mean()) / (error or 1.0)
 
     @property
     def _held_out(self) -> list[NDArray[Any]]:

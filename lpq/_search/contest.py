@@ -15,7 +15,7 @@ from tqdm import tqdm
 from lpq._arrays import on_its_device, to_host
 from lpq._printing import Table, table_of
 from lpq._rows.blocks import borrowed_threads, on_one_thread
-from lpq._training.sample import Sample
+from lpq._training.sample import Folds
 
 _TELLING = 150  # held-out rows, from which one fold is enough for a first look at the lead
 _SLACK = 0.7  # standard errors that a challenger may lack when half of the folds are in
@@ -47,7 +47,7 @@ Judge: TypeAlias = Callable[[Outcome], NDArray[Any]]
 class Contest:
     """It fits a candidate on a fold only when a comparison needs that, and only once."""
 
-    sample: Sample
+    sample: Folds
     judge: Judge
     n_jobs: int | None = 1  # None takes the threads that BLAS may use
     bar: tqdm | None = None

@@ -13,6 +13,9 @@ from lpq._table.encoding import FAR, Encoding
 from lpq._table.frames import series_at
 from lpq._table.kinds import left_out
 
+MOST_FAULTY = 0.05
+"""The share of the training rows beyond which those that are alike are a genuine kind."""
+
 _LEAST_STEPS = 8
 _ONE_WAY = 0.95  # of the steps of a time, which may start anew for each machine
 _STEADY = 0.99  # the correlation of a number with the row's position; a sorted bell has 0.98

@@ -26,7 +26,7 @@ from lpq._table.frames import (
 )
 from lpq._table.kinds import column_of, left_out
 from lpq._table.matrices import InputTable, as_matrix, as_table, check_names_usable
-from lpq._table.novelties import clocks, watched
+from lpq._table.novelties import MOST_FAULTY, clocks, watched
 from lpq._table.partitions import Partitions, sampled
 from lpq._table.weights import row_weights
 
@@ -184,6 +184,8 @@ def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -
             found[j] = disguises.as_tick(column, values)
             if clues.skips_gaps:
                 codes = disguises.codes_in(column, values, weights[kept], labels)
+                if clues.seeks_novelty:  # a rare code is a fault, and must stay odd
+                    codes = [code for code in codes if np.mean(values == code) > MOST_FAULTY]
                 found[j] = replace(found[j], codes=tuple(codes))
     # Where most columns look so, they are ranks, or the steps of a design.
     others = encoding.width - sum(c.kind == "left out" for c in (encoding.special | found).values())

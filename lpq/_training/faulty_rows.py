@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from lpq._arrays import nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
@@ -13,8 +14,8 @@ from lpq._metrics.search import nearest
 from lpq._rows.blocks import sample_positions
 from lpq._rows.source import Block
 from lpq._table.encoding import Encoding
+from lpq._table.novelties import MOST_FAULTY
 
-_MOST_FAULTY = 0.05  # of the rows: more that are alike are a kind of genuine row
 _MOST_LEFT_OUT = 0.1
 _NEIGHBOURS_AMONG = 1000  # rows
 _FENCE = 2.5  # times as far out as all but _MOST_LEFT_OUT of the rows
@@ -26,14 +27,17 @@ def measurements(rows: Block, encoding: Encoding) -> NDArray[Any]:
     return (high > low) & ~encoding.has_kind("unordered", "ordered")
 
 
-def isolated_rows(rows: Block) -> NDArray[Any]:
-    """Whether each row is among those with the fewest others near it."""
-    X = to_host(rows.filled().X).astype(float)
-    low, high = np.quantile(X, [_MOST_FAULTY, 1 - _MOST_FAULTY], axis=0)
-    Z = X / nonzero_or_one(high - low)
-    others = Z[sample_positions(len(Z), _NEIGHBOURS_AMONG)]
-    reaches = nearest(Z, others, k=1 + math.ceil(_MOST_FAULTY * len(others)))[0][:, -1]
-    return reaches > np.quantile(reaches, 1 - _MOST_LEFT_OUT)
+def isolated_rows(X: NDArray[Any], whitened: NDArray[Any]) -> NDArray[Any]:
+    """Whether each row is among those with the fewest others near it, as it is or whitened."""
+    low, high = np.quantile(X, [MOST_FAULTY, 1 - MOST_FAULTY], axis=0)
+    ranks = np.maximum(*(rankdata(_radii(Z)) for Z in (X / nonzero_or_one(high - low), whitened)))
+    return ranks > np.quantile(ranks, 1 - _MOST_LEFT_OUT)
+
+
+def _radii(X: NDArray[Any]) -> NDArray[Any]:
+    """Of the ball around each row that holds more rows than can be faulty."""
+    others = X[sample_positions(len(X), _NEIGHBOURS_AMONG)]
+    return nearest(X, others, k=1 + math.ceil(MOST_FAULTY * len(others)))[0][:, -1]
 
 
 def outlying(scores: NDArray[Any], d: Dissimilarity) -> NDArray[Any]:

@@ -4,8 +4,7 @@ That is median GLVQ (Nebel et al. 2015). The cost is GLVQ's, but prototypes can 
 to item. So no embedding is assumed, and the matrix may be non-Euclidean or asymmetric.
 """
 
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,23 +13,20 @@ from numpy.typing import NDArray
 
 from lpq import smooth
 from lpq._arrays import array_namespace, indices_like, on_device, to_host
-from lpq._model.calibration import Calibration, CalibrationFit, ScoredRows, fit_calibration
 from lpq._model.items import Items, as_dissimilarities, item_names
 from lpq._model.scores import relative_difference
 from lpq._rows.blocks import sample_positions
-from lpq._rows.folds import held_out_rows
 from lpq._table.classes import EncodedLabels, encode
 from lpq._table.frames import has_index
 from lpq._table.labels import on_device_of, warn_if_misaligned
 from lpq._table.matrices import as_table, check_names_usable, refuse_dask
 
 _ITEMS_A_PROTOTYPE = 10  # at least, for "auto"
-_CANDIDATES = 128  # items that are tried in one move
+CANDIDATES = 128  # items that are tried in one move
 _SWEEPS = 10  # over all prototypes, at most
 _STEEPNESS = 2.0  # β times the mean |μ|
 _NEGLIGIBLE = 0.1  # of an item: a smaller gain is not worth another prototype
-_CHECKED = _CALIBRATED = 1000  # items
-_FOLDS, _LEAST_SHARE = 3, 0.25  # of the items: folds of fewer tell little of the model
+_CHECKED = 1000  # items
 _STANDARD_ERRORS, _CLEAR = 4, 0.2  # by which the furthest items must beat the nearest
 
 
@@ -99,66 +95,22 @@ def _check_no_similarities(D: NDArray[Any], codes: NDArray[Any]) -> None:
         )
 
 
-def median_prototypes(square: Square, counts: list[int] | None, random: RandomState) -> Items:
-    """With so many for each class, or else as many as pay."""
-    items, D, (_, codes, weights, kept, _) = square
-    codes, weights = codes[kept], weights[kept]
-    D, weights = D[np.ix_(kept, kept)], weights * max(1 / weights.mean(), 1.0)
-    chosen = _chosen(D, codes, weights, counts, random)
-    positions = kept[chosen]
-    names = items.names and [items.names[position] for position in positions]
-    model = replace(items, positions=positions, names=names, codes=codes[chosen])
-    rows = sample_positions(len(codes), _CALIBRATED)
-    sample = D[np.ix_(rows, rows)], codes[rows], weights[rows]
-    own = _scored(model, _left_out(D, codes)[:, chosen], codes, weights)
-    if len(rows) < _LEAST_SHARE * len(codes):
-        calibration = Calibration(fit_calibration(own))
-    else:
-        calibration = Calibration(partial(_held_out_calibration, model, own, counts, *sample))
-    return replace(model, codes=indices_like(model.codes, items.like), calibration=calibration)
-
-
-def _chosen(
+def median_prototypes(
     D: NDArray[Any],
     codes: NDArray[Any],
     weights: NDArray[Any],
     counts: list[int] | None,
     random: RandomState,
 ) -> NDArray[Any]:
-    search = _Search(_left_out(D, codes), codes, weights / weights.mean(), random)
+    """The positions of so many for each class, or else of as many as pay."""
+    search = _Search(left_out(D.copy(), codes), codes, weights / weights.mean(), random)
     search.start()
     search.grow(counts and np.minimum(counts, np.bincount(codes)).tolist())
     search.improve()
     return np.sort(search.chosen)
 
 
-def _scored(
-    model: Items, D: NDArray[Any], codes: NDArray[Any], weights: NDArray[Any]
-) -> ScoredRows:
-    return ScoredRows(model.scores(D), codes, weights, D.min(axis=1))
-
-
-def _held_out_calibration(
-    model: Items,
-    own: ScoredRows,
-    counts: list[int] | None,
-    D: NDArray[Any],
-    codes: NDArray[Any],
-    weights: NDArray[Any],
-) -> CalibrationFit:
-    """Prototypes that were picked for some items suit those better than new ones."""
-    parts = []
-    for held in held_out_rows(codes, np.arange(len(codes)), _FOLDS, 0):
-        rest = np.delete(np.arange(len(codes)), held)
-        if len(np.unique(codes[rest])) == len(model.classes):
-            among = D[np.ix_(rest, rest)], codes[rest], weights[rest]
-            chosen = rest[_chosen(*among, counts, RandomState(0))]
-            fitted = replace(model, codes=codes[chosen])
-            parts.append(_scored(fitted, D[np.ix_(held, chosen)], codes[held], weights[held]))
-    return fit_calibration(ScoredRows.joined(parts or [own]))
-
-
-def _left_out(D: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
+def left_out(D: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
     """Each item as far from itself as from its nearest classmate, so that none pays for itself."""
     for code in np.unique(codes):
         if len(members := np.flatnonzero(codes == code)) > 1:
@@ -213,7 +165,7 @@ class _Search:
     def _drawn(self, is_open: NDArray[Any]) -> NDArray[Any]:
         """Such items that are no prototypes yet: all, or else a sample."""
         free = np.setdiff1d(np.flatnonzero(is_open), self.chosen)
-        return free if len(free) <= _CANDIDATES else self.random.permutation(free)[:_CANDIDATES]
+        return free if len(free) <= CANDIDATES else self.random.permutation(free)[:CANDIDATES]
 
     def _two_winners(self, prototypes: list[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """d⁺ and d⁻ of each item."""

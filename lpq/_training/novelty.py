@@ -52,8 +52,8 @@ _COARSE, _FINE_WEIGHT = 2.0, 0.7
 _LEAST_DEVIATION = 0.5  # in a fold, as a share of that of all rows
 _ROUNDING = 1e-3  # in scaled units: a row that lies so near a prototype is never odd
 _SAMPLE, _RANK = Size(rows=8000, folds=30, fitted_rows=8000), 256
-_NEIGHBOURS, _REACH, _FURTHEST = 8, 1 / 3, 1.5  # the rows of a radius, its power, and its bound
-_SCREENING_FOLDS = 5
+_NEIGHBOURS, _REACH, _FURTHEST = 8, 0.25, 1.5  # the rows of a radius, its power, and its bound
+_SCREENING_FOLDS, _SLIGHT = 5, 0.01  # and the shrinkage under which suspects are sought
 _REJECT_FOLDS, _REJECT_RANK = 4, 64  # less, since every classifier has one
 
 _Z_SCORES = frozenset({"shift", "column_scale"})
@@ -76,15 +76,22 @@ def detector(
 
     trainer = _Trainer(space, nearest_centres, _RANK, rows, np.zeros(len(sample.groups), bool))
     if cases >= FEW_CASES:
-        # Faulty rows would teach the model their faults, and so vouch for each other.
         folds = held_out_rows(0 * sample.groups, sample.groups, _SCREENING_FOLDS, seed)
-        xp, is_measured = array_namespace(rows.X), measurements(rows, space.encoding)
-        typical = rows.filled().X[:1, :]
-        measured = rows._replace(X=xp.where(truths_like(is_measured, rows.X), rows.X, typical))
-        screening = replace(trainer, rows=measured, is_left_out=isolated_rows(measured))
-        scores = screening.held_out_scores(folds)[0]
-        trainer = replace(trainer, is_left_out=outlying(scores, space.dissimilarity))
+        trainer = replace(trainer, is_left_out=_faulty_rows(trainer, folds))
     return replace(trainer.with_limit(sample.held_out), faulty=float(trainer.is_left_out.mean()))
+
+
+def _faulty_rows(trainer: "_Trainer", folds: list[NDArray[Any]]) -> NDArray[Any]:
+    """Such rows would vouch for each other. So all are judged by models without the suspects."""
+    rows, space = trainer.rows.filled(), trainer.space
+    is_measured = truths_like(measurements(rows, space.encoding), rows.X)
+    X = array_namespace(rows.X).where(is_measured, trainer.rows.X, rows.X[:1, :])
+    screening = replace(trainer, rows=rows._replace(X=X))
+    Z = screening.rows.filled().X
+    fit = Covariance.of(screening.rows, 0 * Z[0, :] + 1, trainer.rank)
+    suspects = isolated_rows(to_host(Z), to_host(fit.whitening(fit.precisions(_SLIGHT)).project(Z)))
+    scores = replace(screening, is_left_out=suspects).held_out_scores(folds)[0]
+    return outlying(scores, space.dissimilarity)
 
 
 def detector_for_reject(space: FeatureSpace, rows: Block) -> Novelty | None:

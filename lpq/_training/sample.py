@@ -21,14 +21,20 @@ _LONG, _ENOUGH_CASES = 4000, 100  # rows
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Rows in memory that stand for all, in an order of their own and with weights of mean 1."""
+class Folds:
+    """Some rows in memory, and which of them each fold holds out."""
 
-    data: TrainingData
-    rows: Block  # those of `data`
+    rows: Block
     groups: NDArray[Any]  # of each row; without any, each row is its own
-    share: float  # of all rows
     held_out: list[NDArray[Any]]  # the positions, for each fold; there may be no fold
+
+
+@dataclass(frozen=True)
+class Sample(Folds):
+    """Rows that stand for all, in an order of their own and with weights of mean 1."""
+
+    data: TrainingData  # of these rows
+    share: float  # of all rows
 
 
 class Size(NamedTuple):
@@ -59,7 +65,7 @@ def drawn_sample(data: TrainingData, groups: list[NDArray[Any]] | None, seed: in
         of_rows = np.concatenate(list(picked))
     rows, of_rows = data.cases(rows, of_rows)
     held_out = _search_folds(to_host(rows.labels), of_rows, seed)
-    return Sample(data.with_rows(rows), rows, of_rows, counts.sum() / sizes.sum(), held_out)
+    return Sample(rows, of_rows, held_out, data.with_rows(rows), counts.sum() / sizes.sum())
 
 
 def plain_sample(
@@ -82,7 +88,7 @@ def plain_sample(
         fitted_rows = min(size.fitted_rows, _FITTED_CELLS // data.space.n_features)
         folds = int(np.clip(fitted_rows // len(of_rows), _LEAST_FOLDS, size.folds))
         held_out = held_out_rows(0 * of_rows, of_rows, folds, seed)
-    return Sample(data.with_rows(rows), rows, of_rows, len(positions) / len(data.rows), held_out)
+    return Sample(rows, of_rows, held_out, data.with_rows(rows), len(positions) / len(data.rows))
 
 
 def halved_sample(data: TrainingData, groups: NDArray[Any] | None, seed: int) -> Sample:

@@ -72,6 +72,12 @@ def test_the_printout_has_real_sizes_medians_and_shares(model):
     assert model.prototypes_[2, 2] == "C"
 
 
+def test_a_flag_is_printed_by_its_shares():
+    found = Clusterer(2).fit(pd.DataFrame({"flag": y == 2, "age": X["age"]}))
+    (line,) = (line for line in str(found).splitlines() if line.startswith("flag = 1"))
+    assert line.split()[-2:] == [f"{np.mean(y[found.labels_ == k] == 2):.0%}" for k in (0, 1)]
+
+
 def structureless(kind, rows=400):
     random = np.random.default_rng(1)
     cloud = 1.5 * random.normal(size=(rows, 1)) + random.normal(size=(rows, 3))
@@ -80,6 +86,7 @@ def structureless(kind, rows=400):
         "one skewed column": np.exp(1.5 * noise[:, :1]),
         "zeros and counts": np.c_[noise.clip(min=0), random.poisson(30, rows)],
         "a skewed cloud": np.exp(cloud / 2),
+        "near copies of a column": cloud[:, :1] + 0.1 * noise,
         "ratings of one trait": cloud.round().clip(-2, 2),
         "dummies": np.c_[noise, np.eye(3)[random.integers(0, 3, rows)]],
         "gaps that come together": np.c_[noise, np.where(cloud[:, :1] > 0, np.nan, noise[::-1])],
@@ -92,7 +99,7 @@ def structureless(kind, rows=400):
     "kind",
     [
         *("one skewed column", "zeros and counts", "a skewed cloud", "ratings of one trait"),
-        *("dummies", "gaps that come together", "copies", "constant"),
+        *("near copies of a column", "dummies", "gaps that come together", "copies", "constant"),
     ],
 )
 def test_it_answers_one_where_there_is_no_structure(kind):

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn import neighbors
@@ -18,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lpq
 from lpq import RelationalLVQ
+from lpq._training.item_mixtures import _gradient, _mixtures
 from tests.estimators.test_scikit_learn import expected_failures
 
 ROWS, LABELS = make_moons(400, noise=0.15, random_state=0)
@@ -43,7 +45,8 @@ def test_scikit_learns_checks_pass(estimator, check):
     ids=["plain", "offset", "tiny", "asymmetric"],
 )
 def test_a_tenth_of_the_items_do_as_well_as_all(change):
-    model = RelationalLVQ().fit(change(D), y)
+    assert RelationalLVQ().fit(change(D), y).score(change(NEW), LABELS[200:]) > 0.95
+    model = RelationalLVQ(prototypes_per_class=10).fit(change(D), y)
     assert len(model.prototype_indices_) <= 20
     assert_array_equal(model.prototype_labels_, y[model.prototype_indices_])
     nearest = model.prototype_labels_[change(NEW)[:, model.prototype_indices_].argmin(axis=1)]
@@ -82,6 +85,7 @@ def test_counts_and_weights_are_followed():
 
 def test_prediction_needs_only_the_columns_of_the_prototypes():
     model = RelationalLVQ().fit(D, y)
+    assert len(model.prototype_indices_) <= 20
     used, expected = model.prototype_indices_, model.predict_proba(NEW)
     assert_array_equal(model.predict_proba(NEW[:, used]), expected)
     sparse = np.where(np.isin(np.arange(200), used), NEW, np.nan)
@@ -178,3 +182,39 @@ def test_similarities_are_refused_even_with_a_zero_diagonal(model):
     np.fill_diagonal(similarities, 0)
     with pytest.raises(ValueError, match="seems to hold similarities"):
         model.fit(similarities, labels)
+
+
+def sequences(count, seed):
+    """Three families of 40 letters, in which three of four are random."""
+    random, labels = np.random.default_rng(seed), np.arange(count) % 3
+    letters = np.random.default_rng(0).integers(0, 4, (3, 40))[labels]
+    return np.where(
+        random.random(letters.shape) < 0.75, random.integers(0, 4, letters.shape), letters
+    ), labels
+
+
+def test_mixtures_serve_where_no_item_is_typical(arrays):
+    (known, labels), (new, truth) = sequences(150, 1), sequences(300, 2)
+    square, rows = (40 * cdist(each, known, "hamming") for each in (known, new))
+    model = RelationalLVQ().fit(arrays(square), labels)
+    single = RelationalLVQ(prototypes_per_class=5).fit(square, labels)
+    assert model.score(arrays(rows), truth) > single.score(rows, truth) + 0.15
+    # Hamming's distance is half the squared one between one-hot rows, whose means can be taken.
+    one_hot, of_new = (np.eye(4)[each].reshape(len(each), -1) for each in (known, new))
+    means = model.prototype_weights_ @ one_hot[model.prototype_indices_]
+    of_means = labels[model.prototype_indices_][model.prototype_weights_.argmax(axis=1)]
+    expected = of_means[cdist(of_new, means).argmin(axis=1)]
+    assert_array_equal(model.predict(arrays(rows[:, model.prototype_indices_])), expected)
+
+
+def test_the_gradient_of_mixtures_is_that_of_their_distances():
+    random, members = np.random.default_rng(0), np.arange(12).reshape(4, 3)
+    among, logits = D[members[:, :, None], members[:, None, :]], random.normal(size=(4, 3))
+    winners, slopes = random.integers(0, 4, (200, 2)), random.normal(size=(200, 2))
+
+    def total(flat):
+        distances = _mixtures(members, flat.reshape(4, 3), among).distances(D + 9)
+        return np.sum(slopes * np.take_along_axis(distances, winners, axis=1))
+
+    found = _gradient(_mixtures(members, logits, among), among, D + 9, winners, slopes)
+    assert_allclose(found.ravel(), approx_fprime(logits.ravel(), total), atol=1e-4)

@@ -147,12 +147,14 @@ def alarms_of(model, rows):
     return np.mean(model.predict(rows) < 0)
 
 
-def test_one_wild_training_cell_hides_no_shift():
+@pytest.mark.parametrize("count", [1, 3])
+def test_wild_training_cells_hide_no_shift_and_stay_odd(count):
     X, new = process(500, 0), process(500, 1)
-    X.loc[7, "a"] = 9999
+    X.loc[: count - 1, "a"] = 9999
     with pytest.warns(match="9999"):
         fitted = NoveltyDetector().fit(X)
     assert alarms_of(fitted, new.assign(a=new["a"] + 6)) > 0.99
+    assert alarms_of(fitted, new.assign(a=9999.0)) == 1
     assert 0.02 < alarms_of(fitted, new) < 0.08
 
 
@@ -166,6 +168,14 @@ def test_faulty_training_rows_do_not_vouch_for_each_other(count, rate):
     assert alarms_of(fitted, new.assign(b=7.0)) > 0.99
     assert alarms_of(fitted, new) < 1.6 * rate
     assert f"did not learn from {count / 500:.1%} of the rows" in str(fitted)
+
+
+def test_faults_within_the_columns_ranges_do_not_vouch_for_each_other():
+    X, new = (
+        each.assign(b=each["a"] + 0.2 * each["b"]) for each in (process(500, 0), process(500, 1))
+    )
+    X.loc[:9, "b"] += 1.6
+    assert alarms_of(NoveltyDetector().fit(X), new.assign(b=new["b"] + 1.6)) > 0.95
 
 
 def test_a_second_mode_of_a_tenth_of_the_rows_is_genuine():

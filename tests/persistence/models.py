@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,7 @@ RECIPES = [
     (lpq.Survival, {"mixed": True, "monotonic_cst": {"a": -1}}),
     (lpq.Regressor, {"loss": "tweedie", "power": 1.3}),
     (lpq.Clusterer, {"mixed": True, "n_clusters": 2}),
+    (lpq.RelationalLVQ, {"mixes": True}),
 ]
 
 
@@ -51,6 +53,9 @@ def fitted(number):
     kind, arguments = RECIPES[number]
     rows = 3 if arguments.get("wide") else len(FRAME)
     model = make(kind, **{"max_iter": 2, "n_clusters": 3} | arguments)
+    if arguments.get("mixes"):  # as if held-out items had preferred that
+        with mock.patch.multiple("lpq._search.items", _WORTH_MORE_ITEMS=-1, TO_WIN=-np.inf):
+            return model.fit(SQUARE, LABELS)
     if get_tags(model).input_tags.pairwise:
         return model.fit(SQUARE, LABELS)
     if arguments.get("wide"):

@@ -79,12 +79,8 @@ class Growth:
 
     def _across_valley(self, memberships: NDArray[Any]) -> NDArray[Any]:
         """Each row's side of the deepest valley of a column. The columns take turns."""
-        lines, ratios = (
-            self.lines,
-            self.lines.first_base / (self.lines.shares + ~self.lines.is_knot),
-        )
-        misfits = -np.sum(lines.shares * np.log(ratios), axis=1)
-        order = np.argsort(-misfits, stable=True)[: lines.has_one_mode.sum()]
+        lines = self.lines
+        order = np.argsort(-lines.valleys, stable=True)[: lines.has_one_mode.sum()]
         j = order[(memberships.shape[1] - 1) % len(order)]
         valley = np.argmax(lines.first_base[j] - lines.shares[j])
         return lines.coordinates[:, j] > lines.positions[j, valley]

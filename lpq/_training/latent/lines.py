@@ -68,6 +68,12 @@ class Lines:
         found = np.where(self.is_knot, found, _TINY)
         return found / found.sum(axis=1, keepdims=True)
 
+    @cached_property
+    def valleys(self) -> NDArray[Any]:
+        """For each numeric column, the log-likelihood of all rows that one mode costs."""
+        ratios = (self.shares + ~self.is_knot) / self.first_base
+        return np.sum(self.by_knot(self.totals) * np.log(ratios), axis=1, where=self.is_knot)
+
     def level_shares(self, own: slice) -> NDArray[Any]:
         """Those of one of `of_levels`."""
         counts = self.totals[own] + 0.5

@@ -12,9 +12,11 @@ from scipy import stats
 
 from lpq._training.latent.lines import Lines
 
+_DEEP = 10.0  # `Lines.valleys`. Smoothing a shallower one would only blur the correlations
+
 
 def one_cloud(lines: Lines, X: NDArray[Any], count: int, seed: int) -> NDArray[Any]:
-    """So many rows like X, which are those of the `lines`."""
+    """So many rows like X, which are some of those of the `lines`."""
     random = np.random.default_rng(seed)
     variances, directions = np.linalg.eigh(_latent_correlations(X))
     factors = directions * np.sqrt(variances.clip(min=0))
@@ -23,7 +25,7 @@ def one_cloud(lines: Lines, X: NDArray[Any], count: int, seed: int) -> NDArray[A
     known = np.sum(~np.isnan(X), axis=0)
     places = np.minimum(levels * known, known - 1).astype(int)
     rows = np.take_along_axis(np.sort(X, axis=0), places, axis=0)
-    for place in np.flatnonzero(lines.has_one_mode):
+    for place in np.flatnonzero(lines.valleys > _DEEP):
         j, ends = lines.knots.numbers[place], np.cumsum(lines.first_base[place])
         rows[:, j] = lines.knots.points[place, np.searchsorted(ends, levels[:, j] * ends[-1])]
     return np.where(np.isnan(X[random.integers(len(X), size=count)]), np.nan, rows)

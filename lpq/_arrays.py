@@ -45,6 +45,8 @@ def is_on_accelerator(array: Array) -> bool:
         return False
     if is_jax_array(array):  # one that is being differentiated says nothing of its memory
         return sys.modules["jax"].default_backend() != "cpu"
+    if is_torch_array(array):  # a tensor that is being traced has no memory
+        return array.device.type != "cpu"
     return array.__dlpack_device__()[0] not in _HOST_MEMORY
 
 
@@ -95,6 +97,11 @@ def most_precise(array: Array) -> Array:
     xp = array_namespace(array)
     dtypes = xp.__array_namespace_info__().dtypes(device=device(array))
     return xp.astype(array, dtypes.get("float64", array.dtype), copy=False)
+
+
+def mean_along(array: Array, axis: int) -> Array:
+    """It keeps the axis. ndonnx's own mean goes through float64, which WebGPU lacks."""
+    return array_namespace(array).sum(array, axis=axis, keepdims=True) / float(array.shape[axis])
 
 
 def weighted_total(weights: NDArray[Any], values: Array) -> float:

@@ -130,7 +130,8 @@ def quasi_max(x: Array, alpha: float, *, axis: _Axis = None, centered: bool = Fa
     xp = array_namespace(top)
     if centered:
         base, rest = _about_zero(top, gaps, alpha)
-        excess = xp.mean(xp.expm1(alpha * rest), axis=axis)
+        # A mean would go through float64 in an ONNX graph, and WebGPU lacks that.
+        excess = xp.sum(xp.expm1(alpha * rest), axis=axis) / xp.sum(xp.ones_like(rest), axis=axis)
     else:
         # The top's own term, 1, stays out of the sum, where it would swallow the small ones.
         base, is_top = top, gaps == 0

@@ -2,6 +2,8 @@ import gc
 import os
 import sys
 
+from tests.sampling import commit
+
 # scikit-learn skips its array API checks unless this is set before SciPy is imported. lpq itself
 # does not need it, which test_package.py shows in a process of its own.
 os.environ["SCIPY_ARRAY_API"] = "1"
@@ -40,6 +42,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="Use each value of a test's parameters, not each combination, and no slow test.",
     )
+    parser.addoption(
+        "--sample-seed",
+        default=os.environ.get("LPQ_SAMPLE_SEED") or commit(),
+        help="Which combinations --sample takes. By default LPQ_SAMPLE_SEED, or else the commit.",
+    )
 
 
 def chosen(config):
@@ -55,7 +62,7 @@ def pytest_configure(config):
 @pytest.hookimpl(trylast=True)  # after -k has chosen
 def pytest_collection_modifyitems(config, items):
     if config.getoption("sample"):
-        kept = sample(items)
+        kept = sample(items, config.getoption("sample_seed"))
         config.hook.pytest_deselected(items=[item for item in items if item not in kept])
         items[:] = [item for item in items if item in kept]
 
@@ -65,6 +72,8 @@ def pytest_collection_finish():
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    if config.getoption("sample"):
+        terminalreporter.write_line(f"cases: --sample-seed={config.getoption('sample_seed')}")
     terminalreporter.write_line(f"backends: {', '.join(chosen(config))}")
     for name in filter(why_not, PLACES):
         terminalreporter.write_line(f"backend {name} skipped: {why_not(name)}")

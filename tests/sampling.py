@@ -2,18 +2,29 @@
 
 import random
 import re
+import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 _CHECKED = r"\[(GMLVQ|KMeans|Regressor)\("
 
 
-def sample(items):
+def commit():
+    """That of the checkout, or "0" outside one."""
+    try:
+        command = ["git", "-C", Path(__file__).parent, "rev-parse", "--short=8", "HEAD"]
+        return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "0"
+
+
+def sample(items, seed):
     """Of a test that crosses lists, enough cases to use every row of each. Of the others, all."""
     tests = defaultdict(list)
     for item in items:
         if not (item.get_closest_marker("slow") or _is_a_slow_check(item)):
             tests[item.nodeid.partition("[")[0]].append(item)
-    return {item for name, cases in tests.items() for item in _covering(cases, seed=name)}
+    return {item for name, cases in tests.items() for item in _covering(cases, f"{seed} {name}")}
 
 
 def _is_a_slow_check(item):

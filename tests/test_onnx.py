@@ -155,3 +155,16 @@ def test_a_fault_of_the_export_is_not_laid_on_the_dissimilarity(monkeypatch):
     monkeypatch.setattr("ndonnx.build", None)
     with pytest.raises(ValueError, match=r"not callable\)\. Use lpq\.save\.$"):
         lpq.to_onnx(lpq.GLVQ(max_iter=0).fit(X, y))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lpq.GMLVQ(max_iter=2), lpq.GLVQ(p=np.inf, max_iter=2), lpq.NoveltyDetector(max_prototypes=2)],
+    ids=repr,
+)
+def test_a_graph_in_float32_has_no_doubles_and_the_opset_of_the_manual(model):
+    onnx = pytest.importorskip("onnx")
+    graph = onnx.shape_inference.infer_shapes(lpq.to_onnx(model.fit(X.astype("float32"), y)))
+    types = {value.type.tensor_type.elem_type for value in graph.graph.value_info}
+    assert onnx.TensorProto.DOUBLE not in types
+    assert [each.version for each in graph.opset_import] == [21]

@@ -1,5 +1,6 @@
 """`lpq.torch`."""
 
+import pickle
 import runpy
 from pathlib import Path
 
@@ -166,3 +167,75 @@ def test_a_slip_is_named(call, message):
 def test_the_example_reaches_97_per_cent_on_digits():
     found = runpy.run_path(str(Path(__file__).parents[1] / "docs/examples/digits_network.py"))
     assert found["accuracy"] >= 0.97
+
+
+LABELS = torch.arange(len(ROWS)) % 3
+every_loss = pytest.mark.parametrize("loss", ["glvq_loss", "likelihood_loss"])
+some_layers = pytest.mark.parametrize(
+    ("d", "metric"), [("lp", "matrix"), (lpq.Lp(1), "relevances"), ("kl", None)]
+)
+
+
+def cost_of(layer, loss):
+    def cost(parameters, rows, labels):
+        distances = torch.func.functional_call(layer, parameters, (rows,))
+        return getattr(lpq.torch, loss)(distances, labels, layer.prototype_labels)
+
+    return cost
+
+
+@every_loss
+@some_layers
+def test_functional_gradients_are_those_of_backward_row_by_row_too(d, metric, loss):
+    layer = layer_of(d, metric)
+    cost, parameters = cost_of(layer, loss), dict(layer.named_parameters())
+    cost(parameters, ROWS, LABELS).backward()
+    gradient = torch.func.grad(cost)
+    by_row = torch.func.vmap(gradient, (None, 0, 0))(parameters, ROWS[:, None], LABELS[:, None])
+    for name, found in gradient(parameters, ROWS, LABELS).items():
+        torch.testing.assert_close(found, parameters[name].grad)
+        torch.testing.assert_close(by_row[name].mean(dim=0), parameters[name].grad)
+
+
+@every_loss
+@some_layers
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Dynamo detected a call")
+def test_it_compiles_to_one_graph(d, metric, loss):
+    layer = layer_of(d, metric)
+
+    def cost(rows):
+        return getattr(lpq.torch, loss)(layer(rows), LABELS, layer.prototype_labels)
+
+    torch.compiler.reset()
+    compiled = torch.compile(cost, fullgraph=True, backend="aot_eager")
+    found, expected = (torch.autograd.grad(f(ROWS), layer.prototypes) for f in (compiled, cost))
+    torch.testing.assert_close(found, expected)
+    program = torch.export.export(layer, (ROWS,), strict=True)
+    torch.testing.assert_close(program.module()(ROWS), layer(ROWS))
+
+
+@every_loss
+@some_layers
+def test_it_takes_an_empty_batch_another_type_and_the_meta_device(d, metric, loss):
+    layer = layer_of(d, metric)
+    cost = cost_of(layer, loss)
+    expected = cost({}, ROWS, LABELS)
+    cost({}, ROWS[:0], LABELS[:0]).backward()
+    assert not layer.prototypes.grad.any()
+    layer.type(torch.float64)
+    torch.testing.assert_close(cost({}, ROWS, LABELS), expected)
+    layer.to("meta")
+    assert cost({}, ROWS.to("meta"), LABELS.to("meta")).is_meta
+
+
+def test_a_layer_of_16_bits_becomes_an_estimator():
+    layer = layer_of("lp", "matrix").to(torch.bfloat16)
+    model = layer.to_estimator(rows := ROWS.to(torch.bfloat16), LABELS)
+    assert_allclose(model.distances(rows.float().numpy()), layer(rows).float().detach(), 0.03)
+
+
+def test_a_copy_outlives_its_layer():
+    layer = layer_of(lpq.Lp(1.5))
+    expected, twin = layer(ROWS).detach(), pickle.loads(pickle.dumps(layer))
+    del layer
+    torch.testing.assert_close(twin(ROWS), expected)

@@ -3,6 +3,8 @@
 import math
 from typing import Self
 
+from array_api_compat import is_torch_array
+
 from lpq import smooth
 from lpq._arguments import check_flag, check_option, check_positive
 from lpq._arrays import Array, array_namespace, as_float, nonzero_or_one, on_device
@@ -242,7 +244,7 @@ def _value(form: LpSpec, z: Array, relevances: Array | None) -> Array:
     if form.root:
         return _rooted_sum(form.p, _magnitude(form, z), relevances)
     xp = array_namespace(z)
-    if form.p == 2:
+    if form.p == 2 and not is_torch_array(z):  # vmap cannot batch that of array-api-compat
         return xp.vecdot(_weigh(z, relevances), z)
     sizes = _magnitude(form, z)
     if relevances is None or form.p <= 1:

@@ -278,6 +278,7 @@ class Estimator(BaseEstimator):
         if self._is_precomputed():
             tags.input_tags.pairwise = tags.input_tags.positive_only = True
             return tags
+        tags.input_tags.string = tags.input_tags.categorical = True
         with suppress(ValueError, TypeError):  # `fit` reports a bad argument
             is_lp = is_given_by_p(self.dissimilarity)  # which needs no plugin loaded
             tags.input_tags.allow_nan = is_lp or skips_gaps(resolve(self.dissimilarity))

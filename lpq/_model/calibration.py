@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from lpq import smooth
-from lpq._arrays import Array, array_namespace, floats_like, read
+from lpq._arrays import Array, array_namespace, floats_like, mean_along, read
 from lpq._model.deferred import Deferred
 
 LEVELS = np.linspace(0, 1, 201)
@@ -67,7 +67,7 @@ class Calibration(Deferred[CalibrationFit]):
         if not correction.size:
             return sharpness * behind
         matrix = floats_like(correction, scores)
-        centred = behind - xp.mean(behind, axis=1, keepdims=True)
+        centred = behind - mean_along(behind, 1)
         return sharpness * behind + centred @ matrix[:-1, :] + matrix[-1, :]
 
     def probabilities(self, scores: Array, logits: Array, winners: Array) -> Array:

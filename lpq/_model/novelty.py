@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lpq._arrays import ON_HOST, Array, array_namespace, nonzero_or_one, to_host
+from lpq._arrays import ON_HOST, Array, array_namespace, mean_along, nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
 from lpq._metrics.attribution import parts_by_feature
 from lpq._metrics.metrics import Metric
@@ -77,7 +77,7 @@ class Novelty(Prototypes):
             return block
         xp, W = array_namespace(block), self.scaled
         rows, centres = (
-            metric.project(metric.completed(block, xp.mean(W, axis=0))),
+            metric.project(metric.completed(block, mean_along(W, 0))),
             metric.project(W),
         )
         nearest = xp.argmin(xp.sum(centres**2, axis=1) - 2 * rows @ centres.T, axis=1)

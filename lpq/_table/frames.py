@@ -86,7 +86,7 @@ def select_columns(table: Any, positions: list[int]) -> Any:
         return table[:, positions]
     if has_index(table):  # narwhals refuses names that occur twice
         return table.iloc[:, positions]
-    return nw.from_native(table)[:, positions].to_native()
+    return nw.from_native(_whole(table))[:, positions].to_native()
 
 
 def select_by_name(frame: Any, names: list[Any], optional: list[Any]) -> Any:
@@ -98,7 +98,9 @@ def select_by_name(frame: Any, names: list[Any], optional: list[Any]) -> Any:
     if set(given).isdisjoint(names):
         return frame
     if lacking := [name for name in optional if isinstance(name, str) and name not in given]:
-        filled = nw.from_native(frame).with_columns(nw.lit(np.nan).alias(name) for name in lacking)
+        filled = nw.from_native(_whole(frame)).with_columns(
+            nw.lit(np.nan).alias(name) for name in lacking
+        )
         frame = filled.to_native()
         given = given + lacking
     counts = Counter(given)
@@ -120,16 +122,32 @@ def non_numeric_columns(frame: Any) -> list[int]:
     if has_index(frame):  # the schema of a wide frame would take longer than the prediction
         dtypes = frame.dtypes.tolist() if frame.ndim == 2 else []
         return [i for i, dtype in enumerate(dtypes) if dtype.kind not in "biufc"]
-    dtypes = nw.from_native(frame).schema.dtypes() if is_into_dataframe(frame) else []
+    dtypes = (
+        nw.from_native(_whole(frame)).schema.dtypes() if is_into_dataframe(_whole(frame)) else []
+    )
     return [i for i, dtype in enumerate(dtypes) if not (dtype.is_numeric() or dtype == nw.Boolean)]
+
+
+def is_all_float32(table: Any) -> bool:
+    """Whether it is a frame of Polars or Arrow whose every column has that type."""
+    if has_index(table) or not is_into_dataframe(_whole(table)):
+        return False
+    return set(nw.from_native(_whole(table)).schema.dtypes()) == {nw.Float32()}
+
+
+def _whole(table: Any) -> Any:
+    """Arrow's RecordBatch as a Table, which narwhals knows."""
+    arrow = nw.dependencies.get_pyarrow()
+    is_batch = arrow is not None and isinstance(table, arrow.RecordBatch)
+    return arrow.Table.from_batches([table]) if is_batch else table
 
 
 def series_at(table: Any, position: int) -> pd.Series:
     """One column of a frame or a matrix."""
     if has_index(table):
         return as_series(table.iloc[:, position])
-    if is_into_dataframe(table):
-        column = nw.from_native(table)[:, position]
+    if is_into_dataframe(_whole(table)):
+        column = nw.from_native(_whole(table))[:, position]
         try:
             return as_series(column.to_native())
         except (TypeError, ValueError, NotImplementedError) as error:

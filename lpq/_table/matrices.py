@@ -29,6 +29,7 @@ from lpq._rows.blocks import blocks_of
 from lpq._table.frames import (
     column_names,
     has_index,
+    is_all_float32,
     non_numeric_columns,
     select_columns,
     series_at,
@@ -278,8 +279,9 @@ def _host_floats(table: Any, name: str) -> Array:
     if isinstance(table, pd.DataFrame) and set(table.dtypes) in _ONE_FLOAT and table.size:
         return table.to_numpy()
     table = _with_times_as_numbers(table)
+    dtypes = [np.float32] if is_all_float32(table) else list(_FLOATS)
     try:
-        return check_array(table, dtype=list(_FLOATS), ensure_all_finite=False, input_name=name)
+        return check_array(table, dtype=dtypes, ensure_all_finite=False, input_name=name)
     except TypeError:
         # scikit-learn reads pd.NA in nullable columns, but not among plain objects.
         cells = np.array(table, dtype=object)

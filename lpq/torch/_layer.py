@@ -1,6 +1,8 @@
 """The prototype layer, and its way to and from an estimator."""
 
+import itertools
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -17,9 +19,12 @@ from lpq._registry.names import resolve
 from lpq._table.scaling import Scaling
 from lpq._training.classification import one_count_a_class
 from lpq._training.objective import norm
+from lpq.torch._losses import has_values
 
 _METRICS = {"relevances": Relevances, "matrix": Matrix}
 _SCALING = "mean", "scale", "used", "kept", "spread"
+_TENSORS = *_SCALING, "theta", "length", "prototypes", "prototype_labels", "is_positive"
+_DISSIMILARITIES, _KEYS = WeakValueDictionary[int, Dissimilarity](), itertools.count()
 _SPREAD = 0.1  # of the prototypes at the start
 
 
@@ -85,15 +90,21 @@ class PrototypeLayer(nn.Module):
                 f"X must have shape (n_rows, {self.prototypes.shape[1]}), got {tuple(X.shape)}. "
                 "Flatten it, or change n_features."
             )
-        if torch.is_autocast_enabled(X.device.type):  # margins need all the layer's digits
+        if X.device.type != "meta" and torch.is_autocast_enabled(
+            X.device.type
+        ):  # margins need all the layer's digits
             with torch.autocast(X.device.type, enabled=False):
                 return self.forward(X.to(self.prototypes.dtype))
-        d, scaling, metric, W, _ = self._parts(lambda tensor: tensor)
-        X, W, relevances = metric.project(scaling(X)), metric.project(W), metric.relevances()
-        if not torch.compiler.is_exporting():
-            return _Distances.apply(X, W, relevances, d)
-        x, w = X[:, None, :], W[None, :, :]  # blocks would tie the program to one number of rows
-        return d(x, w) if relevances is None else d.weighted(x, w, relevances)
+        return _dissimilarities(X, self._tensors(), self.metric, self._key)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "dissimilarity":
+            self._key = _registered(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._key = _registered(self.dissimilarity)
 
     @classmethod
     def from_estimator(cls, model: Any) -> Self:
@@ -123,20 +134,46 @@ class PrototypeLayer(nn.Module):
         X holds rows such as the layer gets, and y their labels, whose sorted values stand for the
         classes 0, 1, 2, ... They calibrate the probabilities, and move no prototype.
         """
-        X, y = (to_host(each.detach()) if torch.is_tensor(each) else each for each in (X, y))
-        return estimator_of(self._parts(lambda tensor: np.array(to_host(tensor.detach()))), X, y)
+        X, y = (_in_numpy(each) if torch.is_tensor(each) else each for each in (X, y))
+        return estimator_of(_parts(self._tensors(), self.metric, self._key, _in_numpy), X, y)
 
     def extra_repr(self) -> str:
         count, width = self.prototypes.shape
         return f"{count} × {width}, dissimilarity={self.dissimilarity!r}, metric={self.metric!r}"
 
-    def _parts(self, moved: Any) -> Parts:
-        scaling, metric = Scaling(*(moved(getattr(self, name)) for name in _SCALING)), Metric()
-        if self.metric is not None and self.theta is not None:
-            metric = _METRICS[self.metric](moved(self.theta * (self.length / norm(self.theta))))
-        positive = self.prototypes.abs().clamp(min=torch.finfo(self.prototypes.dtype).tiny)
-        W = torch.where(self.is_positive, positive, self.prototypes)
-        return Parts(self.dissimilarity, scaling, metric, moved(W), moved(self.prototype_labels))
+    def _tensors(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _TENSORS}
+
+
+def _registered(d: Dissimilarity) -> int:
+    """A number for it, since a call within a compiled graph takes only tensors and constants."""
+    _DISSIMILARITIES[key := next(_KEYS)] = d
+    return key
+
+
+def _parts(tensors: dict[str, Any], kind: str | None, key: int, moved: Any) -> Parts:
+    scaling, metric = Scaling(*(moved(tensors[name]) for name in _SCALING)), Metric()
+    theta, W = tensors["theta"], tensors["prototypes"]
+    if kind is not None:
+        metric = _METRICS[kind](moved(theta * (tensors["length"] / norm(theta))))
+    W = torch.where(tensors["is_positive"] > 0, W.abs().clamp(min=torch.finfo(W.dtype).tiny), W)
+    labels = tensors["prototype_labels"].long()
+    return Parts(_DISSIMILARITIES[key], scaling, metric, moved(W), moved(labels))
+
+
+@torch.compiler.allow_in_graph  # Dynamo cannot read array API code, but PyTorch can trace it
+def _dissimilarities(X: Tensor, tensors: dict[str, Any], kind: str | None, key: int) -> Tensor:
+    d, scaling, metric, W, _ = _parts(tensors, kind, key, lambda tensor: tensor)
+    X, W, relevances = metric.project(scaling(X)), metric.project(W), metric.relevances()
+    if torch.compiler.is_exporting() or X.shape[0] == 0:
+        return _all_at_once(X, W, relevances, d)
+    return _Distances.apply(X, W, relevances, d)
+
+
+def _in_numpy(tensor: Tensor) -> Any:
+    """A copy. Floats of 16 bits become float32."""
+    is_short = tensor.dtype in (torch.bfloat16, torch.float16)
+    return np.array(to_host((tensor.float() if is_short else tensor).detach()))
 
 
 def _first_theta(d: Dissimilarity, metric: str | None, rows: Any, ones: Tensor) -> "Tensor | None":
@@ -152,16 +189,29 @@ def _first_theta(d: Dissimilarity, metric: str | None, rows: Any, ones: Tensor) 
     return nn.init.orthogonal_(torch.empty(check_count("n_components", rows), len(ones)))
 
 
+def _all_at_once(X: Tensor, W: Tensor, relevances: Any, d: Dissimilarity) -> Tensor:
+    """Blocks would tie a program to one number of rows, and shortcuts branch on the values."""
+    x, w = X[:, None, :], W[None, :, :]
+    return d(x, w) if relevances is None else d.weighted(x, w, relevances)
+
+
 class _Distances(torch.autograd.Function):
     """With the dissimilarity's own gradients, which are finite where autograd's may not be."""
 
-    @staticmethod
-    def forward(ctx: Any, X: Tensor, W: Tensor, relevances: Any, d: Dissimilarity) -> Tensor:
-        ctx.route = ArrayRoute(d)
-        ctx.save_for_backward(X, W, relevances)
-        return ctx.route.pairwise(X, W, relevances)
+    generate_vmap_rule = True
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
+    def forward(X: Tensor, W: Tensor, relevances: Any, d: Dissimilarity) -> Tensor:
+        if has_values(X) and has_values(W):
+            return ArrayRoute(d).pairwise(X, W, relevances)
+        return _all_at_once(X, W, relevances, d)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        *tensors, ctx.dissimilarity = inputs
+        ctx.save_for_backward(*tensors)
+
+    @staticmethod
     def backward(ctx: Any, by_distances: Tensor) -> tuple[Any, ...]:
-        return *ctx.route.backward(*ctx.saved_tensors, None, by_distances)[:3], None
+        route = ArrayRoute(ctx.dissimilarity)
+        return *route.backward(*ctx.saved_tensors, None, by_distances)[:3], None

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 
 from lpq._arguments import check_option, check_positive
 from lpq._training.costs import Cost
@@ -9,6 +10,7 @@ from lpq._training.costs.glvq import ACTIVATIONS, Activation, GLVQCost
 from lpq._training.costs.rslvq import RSLVQCost
 
 
+@torch.compiler.allow_in_graph
 def glvq_loss(
     distances: Tensor,
     labels: Tensor,
@@ -30,10 +32,11 @@ def glvq_loss(
     """
     if not callable(activation):
         check_option("activation, unless a function,", activation, ACTIVATIONS)
-    cost = GLVQCost(prototype_labels, None, activation, check_positive("beta", beta))
+    cost = GLVQCost(prototype_labels.long(), None, activation, check_positive("beta", beta))
     return _mean(cost, distances, labels, prototype_labels)
 
 
+@torch.compiler.allow_in_graph
 def likelihood_loss(
     distances: Tensor, labels: Tensor, prototype_labels: Tensor, sigma: float = 1.0
 ) -> Tensor:
@@ -41,7 +44,7 @@ def likelihood_loss(
 
     The first three arguments are those of `glvq_loss`.
     """
-    cost = RSLVQCost(prototype_labels, None, check_positive("sigma", sigma))
+    cost = RSLVQCost(prototype_labels.long(), None, check_positive("sigma", sigma))
     return _mean(cost, distances, labels, prototype_labels)
 
 
@@ -53,10 +56,21 @@ def _mean(cost: Cost, D: Tensor, labels: Tensor, prototype_labels: Tensor) -> Te
             f"distances of shape {tuple(D.shape)} need a label for each row and each prototype, "
             f"got shapes {tuple(labels.shape)} and {tuple(prototype_labels.shape)}."
         )
-    if not (is_known := torch.isin(labels, prototype_labels)).all():
+    if not len(D):
+        return D.sum()
+    is_known = (labels[:, None] == prototype_labels).any(dim=1)
+    if has_values(labels) and not is_known.all():
         raise ValueError(
             f"No prototype has the label {labels[~is_known][0].item()}. Number the classes from 0."
         )
     total, winners, slopes = cost(D.detach(), labels, torch.full_like(D[:, 0], 1 / len(D)))
+    total = torch.where(is_known.all(), total, torch.nan)  # where that could not be checked
     counted = D if winners is None else D.gather(1, winners)
     return total + (slopes * (counted - counted.detach())).sum()
+
+
+def has_values(tensor: Tensor) -> bool:
+    """Whether code may branch on it: not while it is compiled, under vmap, or on "meta"."""
+    if torch.compiler.is_compiling() or tensor.is_meta or type(tensor) not in (Tensor, Parameter):
+        return False
+    return torch.func.debug_unwrap(tensor) is tensor

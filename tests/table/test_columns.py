@@ -363,3 +363,15 @@ def test_messages_and_printouts_have_the_users_units_and_digits():
 
 def test_a_constant_with_gaps_is_no_tick_box():
     assert_allclose(read_as(np.where(np.arange(ROWS) % 3 == 0, np.nan, 500)), 500)
+
+
+@pytest.mark.parametrize("kind", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_float32_columns_of_any_library_train_in_float32(kind):
+    assert lpq.GLVQ().fit(kind(X.astype("float32")), y).mean_.dtype == np.float32
+
+
+def test_a_record_batch_with_text_is_read_as_its_table():
+    batch = pa.RecordBatch.from_pandas(frame := X.assign(site=np.resize(list("pqr"), ROWS)))
+    assert_allclose(
+        lpq.GLVQ().fit(batch, y).distances(batch), lpq.GLVQ().fit(frame, y).distances(frame)
+    )

@@ -28,8 +28,6 @@ from lpq._estimators.relational import RelationalLVQ
 from lpq._estimators.rslvq import RSLVQ
 from lpq._estimators.supervised_neural_gas import SupervisedNeuralGas
 from lpq._estimators.survival import Survival
-from lpq._export.onnx.export import to_onnx
-from lpq._export.sql.export import to_sql
 from lpq._inspection.explanation.description import describe
 from lpq._inspection.explanation.explain import explain
 from lpq._inspection.rejection import reject, rejection_curve
@@ -37,17 +35,19 @@ from lpq._inspection.subspace import irma
 from lpq._inspection.validation.comparison import compare
 from lpq._inspection.validation.panels import panels
 from lpq._inspection.validation.validate import validate
+from lpq._inspection.what_if.certificates import certify
+from lpq._inspection.what_if.counterfactuals import counterfactual
+from lpq._io.files.saving import load, save
+from lpq._io.onnx.export import to_onnx
+from lpq._io.sql.export import to_sql
 from lpq._metrics.combined import Combined
 from lpq._metrics.search import nearest, pairwise
 from lpq._metrics.which_route import which_route
-from lpq._persistence.files import load, save
 from lpq._registry.contracts import Cost, Penalty
 from lpq._registry.hook import hookimpl
 from lpq._registry.names import available_dissimilarities, register
 from lpq._report.report import report
 from lpq._version import __version__ as __version__
-from lpq._what_if.certificates import certify
-from lpq._what_if.counterfactuals import counterfactual
 
 __all__ = [
     "GLVQ",

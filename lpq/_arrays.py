@@ -106,7 +106,8 @@ def mean_along(array: Array, axis: int) -> Array:
 
 def weighted_total(weights: NDArray[Any], values: Array) -> float:
     """Σ weight · value on the host, without the drift and the range of float32."""
-    values, largest = most_precise(values), float(weights.max())
+    values = most_precise(values)
+    largest = float(weights.max())
     return largest * read(
         array_namespace(values).sum(floats_like(weights / largest, values) * values)
     )

@@ -20,7 +20,8 @@ def _before_fork() -> None:
 
 
 def _after_fork() -> None:
-    locks, _held[:] = _held[::-1], []
+    locks = _held[::-1]
+    _held[:] = []
     for lock in locks:
         lock.release()
 
@@ -38,7 +39,8 @@ else:
         """That of functools, without the lock that it has in Python 3.11."""
 
         def __init__(self, method: Any) -> None:
-            self.method, self.__doc__ = method, method.__doc__
+            self.method = method
+            self.__doc__ = method.__doc__
 
         def __get__(self, instance: Any, owner: Any = None) -> Any:
             if instance is None:

@@ -60,7 +60,8 @@ def quasi_abs(x: Array, alpha: float, *, centered: bool = False) -> Array:
     With `centered`, its value at zero is subtracted. That leaves (2/α) log cosh(αx/2), which
     approaches |x| from below.
     """
-    x, alpha = as_float(x), check_positive("alpha", alpha)
+    x = as_float(x)
+    alpha = check_positive("alpha", alpha)
     xp = array_namespace(x)
     size = xp.abs(x)
     curved = xp.minimum(size, _SATURATED / alpha)
@@ -101,14 +102,16 @@ def soft_abs_bound(alpha: float) -> float:
 
 def plus(x: Array, alpha: float) -> Array:
     """Smooth max(x, 0) from above: log(1 + e^{αx})/α, the quasi-max of x and 0 (eq. 9, 10)."""
-    x, alpha = as_float(x), check_positive("alpha", alpha)
+    x = as_float(x)
+    alpha = check_positive("alpha", alpha)
     xp = array_namespace(x)
     return xp.maximum(x, 0.0) + xp.log1p(_decay(x, alpha)) / alpha
 
 
 def plus_derivative(x: Array, alpha: float) -> Array:
     """Derivative of `plus`: the logistic function 1/(1 + e^{−αx})."""
-    x, alpha = as_float(x), check_positive("alpha", alpha)
+    x = as_float(x)
+    alpha = check_positive("alpha", alpha)
     decay = _decay(x, alpha)
     return array_namespace(x).where(x >= 0, 1.0, decay) / (1 + decay)
 
@@ -134,7 +137,8 @@ def quasi_max(x: Array, alpha: float, *, axis: _Axis = None, centered: bool = Fa
         excess = xp.sum(xp.expm1(alpha * rest), axis=axis) / xp.sum(xp.ones_like(rest), axis=axis)
     else:
         # The top's own term, 1, stays out of the sum, where it would swallow the small ones.
-        base, is_top = top, gaps == 0
+        base = top
+        is_top = gaps == 0
         excess = xp.sum(xp.where(is_top, 0.0, xp.exp(alpha * gaps)), axis=axis)
         excess = excess + (xp.sum(xp.astype(is_top, top.dtype), axis=axis) - 1)
     return _squeezed(base, axis) + xp.log1p(excess) / alpha
@@ -232,7 +236,8 @@ def _decay(x: Array, alpha: float) -> Array:
 
 def _below_top(x: Array, alpha: float, axis: _Axis) -> tuple[Array, Array, float]:
     """The maximum, x minus it (held where an entry stops counting), and the checked α."""
-    x, alpha = as_float(x), check_positive("alpha", alpha)
+    x = as_float(x)
+    alpha = check_positive("alpha", alpha)
     xp = array_namespace(x)
     top = xp.max(x, axis=axis, keepdims=True)
     # The difference of two halves cannot overflow.

@@ -165,7 +165,7 @@ def test_no_code_that_reads_a_model_tests_its_type():
         kinds |= {kind.__name__ for kind in found}
     assert {"SparseClassifier", "Novelty", "Regressor", "ClassOutcome"} < kinds
     tests = []
-    for folder in "_inspection", "_what_if", "_report", "plot", "_export":
+    for folder in "_inspection", "_report", "plot", "_io/onnx", "_io/sql":
         for path in (ROOT / "lpq" / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text("utf-8"))):
                 text = ast.unparse(node) if isinstance(node, ast.Call | ast.Compare) else ""

@@ -186,7 +186,8 @@ class Dissimilarity(ABC, BaseEstimator):
 
     def _scaled(self, factors: Array, w: Array) -> Array:
         """factors · w. In a positive domain, a tiny entry does not underflow to 0."""
-        xp, scaled = array_namespace(factors), factors * w
+        xp = array_namespace(factors)
+        scaled = factors * w
         if self.domain == "real":
             return scaled
         info = xp.finfo(scaled.dtype)

@@ -114,7 +114,8 @@ class Requirements:
         self, block: Array, name: str, columns: list[Any] | None, first_row: int = 0
     ) -> None:
         """Refuse finite rows of another width, or outside the domain."""
-        d, xp = self.dissimilarity, array_namespace(block)
+        d = self.dissimilarity
+        xp = array_namespace(block)
         if d.n_features not in (None, block.shape[1]):
             raise ValueError(
                 f"{self} is made for {d.n_features} features, but {name} has {block.shape[1]}. "
@@ -136,13 +137,16 @@ class Requirements:
 
     def check_table(self, X: Array, columns: list[Any] | None, first_row: int = 0) -> bool:
         """`check_rows` for a learner's X, which may have missing cells. Return whether it has."""
-        xp, has_gaps = array_namespace(X), False
+        xp = array_namespace(X)
+        has_gaps = False
         for rows in blocks_of(X):
             start = first_row + rows.start
             self.check_rows(block := X[rows, :], "X", columns, start)
             if all_finite(block):
                 continue
-            has_gaps, missing, where = True, xp.isnan(block), ("X", columns, start)
+            has_gaps = True
+            missing = xp.isnan(block)
+            where = ("X", columns, start)
             mend = "Clip such values, or drop their rows."
             refuse_cells(xp.isinf(block), "infinity", *where, mend)
             mend = (
@@ -156,13 +160,16 @@ class Requirements:
 
 def warn_if_relevances_cancel(d: Dissimilarity, requirements: Requirements, rows: Array) -> None:
     """Relevances are factors on both vectors by default, and those drop out of a ratio x/w."""
-    xp, count = array_namespace(rows), min(rows.shape[0], _PROBED)
+    xp = array_namespace(rows)
+    count = min(rows.shape[0], _PROBED)
     if count < 2:
         return
-    x, w = rows[1:count, :], rows[: count - 1, :]
+    x = rows[1:count, :]
+    w = rows[: count - 1, :]
     uneven = floats_like(np.linspace(0.5, 2, rows.shape[1]), rows)
     with np.errstate(all="ignore"):
-        plain, weighted = d.weighted(x, w, xp.ones_like(uneven)), d.weighted(x, w, uneven)
+        plain = d.weighted(x, w, xp.ones_like(uneven))
+        weighted = d.weighted(x, w, uneven)
         is_telling = xp.isfinite(plain) & (plain > 0) & (xp.count_nonzero(x != w, axis=1) > 1)
         is_same = xp.abs(weighted - plain) <= float(xp.finfo(rows.dtype).eps) ** 0.5 * plain
     if xp.any(is_telling) and xp.all(is_same | ~is_telling):

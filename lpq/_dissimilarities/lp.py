@@ -98,7 +98,8 @@ class Lp(Dissimilarity):
 
     def error_bound(self, x: Array, w: Array) -> Array:
         """The most that the value at (x, w) can differ from that of the exact form."""
-        form, z = self._lp_spec(), _difference(x, w)
+        form = self._lp_spec()
+        z = _difference(x, w)
         xp = array_namespace(z)
         exact = form._replace(smoothing=EXACT)
         if form.smoothing == EXACT:
@@ -256,7 +257,8 @@ def _value(form: LpSpec, z: Array, relevances: Array | None) -> Array:
 
 def _derivatives(form: LpSpec, z: Array, relevances: Array | None) -> tuple[Array, Array | None]:
     """The derivatives of `_value` by z and by any relevances (eq. 4 to 6)."""
-    xp, p = array_namespace(z), form.p
+    xp = array_namespace(z)
+    p = form.p
     if p in (1, 2) and not form.root:  # what follows below, in a fraction of the passes
         slope = 2 * z if p == 2 else _magnitude_derivative(form, z)
         if relevances is None:
@@ -270,9 +272,12 @@ def _derivatives(form: LpSpec, z: Array, relevances: Array | None) -> tuple[Arra
     sizes = _magnitude(form, z)
     if form.root:
         distance = xp.expand_dims(_rooted_sum(p, sizes, relevances), axis=-1)
-        sizes, of_z, of_relevances = sizes / nonzero_or_one(distance), 1.0, distance / p
+        sizes = sizes / nonzero_or_one(distance)
+        of_z = 1.0
+        of_relevances = distance / p
     else:
-        of_z, of_relevances = p, 1.0
+        of_z = p
+        of_relevances = 1.0
     # For p < 1 this power has a pole at 0. The floor keeps it finite, and |·|' is 0 there.
     power = xp.maximum(sizes, float(xp.finfo(z.dtype).smallest_normal)) ** (p - 1)
     by_z = _weigh(power * _magnitude_derivative(form, z), relevances)

@@ -58,7 +58,8 @@ class Mahalanobis(Dissimilarity):
         """With the inverse covariance of these rows, unless a matrix was given."""
         if self._factor is not None:
             return self
-        xp, (rows, n) = array_namespace(sample), sample.shape
+        xp = array_namespace(sample)
+        rows, n = sample.shape
         if rows <= n:
             raise ValueError(
                 f"'mahalanobis' cannot estimate the covariance of {n} columns from {rows} rows. "

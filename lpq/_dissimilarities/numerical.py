@@ -72,7 +72,8 @@ class FromFunction(Dissimilarity):
         return value
 
     def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
-        xp, dtype = array_namespace(x, w), x.dtype
+        xp = array_namespace(x, w)
+        dtype = x.dtype
         # Differences of float32 values would keep two or three digits.
         x, w = xp.broadcast_arrays(most_precise(x), most_precise(w))
         reach = reach_between(x, w)
@@ -82,7 +83,8 @@ class FromFunction(Dissimilarity):
 
     def _slopes(self, function: Callable[[Array], Array], point: Array, reach: Array) -> Array:
         """Along one feature after the other."""
-        xp, (low, high) = array_namespace(point), neighbours(point, reach, self.domain)
+        xp = array_namespace(point)
+        low, high = neighbours(point, reach, self.domain)
         features = xp.arange(point.shape[-1], device=device(point))
         rises = [
             function(xp.where(features == i, high, point))

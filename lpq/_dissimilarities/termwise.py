@@ -108,7 +108,8 @@ class Termwise(Dissimilarity):
         return None
 
     def _derived(self, method: Callable[..., Any], x: Any, w: Any, relevances: Array) -> Any:
-        x, w = as_float(x), as_float(w)
+        x = as_float(x)
+        w = as_float(w)
         xp = array_namespace(x, w)
         if x.dtype != w.dtype:
             x, w = (xp.astype(each, xp.result_type(x, w)) for each in (x, w))

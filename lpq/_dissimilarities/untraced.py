@@ -109,7 +109,8 @@ class _Untraced:
 
     def _of(self, d: Any, *arrays: Array) -> Array:
         value = self.results(d, *arrays)[self.result]
-        wanted, shape = broadcast_shape(*arrays), getattr(value, "shape", ())
+        wanted = broadcast_shape(*arrays)
+        shape = getattr(value, "shape", ())
         if len(shape) < min(a.ndim for a in arrays) or shape[-1:] != wanted[-1:]:
             raise ValueError(f"The {self.method} of {d!r} gave shape {shape} for {wanted}. {_MEND}")
         value = as_dtype_of(as_float(value), arrays[0])

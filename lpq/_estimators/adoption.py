@@ -51,10 +51,12 @@ def parts_of(estimator: Any) -> Parts:
 def estimator_of(parts: Parts, X: Any, y: Any) -> LVQClassifier:
     """One that holds these parts, and is calibrated on these rows."""
     d, scaling, metric, W, codes = parts
-    counts, W = np.bincount(codes).tolist(), W[np.argsort(codes, kind="stable")]
+    counts = np.bincount(codes).tolist()
+    W = W[np.argsort(codes, kind="stable")]
     if (found := len(np.unique(as_labels(y)))) != len(counts):
         raise ValueError(f"y has {found} classes, and the layer {len(counts)}. Give rows of each.")
-    prototypes, learner = scaling.undo(W), _LEARNERS[type(metric)]
+    prototypes = scaling.undo(W)
+    learner = _LEARNERS[type(metric)]
     arguments: dict[str, Any] = {"prototypes_per_class": counts, "standardize": False}
     if (scaling.scale != 1).any():
         arguments["standardize"] = "auto"

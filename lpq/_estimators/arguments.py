@@ -29,7 +29,8 @@ class Arguments(dict[str, Any]):
             value = getattr(estimator, field.name)
             # A NumPy scalar could overflow in a product, or lend its type to the arrays it meets.
             self[field.name] = value.item() if isinstance(value, np.number) else value
-        self.learner, self.is_batch = type(estimator).__name__, is_batch
+        self.learner = type(estimator).__name__
+        self.is_batch = is_batch
         self._defaults = _defaults(estimator.__class__)
 
     def positive_or_auto(

@@ -53,6 +53,13 @@ def _history(field: str) -> Any:
     return property(get)
 
 
+def _column_importances(estimator: Estimator) -> Array:
+    model = prototypes_of(estimator)
+    with on_its_device(model.space.like):
+        return model.column_importances()
+
+
+CONTRIBUTION_SIZES = property(_column_importances)
 PROTOTYPES = property(read_only_prototypes, _set_prototypes)
 RELEVANCES = _of_metric("relevances_", reported_relevances, by_column=True)
 IMPORTANCES = _of_metric("relevances_", reported_importances, by_column=True)

@@ -122,13 +122,15 @@ class Estimator(BaseEstimator):
         """`fit` and `partial_fit` of the estimators that have a `_plan`."""
         X, y, sample_weight = without_empty_rows(X, y, sample_weight)
         arguments = Arguments(self, is_batch=is_batch)
-        plan, previous = self._plan(arguments), self._previous_fit(arguments)
+        plan = self._plan(arguments)
+        previous = self._previous_fit(arguments)
         if is_batch:
             refuse_dask(X, "partial_fit")
         elif is_dask_array(X):
             plan = plan.for_chunks()
         encode = partial(plan.task.encode, classes=classes)
-        structure, callback = arguments.structure(), arguments["callback"]
+        structure = arguments.structure()
+        callback = arguments["callback"]
 
         def call_back(fit: Fit) -> bool:
             answer = callback(with_fitted(draft, Fitted(fit.model, fit.state, structure)))
@@ -241,7 +243,8 @@ class Estimator(BaseEstimator):
 
     def _table(self, X: Any, method: str) -> InputTable:
         """New rows, if they have the columns of training and lie where the model does."""
-        space, X = fitted_of(self).model.space, self._own_columns(X)
+        space = fitted_of(self).model.space
+        X = self._own_columns(X)
         # scikit-learn reports on names before values, and on values before the width.
         if (names := column_names(X)) and names != space.names:
             self._check_names(_for_scikit_learn(X, 0), names, space.names)

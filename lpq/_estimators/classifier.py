@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lpq._arrays import Array, on_its_device
+from lpq._arrays import Array
 from lpq._dissimilarities.declarations import allowed
 from lpq._estimators.arguments import Arguments
+from lpq._estimators.attributes import CONTRIBUTION_SIZES
 from lpq._estimators.base import Fitted, fitted_of
 from lpq._estimators.docstrings import estimator
 from lpq._estimators.front_door import FrontDoor, search_plan, under_constraints
@@ -110,12 +111,7 @@ class Classifier(PrototypeClassifier, FrontDoor):
     def prototype_shares_(self) -> Array:
         return self._mixture().class_shares
 
-    @property
-    def relevances_(self) -> Array:
-        with on_its_device((model := self._mixture()).importances):
-            return model.column_importances()
-
-    feature_importances_ = relevances_
+    relevances_ = feature_importances_ = CONTRIBUTION_SIZES
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose a model and train it. If this fails, the estimator stays as it was.
@@ -132,7 +128,8 @@ class Classifier(PrototypeClassifier, FrontDoor):
         groups : array of shape (n_rows,), optional
             Rows of one group, such as the repeats of a specimen, are held out together.
         """
-        plan, margins = search_plan(Arguments(self)), _margin_plans(Arguments(self))
+        plan = search_plan(Arguments(self))
+        margins = _margin_plans(Arguments(self))
         space = _first_space(next(iter(margins.values())).space)
         encoder = partial(encode, class_weight=self.class_weight)
 
@@ -213,7 +210,8 @@ def _margin_plans(arguments: Arguments) -> dict[str, Plan]:
         return replace(plan, space=replace(plan.space, learner="Classifier"))
 
     plain = plan_of(GLVQ)
-    tolerated, plans = allowed(plain.space.dissimilarity), {}
+    tolerated = allowed(plain.space.dissimilarity)
+    plans = {}
     if "relevances" in tolerated:
         plans["relevances"] = plan_of(GRLVQ)
     if "matrix" in tolerated:
@@ -226,5 +224,6 @@ def _by_class(
 ) -> list[NDArray[Any]]:
     """For each class, the groups of its rows that have weight."""
     labels = encoder(y, rows := len(as_labels(y)), sample_weight)
-    groups, codes = as_groups(groups, X, rows)[labels.kept], labels.codes[labels.kept]
+    groups = as_groups(groups, X, rows)[labels.kept]
+    codes = labels.codes[labels.kept]
     return [groups[codes == code] for code in range(len(labels.classes))]

@@ -108,9 +108,11 @@ def moved(model: Any, like: Array, stand_ins: Mapping[type, type] | None = None)
 
 
 def _converted(estimator: Estimator, like: Array) -> Any:
-    arguments, fitted = estimator.get_params(deep=False), fitted_of(estimator)
+    arguments = estimator.get_params(deep=False)
+    fitted = fitted_of(estimator)
     mover = _Mover(like, given=list(_arrays_in(list(arguments.values()))))
-    model, twin = fitted.model, copy.copy(estimator)
+    model = fitted.model
+    twin = copy.copy(estimator)
     for name, value in arguments.items():
         setattr(twin, name, mover.argument(value))
     for name, value in other_attributes(estimator).items():
@@ -135,7 +137,8 @@ class _Mover:
         self, like: Array, given: list[Array], stand_ins: Mapping[type, type] | None = None
     ) -> None:
         self.stand_ins = stand_ins or {}
-        self.like, self.given = like, [array for array in given if not on_device(array)]
+        self.like = like
+        self.given = [array for array in given if not on_device(array)]
         self.done: dict[int, Any] = {}  # by id, so that an array held twice is moved once
 
     def state(self, value: Any) -> Any:
@@ -178,7 +181,8 @@ class _Mover:
         return copy.deepcopy(value)
 
     def _array(self, array: Array) -> Array:
-        host, like = np.array(to_host(array)), self.like
+        host = np.array(to_host(array))
+        like = self.like
         if host.dtype.kind != "f":
             return indices_like(host, like) if host.dtype.kind == "i" else on_device_of(host, like)
         largest = float(np.abs(host[np.isfinite(host)]).max(initial=0))

@@ -80,8 +80,10 @@ def estimator(kind: _Class) -> _Class:
         return made
     ours = [base for base in made.__mro__ if base.__module__.startswith("lpq.")]
     sources = [_sections(base.__doc__ or "") for base in ours]
-    shared, own = _sections(_SHARED), sources[0]
-    arguments, attributes = _entries(shared["Parameters"]), _entries(shared["Attributes"])
+    shared = _sections(_SHARED)
+    own = sources[0]
+    arguments = _entries(shared["Parameters"])
+    attributes = _entries(shared["Attributes"])
     attributes = {name: entry for name, entry in attributes.items() if hasattr(made, name)}
     for source in reversed(sources):
         arguments |= _entries(source.get("Parameters", ""))

@@ -21,10 +21,10 @@ from lpq._model.labelled import LabelledPrototypes
 from lpq._search.plan import SearchPlan
 from lpq._table.frames import column_names, select_by_name
 from lpq._table.matrices import InputTable
+from lpq._table.monotonic import ways_of
 from lpq._table.partitions import Partitions, in_partitions, sampled
 from lpq._table.reading import without_empty_rows
 from lpq._table.scaling import Fences
-from lpq._table.ways import ways_of
 from lpq._training.data import TrainingData
 from lpq._training.sample import is_its_own_sample
 
@@ -51,7 +51,8 @@ class FrontDoor(Estimator):
         raise NotImplementedError
 
     def _own_columns(self, X: Any) -> Any:
-        space, given = fitted_of(self).model.space, column_names(X)
+        space = fitted_of(self).model.space
+        given = column_names(X)
         if not (space.names and given) or given == space.names:
             return X
         select = partial(select_by_name, names=space.names, optional=space.encoding.unread)
@@ -108,7 +109,8 @@ def under_constraints(
     space = data.space
     if not (ways := ways_of(given, space.encoding)):
         return plan, data
-    xp, has_way = array_namespace(space.like), np.isin(range(space.encoding.width), list(ways))
+    xp = array_namespace(space.like)
+    has_way = np.isin(range(space.encoding.width), list(ways))
     is_endless = truths_like(space.encoding.by_feature(has_way), space.like)
     ends = zip((-math.inf, math.inf), space.seen, strict=True)
     seen = Fences(*(xp.where(is_endless, end, own) for end, own in ends))

@@ -63,7 +63,8 @@ class GRLVQ(LVQClassifier):
     beta: float | str = "auto"
     cost: Any = None
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
 
     def _plan(self, arguments: Arguments) -> Plan:
         return lvq_plan(arguments, margin_plan(arguments), metric_plan(arguments, "relevances"))
@@ -97,8 +98,10 @@ class GMLVQ(LVQClassifier):
     beta: float | str = "auto"
     cost: Any = None
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
-    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
+    omega_ = attributes.OMEGA
+    lambda_ = attributes.LAMBDA
 
     def _plan(self, arguments: Arguments) -> Plan:
         return lvq_plan(arguments, margin_plan(arguments), metric_plan(arguments, "matrix"))

@@ -56,8 +56,10 @@ class LGMLVQ(LVQClassifier):
     metric: str = "matrix"
     per: str = "prototype"
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
-    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
+    omega_ = attributes.OMEGA
+    lambda_ = attributes.LAMBDA
 
     def _plan(self, arguments: Arguments) -> Plan:
         learns = check_option("metric", arguments["metric"], ("matrix", "relevances"))

@@ -17,9 +17,9 @@ from lpq._estimators.training_arguments import TrainingArguments
 from lpq._table.labels import as_labels
 from lpq._training.classification import Classification
 from lpq._training.costs.plans import CostPlan
-from lpq._training.initialisation import cluster_centres, random_rows
 from lpq._training.metric_plans import MetricPlan
 from lpq._training.plan import Plan
+from lpq._training.starts.prototypes import cluster_centres, random_rows
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -49,7 +49,8 @@ class LVQ1(LVQClassifier):
     relevances_init: Any = None
     metric: str | None = None
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
 
     def _plan(self, arguments: Arguments) -> Plan:
         if isinstance(self.metric, str) and self.metric == "matrix":

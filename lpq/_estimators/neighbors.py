@@ -97,7 +97,8 @@ class KNeighborsClassifier(SpaceArguments, ClassifierMixin, Estimator):
                 why = "it trains nothing. Learn it with GLVQ, and pass that model as metric"
                 plan = space_plan(arguments, keeps_units=True, cannot_learn=why)
                 data = draft._read(plan, X, y, None, encode)
-                source, space = None, unlearned_space(plan, data)
+                source = None
+                space = unlearned_space(plan, data)
             else:
                 warn_if_misaligned(X, y=y)
                 source = _metric_source(arguments, X, y)

@@ -9,7 +9,7 @@ from lpq._estimators.arguments import Arguments
 from lpq._estimators.base import Estimator
 from lpq._training.objective import Objective, Parameters
 from lpq._training.reading import read
-from lpq._training.start import new_start
+from lpq._training.starts.objective import new_start
 
 
 def objective_of(

@@ -23,9 +23,9 @@ from lpq._registry.contracts import Penalty
 from lpq._registry.names import COSTS, PENALTIES, resolve
 from lpq._training.costs.glvq import ACTIVATIONS
 from lpq._training.costs.plans import CostPlan, MarginPlan, Neighborhood, OwnPlan
-from lpq._training.initialisation import Initialiser
 from lpq._training.metric_plans import MatrixPlan, MetricPlan, RelevancePlan
 from lpq._training.plan import Plan, SpacePlan, StartPlan
+from lpq._training.starts.prototypes import Initialiser
 from lpq._training.task import Task
 
 
@@ -66,7 +66,8 @@ def space_plan(
     clips_wild_cells: bool = False,
     cannot_learn: str | None = None,
 ) -> SpacePlan:
-    given, standardize = arguments["dissimilarity"], None
+    given = arguments["dissimilarity"]
+    standardize = None
     if not is_auto(arguments["standardize"]):
         standardize = check_flag("standardize, unless it is 'auto',", arguments["standardize"])
     return SpacePlan(
@@ -103,7 +104,8 @@ def is_given_by_p(dissimilarity: Any) -> bool:
 
 
 def _dissimilarity(arguments: Arguments) -> Dissimilarity:
-    given, p = arguments["dissimilarity"], arguments["p"]
+    given = arguments["dissimilarity"]
+    p = arguments["p"]
     if not is_given_by_p(given):
         for name in "p", "smoothing", "alpha":
             mend = f"give it to the dissimilarity, as in set_params(dissimilarity__{name}=...)"
@@ -122,7 +124,8 @@ def _dissimilarity(arguments: Arguments) -> Dissimilarity:
 
 
 def start_plan(arguments: Arguments, methods: Mapping[str, Initialiser]) -> StartPlan:
-    init, n_init = arguments["init"], 1
+    init = arguments["init"]
+    n_init = 1
     if not arguments.is_batch:
         n_init = check_count("n_init", arguments["n_init"])
     if isinstance(init, str):
@@ -142,7 +145,8 @@ def optional_metric(arguments: Arguments, options: tuple[str, ...]) -> MetricPla
 
 def metric_plan(arguments: Arguments, learns: str | None, per: str | None = None) -> MetricPlan:
     """For "relevances", a "matrix" or nothing. The arguments of the other kinds are refused."""
-    why, mend = f"with metric={learns!r}", "choose another metric"
+    why = f"with metric={learns!r}"
+    mend = "choose another metric"
     if learns != "relevances":
         arguments.refuse(["relevances_init"], why, mend)
     if learns != "matrix":

@@ -77,7 +77,8 @@ class PrototypeClassifier(OneToOneFeatureMixin, TransformerMixin, ClassifierMixi
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the columns of `transform`; gmlvq0, gmlvq1 and so on for a matrix."""
-        names, model = super().get_feature_names_out(input_features), labelled_of(self)
+        names = super().get_feature_names_out(input_features)
+        model = labelled_of(self)
         if (count := model.transformed_width()) is None:
             return model.space.encoding.feature_names(names)
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(count)], dtype=object)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpq._arrays import Array, on_its_device
 from lpq._estimators.arguments import Arguments
-from lpq._estimators.attributes import read_only_prototypes
+from lpq._estimators.attributes import CONTRIBUTION_SIZES, read_only_prototypes
 from lpq._estimators.base import Fitted, fitted_of
 from lpq._estimators.front_door import FrontDoor, search_plan, under_constraints
 from lpq._estimators.plans import front_door_space
@@ -91,12 +91,7 @@ class QuantityDoor(FrontDoor):
         with on_its_device((model := self._quantities()).values):
             return model.slopes_by_column()
 
-    @property
-    def relevances_(self) -> Array:
-        with on_its_device((model := self._quantities()).values):
-            return model.column_importances()
-
-    feature_importances_ = relevances_
+    relevances_ = feature_importances_ = CONTRIBUTION_SIZES
 
     def distances(self, X: Any) -> Array:
         """From 0 to 1: below ½ where a prototype acts on a row. The typical case is at ½."""

@@ -22,9 +22,9 @@ from lpq._table.reading import filled_rows
 from lpq._table.weights import row_weights
 from lpq._training.clustering import Clustering
 from lpq._training.costs.plans import QuantizationPlan
-from lpq._training.initialisation import Initialiser, principal_plane, random_rows, spread_rows
 from lpq._training.metric_plans import MetricPlan
 from lpq._training.plan import Plan
+from lpq._training.starts.prototypes import Initialiser, principal_plane, random_rows, spread_rows
 
 _ROW_STARTS: dict[str, Initialiser] = {"k-means++": spread_rows, "random": random_rows}
 
@@ -84,7 +84,8 @@ class Quantizer(
         kept = filled_rows(X, None)
         self._train(X, None, sample_weight)
         if kept is not None:  # an empty row is left out, but keeps its place
-            fitted, labels = fitted_of(self), np.full(X.shape[0], -1)
+            fitted = fitted_of(self)
+            labels = np.full(X.shape[0], -1)
             labels[kept] = self.labels_
             self._keep(replace(fitted, state=replace(fitted.state, assignments=labels)))  # type: ignore[type-var]
         return self
@@ -123,10 +124,12 @@ class Quantizer(
 def quantizer_plan(arguments: Arguments, grid: NDArray[Any] | None = None) -> Plan:
     """The plan of k-means, of neural gas if there is a neighbourhood, or of a map on that grid."""
     solvers: tuple[str, ...] = ("auto", "lloyd", *GRADIENT_SOLVERS)
-    starts, update_rule = _ROW_STARTS, None
+    starts = _ROW_STARTS
+    update_rule = None
     if grid is not None:
         starts = {"pca": partial(principal_plane, grid), **starts}
-        solvers, update_rule = ("auto", "lloyd", "adam", "sgd"), "Kohonen's map"
+        solvers = ("auto", "lloyd", "adam", "sgd")
+        update_rule = "Kohonen's map"
     start = start_plan(arguments, starts)
     cost = QuantizationPlan(neighborhood=neighborhood(arguments))
     task = Clustering(

@@ -96,7 +96,8 @@ class Regressor(RegressorMixin, QuantityDoor):
         X, y, sample_weight = without_empty_rows(X, y, sample_weight)
         warn_if_misaligned(X, y=y, sample_weight=sample_weight)
         predicted = to_host(self.predict(X))
-        truth, weights = as_targets(y, len(predicted)), row_weights(sample_weight, len(predicted))
+        truth = as_targets(y, len(predicted))
+        weights = row_weights(sample_weight, len(predicted))
         with config_context(array_api_dispatch=False):
             return float(r2_score(truth, predicted, sample_weight=weights))
 

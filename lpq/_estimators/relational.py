@@ -80,7 +80,8 @@ class RelationalLVQ(ClassifierMixin, Estimator):
 
     @property
     def prototype_weights_(self) -> NDArray[Any]:
-        count, mixtures = len(self.prototype_indices_), self._items().mixtures
+        count = len(self.prototype_indices_)
+        mixtures = self._items().mixtures
         if mixtures is None:
             return np.eye(count)
         found = np.zeros((len(mixtures.members), count))
@@ -90,7 +91,8 @@ class RelationalLVQ(ClassifierMixin, Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the prototypes, in host memory, from the square matrix among the items."""
         with self._draft(X) as draft:
-            square, counts = read_square(X, y, sample_weight, self.class_weight), None
+            square = read_square(X, y, sample_weight, self.class_weight)
+            counts = None
             classes, codes, _, kept, _ = square.labels
             if not is_auto(self.prototypes_per_class):
                 sizes = np.bincount(codes[kept])

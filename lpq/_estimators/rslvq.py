@@ -56,8 +56,10 @@ class RSLVQ(LVQClassifier):
     metric: str | None = None
     calibrate: bool = True
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
-    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
+    omega_ = attributes.OMEGA
+    lambda_ = attributes.LAMBDA
     sigma_ = attributes.field_of("model", "sigma")
 
     def _plan(self, arguments: Arguments) -> Plan:

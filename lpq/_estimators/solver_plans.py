@@ -17,8 +17,10 @@ GRADIENT_SOLVERS = ("lbfgs", "waypoint", "adam", "sgd")
 def solver_plan(
     arguments: Arguments, space: SpacePlan, offered: tuple[str, ...], update_rule: str | None
 ) -> SolverPlan:
-    name, batch_size = _solver_name(arguments, space, offered, update_rule), None
-    why, mend = f"with solver={name!r}", "use 'adam' or 'sgd'"
+    name = _solver_name(arguments, space, offered, update_rule)
+    batch_size = None
+    why = f"with solver={name!r}"
+    mend = "use 'adam' or 'sgd'"
     if name not in BATCH_SIZES:
         arguments.refuse(["schedule", "batch_size"], why, mend)
     elif is_auto(arguments["batch_size"]):

@@ -31,7 +31,8 @@ from lpq._printing import (
 from lpq._rows.agreement import DOUBTFUL
 from lpq._table.events import round_time, step_at
 
-_COLUMNS, _SIDE_BY_SIDE = 15, 8  # the most that are printed: columns, and classes or prototypes
+_COLUMNS = 15  # the most that are printed: columns
+_SIDE_BY_SIDE = 8  # classes or prototypes
 _FEW_ROWS = 50
 _FAINT = 0.005  # the relevance below which a column is not
 
@@ -53,7 +54,8 @@ class Summary(NamedTuple):
 def classifier_summary(model: Mixture, choice: dict[str, Any]) -> Summary:
     """Each class's typical case, and then the curves and the prototypes."""
     names, shown, hidden = _columns(model)
-    labels, table = model.classes.tolist(), _first_columns(model, names, shown, "share of rows")
+    labels = model.classes.tolist()
+    table = _first_columns(model, names, shown, "share of rows")
     if (typical := model.typical) is not None:
         for code in np.sort(np.argsort(-typical.shares, stable=True)[:_SIDE_BY_SIDE]):
             cells = _texts(model, typical.cells[code], typical.level_shares[code])[shown]
@@ -85,7 +87,7 @@ def regression_summary(model: Quantities) -> Summary:
 
 
 def survival_summary(model: SparseHazards) -> Summary:
-    """The same, and the Kaplan–Meier curve of each prototype's rows at a few times."""
+    """The curves, the prototypes, and the Kaplan–Meier curve of each one's rows at a few times."""
     times = np.unique([round_time(model.times[-1] * share) for share in (0.1, 0.25, 0.5, 0.75)])
     table = Table(
         {
@@ -110,10 +112,12 @@ def survival_summary(model: SparseHazards) -> Summary:
 
 def _curves_and_cards(model: Any, title: str) -> list[str | Table]:
     """Of a `SparseQuantity`, whose prediction has that title."""
-    (names, shown, hidden), unit = _columns(model), model.verdicts.multiplies or "the prediction"
-    (position,) = set(range(len(model.learned) + 1)) - set(model.learned)
+    names, shown, hidden = _columns(model)
+    unit = model.verdicts.multiplies or "the prediction"
+    position = model.typical_position
     with on_its_device(model.space.like):
-        value, cells = to_host(model.values)[position], to_host(model.prototypes)[position]
+        value = to_host(model.values)[position]
+        cells = to_host(model.prototypes)[position]
     table = _first_columns(model, names, shown, title)
     table["typical"] = np.r_[[short_text(value)], _texts(model, cells)[shown]]
     table[f"effect on {unit}"] = np.r_[[""], _courses(model, shown, [""])]
@@ -208,7 +212,8 @@ def _texts(model: Prototypes, cells: NDArray[Any], shares: Any = None) -> NDArra
 
 def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[Any]:
     """Each column's whole effect, in a few cells. Of several outputs, on the one it moves most."""
-    wording, texts = Wording(model.space, model.function), []
+    wording = Wording(model.space, model.function)
+    texts = []
     style = _style(model, model.effects[wording.function.shares > 0])
     for column in shown.tolist():
         lines = wording.knots.columns[wording.knots.owners] == column
@@ -222,7 +227,8 @@ def _courses(model: Sparse, shown: NDArray[Any], outputs: list[str]) -> NDArray[
 def _cards(model: Sparse, names: NDArray[Any], outputs: list[str], unit: str) -> list[str | Table]:
     if not (cards := model.cards()):
         return ["No prototype paid on held-out rows, so the curves carry the model."]
-    style, lines = _style(model, model.regions.effects), []
+    style = _style(model, model.regions.effects)
+    lines = []
     for card in cards:
         output = int(np.argmax(card.effects))
         share = f"{card.share:.0%}" if card.share >= 0.01 else f"{card.share:.1%}"
@@ -251,7 +257,8 @@ def _style(model: Sparse, effects: NDArray[Any]) -> Callable[[float], str]:
 
 def _whole_prototypes(model: Any, names: NDArray[Any], shown: NDArray[Any]) -> list[str | Table]:
     """Those of a model of distances side by side, the ones that stand for most rows."""
-    space, is_labelled = model.space, hasattr(model, "classes")
+    space = model.space
+    is_labelled = hasattr(model, "classes")
     with on_its_device(space.like):
         W = to_host(model.prototypes)
         shares = to_host(model.class_shares if is_labelled else model.shares)

@@ -41,8 +41,10 @@ class SupervisedNeuralGas(LVQClassifier):
     neighborhood: float | tuple[float, float] | str = "auto"
     metric: str | None = None
 
-    relevances_, feature_importances_ = attributes.RELEVANCES, attributes.IMPORTANCES
-    omega_, lambda_ = attributes.OMEGA, attributes.LAMBDA
+    relevances_ = attributes.RELEVANCES
+    feature_importances_ = attributes.IMPORTANCES
+    omega_ = attributes.OMEGA
+    lambda_ = attributes.LAMBDA
 
     def _plan(self, arguments: Arguments) -> Plan:
         metric = optional_metric(arguments, ("relevances", "matrix"))

@@ -115,5 +115,6 @@ class Survival(QuantityDoor):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.target_tags.required = "survival", True
+        tags.estimator_type = "survival"
+        tags.target_tags.required = True
         return tags

@@ -100,7 +100,7 @@ class FittedPipeline:
 
     @classmethod
     def offering(cls, offer: str, model: Any, caller: str) -> "FittedPipeline":
-        """The same, if its model `offers` that."""
+        """For a fitted model that ends in one of lpq's which `offers` that."""
         pipeline = cls.with_prototypes(model, caller)
         if offer not in pipeline.model.offers:
             kind = type(pipeline.final).__name__
@@ -141,7 +141,8 @@ class FittedPipeline:
 
     def columns(self, X: Any = None) -> Columns:
         """Named as in X or in training, as far as the steps keep the columns apart."""
-        columns, widths = Columns.all_of(self.input_names(X)), self._widths()
+        columns = Columns.all_of(self.input_names(X))
+        widths = self._widths()
         for (name, step), width, seen in zip(self.steps, widths[1:], self._outputs(), strict=True):
             columns = _after(columns, name, step, width, seen)
         return columns
@@ -171,7 +172,8 @@ class FittedPipeline:
 
     def origin(self, X: Any) -> tuple[Any, list[int]]:
         """X in the units of `prototypes`, and where each of their columns lies in it."""
-        count, positions = self._undone(self._host_prototypes())[1], np.arange(self._widths()[-1])
+        count = self._undone(self._host_prototypes())[1]
+        positions = np.arange(self._widths()[-1])
         for _, step in reversed(self.steps[count:]):
             if hasattr(step, "get_support"):
                 positions = step.get_support(indices=True)[positions]
@@ -183,7 +185,9 @@ class FittedPipeline:
 
     def _undone(self, rows: NDArray[Any], keeps_gaps: bool = False) -> tuple[NDArray[Any], int]:
         """With the number of steps that remain."""
-        wide, kept, outputs = rows, np.arange(rows.shape[1]), self._outputs()
+        wide = rows
+        kept = np.arange(rows.shape[1])
+        outputs = self._outputs()
         for count, (_, step) in reversed(list(enumerate(self.steps, 1))):
             if hasattr(step, "get_support"):
                 chosen = step.get_support(indices=True)
@@ -191,7 +195,8 @@ class FittedPipeline:
                 wide = np.full((len(rows), step.n_features_in_), np.nan, rows.dtype)
                 wide[:, kept] = values
                 continue
-            given, seen = _input_names(step), outputs[count - 1]
+            given = _input_names(step)
+            seen = outputs[count - 1]
             moves_columns = seen != given and bool(set(seen) & set(given))
             # No step is undone on levels and dates.
             earlier = None if moves_columns or rows.dtype == object else _inverse(step, wide)
@@ -263,7 +268,8 @@ def _inverse(step: Any, rows: NDArray[Any]) -> NDArray[Any] | None:
     if isinstance(step, SimpleImputer | KNNImputer):
         return rows
     if isinstance(step, FunctionTransformer):  # without an inverse_func it would claim the identity
-        inverse, options = step.inverse_func, step.inv_kw_args or {}
+        inverse = step.inverse_func
+        options = step.inv_kw_args or {}
         return None if inverse is None else np.asarray(inverse(rows, **options), dtype=float)
     if not isinstance(step, _SCALERS):
         return None

@@ -111,7 +111,8 @@ def reject(
         remoteness = np.where(measured > 0, measured / limit, 0.0)
     far = ((remoteness > 1 + 1e-6) | is_extreme) & (coverage is not None)
     own = P[np.arange(len(P)), codes]
-    is_ambiguous, ids = own < min_probability, row_ids(X, len(P))
+    is_ambiguous = own < min_probability
+    ids = row_ids(X, len(P))
     return Rejection(model.classes[codes], own, remoteness, is_ambiguous, far, ids)
 
 
@@ -136,7 +137,9 @@ def _judged(novelty: Novelty, table: InputTable, share: float) -> tuple[NDArray[
 
 def _is_extreme(model: LabelledPrototypes, X: Array) -> NDArray[Any]:
     """Whether a row has a cell far outside the training range."""
-    xp, space, found = array_namespace(X), model.space, []
+    xp = array_namespace(X)
+    space = model.space
+    found = []
     for part in blocks_of(X):
         is_far = far_out(space.moments, X[part, :]) | are_wild(space.seen, X[part, :])
         if model.ends_at_range:  # then no distance shows how far beyond the range a cell lies
@@ -162,7 +165,8 @@ def rejection_curve(model: Any, X: Any, y: Any) -> Table:
     """
     warn_if_misaligned(X, y=y)
     P = to_host(model.predict_proba(X))
-    classes, predicted = to_host(model.classes_), to_host(model.predict(X))
+    classes = to_host(model.classes_)
+    predicted = to_host(model.predict(X))
     certainty = P[predicted[:, None] == classes]  # under prices it may not be the largest
     is_right = predicted == comparable_labels(y, classes, len(P))
     return curve_of(certainty, is_right, np.ones(len(P)))

@@ -12,7 +12,8 @@ FEW = 30
 """So many features can each be named, and are no spectrum."""
 
 _LAG = 8  # channels, over which a smooth curve moves at least twice as far as over one
-_SORTED, _AGREEMENT = 0.9, 0.6  # correlations: with the position, and of neighbours' signs
+_SORTED = 0.9  # correlations: with the position
+_AGREEMENT = 0.6  # of neighbours' signs
 _EVEN = 0.7  # the share of the steps between names that are about the usual one
 _BLUR = 1 / 250  # of the whole spectrum
 _FAINTEST = 0.1  # of the highest band
@@ -61,7 +62,8 @@ def bands_of(profile: NDArray[Any]) -> list[slice]:
     from scipy.ndimage import gaussian_filter1d, label  # slow to import, and seldom needed
 
     blurred = gaussian_filter1d(profile.astype(float), max(_BLUR * len(profile), 1.0))
-    heights, bands = blurred - np.quantile(blurred, 0.25), []
+    heights = blurred - np.quantile(blurred, 0.25)
+    bands = []
     is_free = heights > _FAINTEST * heights.max()
     while is_free.any():
         peak = np.argmax(np.where(is_free, heights, -np.inf))

@@ -107,10 +107,13 @@ def _iterated(
 ) -> Subspace:
     parts = [data.every_row, *(train for train, _ in folds)]
     tested = np.concatenate([test for _, test in folds])
-    sizes, chance = np.bincount(data.codes[np.unique(tested)]), 1 / len(data.classes)
+    sizes = np.bincount(data.codes[np.unique(tested)])
+    chance = 1 / len(data.classes)
     error = chance * np.sqrt(chance * (1 - chance) * np.sum(1 / sizes[sizes > 0]))
 
-    hidden, found, scores = [model.blind_to] * len(parts), list[NDArray[Any]](), []
+    hidden = [model.blind_to] * len(parts)
+    found = list[NDArray[Any]]()
+    scores = []
     while True:
         with warnings.catch_warnings():  # once all is hidden, there is nothing to converge to
             warnings.simplefilter("ignore", ConvergenceWarning)

@@ -90,7 +90,9 @@ def _by_rank(cost: CostSpec, d: Array, j: int) -> float:
 @inlined
 def _margin(cost: CostSpec, d: Array, correct: int, rival: int) -> tuple[float, float, float]:
     """f(μ), and its derivatives by d⁺ and d⁻."""
-    right, wrong, info = float(d[correct]), float(d[rival]), np.finfo(d.dtype)
+    right = float(d[correct])
+    wrong = float(d[rival])
+    info = np.finfo(d.dtype)
     both = 1.0 if right + wrong < info.tiny / info.eps else right + wrong
     value = mu = (right - wrong) / both
     slope = 1.0
@@ -104,7 +106,9 @@ def _margin(cost: CostSpec, d: Array, correct: int, rival: int) -> tuple[float, 
 
 @inlined
 def _of_margin(cost: CostSpec, d: Array, label: int, out: Array) -> None:
-    correct, rival, worst = -1, -1, 0.0
+    correct = -1
+    rival = -1
+    worst = 0.0
     for j in range(len(d)):
         if cost.labels[j] == label and (correct < 0 or d[j] < d[correct]):
             correct = j
@@ -114,7 +118,8 @@ def _of_margin(cost: CostSpec, d: Array, label: int, out: Array) -> None:
             if cost.table.size:
                 priced = _price(cost, label, j) * _margin(cost, d, correct, j)[0]
             if rival < 0 or priced > worst:
-                rival, worst = j, priced
+                rival = j
+                worst = priced
     shares = 0.0
     for j in range(len(d)):
         if cost.labels[j] == label and (j == correct or cost.radius >= MIN_RADIUS):
@@ -129,7 +134,9 @@ def _of_margin(cost: CostSpec, d: Array, label: int, out: Array) -> None:
 
 @inlined
 def _of_likelihood(cost: CostSpec, d: Array, label: int, out: Array) -> None:
-    mean, nearest, nearest_right = _mean_price(cost, label), math.inf, math.inf
+    mean = _mean_price(cost, label)
+    nearest = math.inf
+    nearest_right = math.inf
     if mean == 0:
         return
     for j in range(len(d)):

@@ -40,7 +40,9 @@ class NumbaRoute(TiledRoute):
         self._is_quasi_l1 = form.smoothing == QUASI and form.p == 1 and form.centered
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        X, W, form = read_only(X), read_only(W), self.form
+        X = read_only(X)
+        W = read_only(W)
+        form = self.form
         if form.is_exact_sum and len(X) <= _FEW and X.shape[1] >= _FEW * lanes(X):
             D = np.empty((len(X), len(W)), X.dtype)
             tiles.exact_for_few(form.p, X, W, weights_of(relevances, X), D)
@@ -51,7 +53,8 @@ class NumbaRoute(TiledRoute):
             D = self._all_sums(X, W, relevances)
             wanted = self._finish(D, X, relevances)
         else:
-            D, wanted = np.empty((len(X), len(W)), X.dtype), np.ones((len(X), len(W)), bool)
+            D = np.empty((len(X), len(W)), X.dtype)
+            wanted = np.ones((len(X), len(W)), bool)
         if wanted is not None and wanted.any():
             pairs.fill_distances(self.form, X, W, weights_of(relevances, X), wanted, _row(X), D)
         return D
@@ -59,7 +62,8 @@ class NumbaRoute(TiledRoute):
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, Array, Array]:
-        form, arrays = self.form, gradient_arrays(X, W, relevances, index, coefficient)
+        form = self.form
+        arrays = gradient_arrays(X, W, relevances, index, coefficient)
         if form.p in (1, 2) and not form.root:
             pairs.add_plain_gradients(form, relevances is not None, *arrays)
         else:
@@ -71,13 +75,17 @@ class NumbaRoute(TiledRoute):
 
     def _tiled(self, X: Array, W: Array, relevances: Array | None) -> Iterator[tuple[int, Array]]:
         """The sums are without the root."""
-        form, n, weights = self.form, X.shape[1], weights_of(relevances, X)
+        form = self.form
+        n = X.shape[1]
+        weights = weights_of(relevances, X)
         may_share = self._is_quasi_l1 and relevances is None and n <= quasi.MOST_FEATURES
         groups = groups_of(X, W, _GROUP if may_share else BLOCK_CELLS)
-        tile, scratch = tiles.empty(n + lanes(X), 1, X), tiles.empty(groups[0].stop, len(X), X)
+        tile = tiles.empty(n + lanes(X), 1, X)
+        scratch = tiles.empty(groups[0].stop, len(X), X)
         table = quasi.empty_scratch(W[groups[0]]) if may_share else None
         for group in groups:
-            w, results = W[group], scratch[: group.stop - group.start]
+            w = W[group]
+            results = scratch[: group.stop - group.start]
             if self._is_quasi_l1:
                 if not (may_share and quasi.l1(form.alpha, X, w, tile, table, results)):
                     smooth_tiles.quasi_l1(form.alpha, X, w, weights, tile, results)
@@ -90,10 +98,8 @@ class NumbaRoute(TiledRoute):
             yield group.start, results
 
     def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> Found:
-        directly, is_large = (
-            super()._smallest_sums,
-            X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE),
-        )
+        directly = super()._smallest_sums
+        is_large = X.shape[1] >= 32 and len(W) >= 16 * (k + _SPARE)
         if self.form.p == 2 and relevances is None and is_large:
             return _screened(X, W, k, lambda rows: directly(X[rows], W, None, k))
         return directly(X, W, relevances, k)
@@ -112,14 +118,16 @@ class NumbaRoute(TiledRoute):
         return is_doubtful
 
     def _finish_chosen(self, found: Found, X: Array, W: Array, relevances: Array | None) -> Array:
-        (D, index), is_unfilled = found, np.isinf(found[0])
+        D, index = found
+        is_unfilled = np.isinf(found[0])
         is_doubtful = self._finish(D, X, relevances)
         if is_doubtful is not None and self.form.root and is_doubtful.any():
             rows, places = np.nonzero(is_doubtful)
             for part in row_slices(len(rows), X.shape[1]):  # in a table's own search, every row
                 cells = rows[part], places[part]
                 is_equal = (X[cells[0]] == W[index[cells]]).all(axis=1)
-                D[cells], is_doubtful[cells] = 0, ~is_equal
+                D[cells] = 0
+                is_doubtful[cells] = ~is_equal
         return is_unfilled if is_doubtful is None else is_doubtful | is_unfilled
 
 
@@ -134,12 +142,16 @@ def _screened(X: Array, W: Array, k: int, directly: Callable[[Array], Found]) ->
     That is taken in float32 and about the rows' mean, and it can cancel. A row is searched
     `directly` unless the error bound shows that no prototype beyond its candidates is among the k.
     """
-    n, info = X.shape[1], np.finfo(np.float32)
+    n = X.shape[1]
+    info = np.finfo(np.float32)
     groups = groups_of(X, W, 2 * BLOCK_CELLS // n)
     with np.errstate(all="ignore"):
-        origin, longest = X.mean(axis=0), 0.0
-        x, w = (X - origin).astype(np.float32), np.empty((groups[0].stop, n), np.float32)
-        kept, scratch = Best(k + _SPARE, x), tiles.empty(len(w), len(x), x)
+        origin = X.mean(axis=0)
+        longest = 0.0
+        x = (X - origin).astype(np.float32)
+        w = np.empty((groups[0].stop, n), np.float32)
+        kept = Best(k + _SPARE, x)
+        scratch = tiles.empty(len(w), len(x), x)
         doubled = -2 * x[np.minimum(np.arange(scratch.shape[1]), len(x) - 1)]
         for group in groups:
             centred = np.subtract(W[group], origin, out=w[: group.stop - group.start])

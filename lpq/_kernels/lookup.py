@@ -23,6 +23,7 @@ from lpq._kernels.simd import (
     total,
     where,
 )
+from lpq._kernels.tiles import aligned
 
 Matrix = NDArray[Any]
 
@@ -36,10 +37,9 @@ _TABLES = WeakKeyDictionary[Any, Matrix]()
 def zeros(rows: int, width: int, dtype: Any = np.float32) -> Matrix:
     """Widened to whole vectors, none of which straddles two cache lines."""
     lanes = BYTES // np.dtype(dtype).itemsize
-    size = rows * (width := -(-width // lanes) * lanes)
-    room = np.zeros(size + lanes, dtype)
-    first = -room.ctypes.data % BYTES // room.itemsize
-    return room[first : first + size].reshape(rows, width)
+    found = aligned(rows, -(-width // lanes) * lanes, dtype)
+    found[:] = 0
+    return found
 
 
 def padded(table: Matrix, more_lines: int = 1) -> Matrix:
@@ -59,7 +59,8 @@ def places(knots: Any, X: Matrix) -> tuple[Matrix, Matrix]:
         parts = (np.array(getattr(knots, name), order="C") for name in _KNOT_ARRAYS)
         arrays = _KNOTS[knots] = tuple(parts)
     shape = len(X), len(arrays[-1])
-    lines, fractions = np.empty(shape, np.int32), np.empty(shape, X.dtype)
+    lines = np.empty(shape, np.int32)
+    fractions = np.empty(shape, X.dtype)
     _fill_places(np.array(X, order="C", copy=None), lines, fractions, *arrays)
     return lines, fractions
 
@@ -109,7 +110,8 @@ def _fill_places(
         for j in range(len(numbers)):
             cell = X[i, numbers[j]]
             if cell != cell:
-                lines[i, j], fractions[i, j] = missing[j], 0
+                lines[i, j] = missing[j]
+                fractions[i, j] = 0
                 continue
             cell = min(max(cell, points[j, 0]), points[j, -1])
             passed = splat(points, 0.0)  # the knots are counted, since a bisection would branch
@@ -121,10 +123,12 @@ def _fill_places(
             lines[i, j] = j * points.shape[1] + below
             fractions[i, j] = (cell - points[j, below]) / width if width else 0
         for j in range(len(levels)):
-            cell, place = X[i, levels[j]], len(numbers) + j
+            cell = X[i, levels[j]]
+            place = len(numbers) + j
             rank = np.rint((cell - ranks[0, j]) / ((ranks[1, j] - ranks[0, j]) or 1))
             offset = 0 if cell != cell else 1 + int(min(max(rank, 0), counts[j] - 1))
-            lines[i, place], fractions[i, place] = missing[place] + offset, 0
+            lines[i, place] = missing[place] + offset
+            fractions[i, place] = 0
 
 
 @kernel

@@ -5,12 +5,12 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from array_api_compat import device, is_cupy_array
+from array_api_compat import is_cupy_array
 
-from lpq._arguments import warn
 from lpq._arrays import Array, floats_like, indices_like, to_host
 from lpq._forks import loading
 from lpq._kernels.cuda.lookup import CudaLookup
+from lpq._kernels.first_use import has_passed
 
 LOOKUP_FROM = 2**20
 """Cells of a table, that are looked up in one call, from which loading Numba is worth its time."""
@@ -19,7 +19,6 @@ _CALLS = 4096  # the same for so many small calls
 
 _loaded: list[Any] = []
 _calls = count(1)
-_has_passed: dict[tuple[Any, ...], bool] = {}
 
 
 def lookup_kernels(table: Array, cells: Array, work: float | None = None) -> Any:
@@ -53,22 +52,16 @@ def checked(kernels: CudaLookup, like: Array) -> CudaLookup | None:
         by_table = kernels.added_into_lines(sums, *places, 3)
         return np.allclose(to_host(by_table), np.outer([0.75, 0.25, 1], [3, 6]))
 
-    return kernels if has_passed("the lookup table", like, agrees) else None
+    return kernels if agrees_on_card("the lookup table", like, agrees) else None
 
 
-def has_passed(what: str, like: Array, agrees: Callable[[], bool]) -> bool:
-    """The result of a check of CUDA kernels, which runs once for each dtype and card."""
-    if (key := (what, like.dtype, str(device(like)))) not in _has_passed:
+def agrees_on_card(what: str, like: Array, agrees: Callable[[], bool]) -> bool:
+    """`has_passed`, for CUDA kernels whose check only says yes or no."""
+
+    def fault() -> str | None:
         try:
-            fault = "" if agrees() else "give wrong results"
+            return None if agrees() else "give wrong results"
         except Exception as error:  # a compiler or a driver may fail in any way
-            fault = f"fail ({error})"
-        _has_passed[key] = not fault
-        if fault:
-            warn(
-                f"lpq's CUDA kernels for {what} in {like.dtype} {fault} on {device(like)}. lpq "
-                "uses its array API code instead, which is slower. Please report this, with the "
-                "output of cupy.show_config().",
-                RuntimeWarning,
-            )
-    return _has_passed[key]
+            return f"fail ({error})"
+
+    return has_passed(what, like, fault, lambda: f"CUDA kernels for {what}")

@@ -12,7 +12,7 @@ from lpq._kernels.compilation import inlined, kernel
 from lpq._kernels.elementary import exp, expm1
 from lpq._kernels.likelihood_spec import GAUSSIAN, HAZARD, LARGEST_EXPONENT, QUANTILE, TWEEDIE
 from lpq._kernels.lookup import add_row, look_up_row
-from lpq._kernels.lookup_table import Columns, Named, Terms, fill_table, from_table
+from lpq._kernels.lookup_table import KernelColumns, Named, Terms, fill_table, from_table
 from lpq._kernels.simd import (
     Lanes,
     get,
@@ -78,7 +78,7 @@ def take_steps(
     by_x: Named,
     rates: Named,
     tables: Tables,
-    columns: Columns,
+    columns: KernelColumns,
     terms: Terms,
     rows: Rows,
     scratch: Scratch,
@@ -88,14 +88,16 @@ def take_steps(
     constants: tuple[float, float, float],
 ) -> None:
     """One for each rate in `schedule`. `constants` are Adam's two decays and its floor."""
-    numbers, batch = len(columns.sizes), len(scratch.sums)
+    numbers = len(columns.sizes)
+    batch = len(scratch.sums)
     for step in range(len(schedule)):
         first = step * batch
         fill_table(x, rates, tables.values, columns, terms)
         for turn in range(batch):
             i = rows.order[first + turn]
             look_up_row(tables.values, rows.lines, rows.fractions, i, numbers, scratch.sums, turn)
-            scratch.labels[0, turn], scratch.labels[1, turn] = rows.targets[i, 0], rows.weights[i]
+            scratch.labels[0, turn] = rows.targets[i, 0]
+            scratch.labels[1, turn] = rows.weights[i]
         _to_outputs(x, columns.prototypes, rows, first, scratch)
         _to_slopes(scratch.outputs, scratch.labels, likelihood, argument)
         _from_outputs(x, by_x, columns.prototypes, scratch)
@@ -109,9 +111,10 @@ def take_steps(
 
 
 @inlined
-def _touched_lines(rows: Rows, first: int, columns: Columns, scratch: Scratch) -> int:
+def _touched_lines(rows: Rows, first: int, columns: KernelColumns, scratch: Scratch) -> int:
     """How many free lines the batch lies on. It lists those, and counts the rows on each."""
-    count, first_free = 0, columns.shares.size
+    count = 0
+    first_free = columns.shares.size
     for turn in range(len(scratch.sums)):
         i = rows.order[first + turn]
         for j in rows.free_columns:
@@ -126,7 +129,8 @@ def _touched_lines(rows: Rows, first: int, columns: Columns, scratch: Scratch) -
 
 @inlined
 def _to_outputs(x: Named, count: int, rows: Rows, first: int, scratch: Scratch) -> None:
-    sums, mask = scratch.sums, first % len(rows.masks)
+    sums = scratch.sums
+    mask = first % len(rows.masks)
     for turn in range(len(sums)):
         for k in range(0, count, lane_count(sums)):
             h = get(x.reaches, 0, k) - get(sums, turn, k)
@@ -148,7 +152,9 @@ def _to_outputs(x: Named, count: int, rows: Rows, first: int, scratch: Scratch) 
 def _to_slopes(raw: Matrix, labels: Matrix, likelihood: int, argument: float) -> None:
     """From the outputs to the slopes of the weighted losses, in place. Rows fill the lanes."""
     for turn in range(0, raw.shape[1], lane_count(raw)):
-        target, weight, first = get(labels, 0, turn), get(labels, 1, turn), get(raw, 0, turn)
+        target = get(labels, 0, turn)
+        weight = get(labels, 1, turn)
+        first = get(raw, 0, turn)
         if likelihood == GAUSSIAN:
             put(raw, 0, turn, weight * (first - target))
         elif likelihood == QUANTILE:
@@ -164,7 +170,8 @@ def _to_slopes(raw: Matrix, labels: Matrix, likelihood: int, argument: float) ->
         elif len(raw) == 1:
             put(raw, 0, turn, weight * (1.0 / (1.0 + _exp(0.0 - first)) - target))
         else:
-            top, whole = first, splat(raw, 0.0)
+            top = first
+            whole = splat(raw, 0.0)
             for c in range(len(raw)):
                 top = maximum(top, get(raw, c, turn))
             for c in range(len(raw)):
@@ -182,7 +189,8 @@ def _exp(x: Lanes) -> Lanes:
 
 @inlined
 def _from_outputs(x: Named, by_x: Named, count: int, scratch: Scratch) -> None:
-    by_sums, by_raw = scratch.sums, scratch.outputs
+    by_sums = scratch.sums
+    by_raw = scratch.outputs
     for k in range(0, count, lane_count(by_sums)):
         for c in range(len(by_raw)):
             by_effects = splat(by_sums, 0.0)

@@ -43,7 +43,7 @@ class Named(NamedTuple):
     bias: Matrix
 
 
-class Columns(NamedTuple):
+class KernelColumns(NamedTuple):
     """The numeric ones, as in `Layout`."""
 
     prototypes: int  # how many
@@ -67,7 +67,7 @@ class Terms(NamedTuple):
 
 
 @inlined
-def fill_table(x: Named, rates: Named, table: Matrix, columns: Columns, terms: Terms) -> None:
+def fill_table(x: Named, rates: Named, table: Matrix, columns: KernelColumns, terms: Terms) -> None:
     most = columns.shares.shape[1]
     for j in range(len(columns.sizes)):
         if columns.prototypes:
@@ -76,7 +76,8 @@ def fill_table(x: Named, rates: Named, table: Matrix, columns: Columns, terms: T
             if any_lane(get(rates.relevances, j, k) > 0.0):
                 _fill_parts(x, j, k, table, columns, terms)
         for c in range(x.slopes.shape[1]):
-            reached, mean = 0.0, 0.0
+            reached = 0.0
+            mean = 0.0
             for m in range(columns.sizes[j]):
                 reached += x.steps[j, m, c]
                 mean += columns.shares[j, m] * reached
@@ -89,11 +90,12 @@ def fill_table(x: Named, rates: Named, table: Matrix, columns: Columns, terms: T
 
 
 @inlined
-def _fill_positions(x: Named, j: int, columns: Columns, terms: Terms) -> None:
+def _fill_positions(x: Named, j: int, columns: KernelColumns, terms: Terms) -> None:
     """In points of the grid."""
     for m in range(0, columns.sizes[j], lane_count(terms.stretched)):
         store(terms.stretched, j, m, load(columns.rises, j, m) * exp(load(x.stretches, j, m)))
-    reached, mean = 0.0, 0.0
+    reached = 0.0
+    mean = 0.0
     for m in range(columns.sizes[j]):
         reached += terms.stretched[j, m]
         mean += columns.shares[j, m] * reached
@@ -104,10 +106,14 @@ def _fill_positions(x: Named, j: int, columns: Columns, terms: Terms) -> None:
 
 
 @inlined
-def _fill_parts(x: Named, j: int, k: int, table: Matrix, columns: Columns, terms: Terms) -> None:
-    first, is_shared = j * columns.shares.shape[1], len(columns.pairs) == 1
+def _fill_parts(
+    x: Named, j: int, k: int, table: Matrix, columns: KernelColumns, terms: Terms
+) -> None:
+    first = j * columns.shares.shape[1]
+    is_shared = len(columns.pairs) == 1
     origins = (0.0 - get(x.centres, j, k) - columns.grid[j, 0]) * columns.grid[j, 1]
-    last, means = columns.pairs.shape[1] // 2 - 0.001, splat(table, 0.0)
+    last = columns.pairs.shape[1] // 2 - 0.001
+    means = splat(table, 0.0)
     for m in range(columns.sizes[j]):
         places = origins + terms.positions[0, m] if is_shared else origins
         places = minimum(maximum(places, 0.0), last)
@@ -124,14 +130,19 @@ def _fill_parts(x: Named, j: int, k: int, table: Matrix, columns: Columns, terms
 
 @inlined
 def from_table(
-    x: Named, by_x: Named, rates: Named, by_table: Matrix, columns: Columns, terms: Terms
+    x: Named, by_x: Named, rates: Named, by_table: Matrix, columns: KernelColumns, terms: Terms
 ) -> None:
     """The way back through `fill_table`. It leaves the knots' lines of `by_table` at 0."""
-    most, zero = columns.shares.shape[1], splat(by_table, 0.0)
+    most = columns.shares.shape[1]
+    zero = splat(by_table, 0.0)
     for j in range(len(columns.sizes)):
-        size, first, is_used = columns.sizes[j], j * most, False
+        size = columns.sizes[j]
+        first = j * most
+        is_used = False
         for c in range(x.slopes.shape[1]):
-            whole, beyond, by_slope = 0.0, 0.0, 0.0
+            whole = 0.0
+            beyond = 0.0
+            by_slope = 0.0
             for m in range(size):
                 whole += by_table[first + m, columns.prototypes + c]
             for m in range(size - 1, -1, -1):
@@ -153,13 +164,15 @@ def from_table(
 
 @inlined
 def _from_parts(
-    x: Named, by_x: Named, j: int, k: int, by_table: Matrix, columns: Columns, terms: Terms
+    x: Named, by_x: Named, j: int, k: int, by_table: Matrix, columns: KernelColumns, terms: Terms
 ) -> None:
-    first, whole = j * columns.shares.shape[1], splat(by_table, 0.0)
+    first = j * columns.shares.shape[1]
+    whole = splat(by_table, 0.0)
     for m in range(columns.sizes[j]):
         whole = whole + get(by_table, first + m, k)
     factors = get(x.relevances, j, k) * (columns.grid[j, 1] / columns.grid[j, 2])
-    by_relevances, by_centres = splat(by_table, 0.0), splat(by_table, 0.0)
+    by_relevances = splat(by_table, 0.0)
+    by_centres = splat(by_table, 0.0)
     for m in range(columns.sizes[j]):
         own = get(by_table, first + m, k) - whole * columns.shares[j, m]
         by_relevances = multiply_add(own, get(terms.values, first + m, k), by_relevances)
@@ -171,11 +184,12 @@ def _from_parts(
 
 
 @inlined
-def _from_positions(by_x: Named, j: int, columns: Columns, terms: Terms) -> None:
+def _from_positions(by_x: Named, j: int, columns: KernelColumns, terms: Terms) -> None:
     whole = splat(terms.by_positions, 0.0)
     for m in range(columns.sizes[j]):
         whole = whole + get(terms.by_positions, m, 0)
-    by_origin, beyond = total(whole), 0.0
+    by_origin = total(whole)
+    beyond = 0.0
     for m in range(columns.sizes[j] - 1, -1, -1):
         beyond += total(get(terms.by_positions, m, 0)) - columns.shares[j, m] * by_origin
         by_x.stretches[j, m] = beyond * terms.stretched[j, m]

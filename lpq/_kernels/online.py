@@ -47,15 +47,18 @@ def take_steps(
     form: LpSpec, cost: CostSpec, metric: MetricSpec, W: Array, theta: Array, *steps: Any
 ) -> None:
     """Move W and theta, in place, once for each row. `steps` are as in `_take_steps`."""
-    count, (groups, components, n) = len(W), theta.shape
-    m, zeros = components if metric.kind == MATRIX else n, partial(np.zeros, dtype=W.dtype)
+    count = len(W)
+    groups, components, n = theta.shape
+    m = components if metric.kind == MATRIX else n
+    zeros = partial(np.zeros, dtype=W.dtype)
     Z = zeros((count, n)), zeros((count, n))
     P = (zeros((count, m)), zeros((count, m))) if metric.kind == MATRIX else Z
     rows = zeros((1, m)), zeros((1, m)), zeros((1, m))
     relevances = zeros((groups, 1, m)) + 1, zeros((groups, 1, m))
     scratch = _Scratch(*Z, *P, *rows, *relevances, zeros(count), zeros(count), zeros(theta.shape))
     # Numba compiles no branch that a None rules out.
-    l1, general = form if form.p == 1 else None, form if form.root or form.p not in (1, 2) else None
+    l1 = form if form.p == 1 else None
+    general = form if form.root or form.p not in (1, 2) else None
     flats = theta.reshape(1, -1), scratch.by_theta.reshape(1, -1), zeros((2, n))
     moving = None if metric.kind == NO_METRIC else (*flats, float(np.sum(metric.start**2)))
     _take_steps(l1, general, by_family(cost), metric, moving, scratch, W, theta, *steps)
@@ -80,11 +83,14 @@ def _take_steps(
 ) -> None:
     """Without either form it is the squared l_2. `prototype_rates` has the shape of W."""
     Z, by_Z, P, by_P, origin, sizes, unused, _, _, d, coefficient, by_theta = scratch
-    groups, m, n = len(theta), P.shape[1], X.shape[1]
+    groups = len(theta)
+    m = P.shape[1]
+    n = X.shape[1]
     is_plain = l1 is None and form is None and metric.kind != MATRIX  # needs Z of movers only
     for row in range(len(X)):
         for g in range(groups):
-            relevances, omega = scratch.relevances[g], theta[g]
+            relevances = scratch.relevances[g]
+            omega = theta[g]
             if metric.kind == RELEVANCES:
                 for i in range(n):
                     relevances[0, i] = omega[0, i] * omega[0, i]
@@ -106,11 +112,9 @@ def _take_steps(
         fill_coefficients(costs[0], costs[1], costs[2], d, labels[row], coefficient)
 
         for g in range(groups):
-            relevances, by_relevances, omega = (
-                scratch.relevances[g],
-                scratch.by_relevances[g],
-                theta[g],
-            )
+            relevances = scratch.relevances[g]
+            by_relevances = scratch.by_relevances[g]
+            omega = theta[g]
             for j in range(metric.ends[g], metric.ends[g + 1]):
                 if coefficient[j] == 0:
                     continue
@@ -141,7 +145,8 @@ def _take_steps(
                         _add_multiple(by_Z, j, by_P[j, k], omega, k)
                         _add_multiple(by_omega, k, by_P[j, k], Z, j)
                 for i in range(0, n, lane_count(X)):
-                    x, step = load(X, row, i), load(prototype_rates, j, i) * load(by_Z, j, i)
+                    x = load(X, row, i)
+                    step = load(prototype_rates, j, i) * load(by_Z, j, i)
                     store(W, j, i, load(W, j, i) + where(x == x, step * factors[row], 0.0))
             if metric.kind == RELEVANCES:
                 for i in range(n):
@@ -172,9 +177,11 @@ def _plain_gradient(
     for i in range(0, P.shape[1], lane_count(P)):
         z = load(P, j, i)
         if l1 is None:
-            term, slope = z * z, z + z
+            term = z * z
+            slope = z + z
         else:
-            term, slope = magnitude(l1, z), magnitude_derivative(l1, z)
+            term = magnitude(l1, z)
+            slope = magnitude_derivative(l1, z)
         store(by_P, j, i, load(relevances, 0, i) * slope * factor)
         store(by_relevances, 0, i, multiply_add(term, factor, load(by_relevances, 0, i)))
 
@@ -229,7 +236,8 @@ def _move_metric(
 ) -> None:
     """Add the penalties' gradients, step, restore theta's squared `length`, and clear by_theta."""
     groups, components, n = theta.shape
-    along, shrink = by_column[0], by_column[1]
+    along = by_column[0]
+    shrink = by_column[1]
     for g in range(groups):
         for i in range(n):
             product = start_profile = profile = 0.0
@@ -243,7 +251,8 @@ def _move_metric(
             shrink[i] = metric.sparsity / (length * root)
         for k in range(components):
             for i in range(n):
-                now, start = theta[g, k, i], metric.start[g, k, i]
+                now = theta[g, k, i]
+                start = metric.start[g, k, i]
                 pull = 2 * (metric.mixing[i] * (now - start) + along[i] * start)
                 by_theta[g, k, i] = metric.mask[k, i] * by_theta[g, k, i] + pull + shrink[i] * now
     _add_multiple(by_flat, 0, -_dot(by_flat, 0, flat, 0) / length, flat, 0)

@@ -109,7 +109,8 @@ def _weighted_gap(form: LpSpec, sizes: Array, top: float, lift: float) -> tuple[
 def _maximum(form: LpSpec, sizes: Array, top: float) -> float:
     if form.smoothing == EXACT:
         return top
-    n, near = sizes.shape[1], min(top, SATURATED / form.alpha)
+    n = sizes.shape[1]
+    near = min(top, SATURATED / form.alpha)
     lift = largest(splat(sizes, near) * form.alpha)  # rounded as the gaps are, to cancel exactly
     if form.smoothing != QUASI:
         return top - near + _weighted_gap(form, sizes, top, lift)[1] / form.alpha
@@ -157,7 +158,9 @@ def add_gradient(
     """Add the gradients of factor · d(X[row], W[j]) to the last three."""
     floor = np.finfo(X.dtype).tiny
     top = _fill_sizes(form, X, row, W, j, relevances, sizes)
-    shares, mean_gap, unit = 1.0, 0.0, 1.0
+    shares = 1.0
+    mean_gap = 0.0
+    unit = 1.0
     if form.p == math.inf:
         shares, mean_gap = _weighted_gap(form, sizes, top, 0.0)
     elif form.root and top > 0:
@@ -208,7 +211,8 @@ def add_gradients(
     """Add the gradients of Σ coefficient[i, c] · d(X[i], W[index[i, c]]) to the last three."""
     for row in range(len(X)):
         for c in range(index.shape[1]):
-            j, factor = index[row, c], coefficient[row, c]
+            j = index[row, c]
+            factor = coefficient[row, c]
             if factor != 0:
                 add_gradient(
                     form, X, row, W, j, relevances, sizes, factor, by_X, by_W, by_relevances
@@ -231,7 +235,8 @@ def add_plain_gradients(
     """`add_gradients` in one pass, for p = 1 or 2 without a root. Only weights need the terms."""
     for row in range(len(X)):
         for c in range(index.shape[1]):
-            j, factor = index[row, c], coefficient[row, c]
+            j = index[row, c]
+            factor = coefficient[row, c]
             for i in range(0, X.shape[1] if factor != 0 else 0, lane_count(X)):
                 z, weight = _difference(X, row, W, j, relevances, i)
                 by_z = weight * (z + z if form.p == 2 else magnitude_derivative(form, z)) * factor

@@ -40,7 +40,11 @@ from lpq._kernels.tiles import four_from, pack
 MOST_FEATURES = 2**16
 """Up to here float32 holds the tally exactly."""
 
-_SINGLE_STEPS, _DOUBLE_STEPS = 1, 4  # factors that a product takes between two normalisations
+
+# Factors that a product takes between two normalisations:
+_SINGLE_STEPS = 1
+_DOUBLE_STEPS = 4
+
 
 _Product: TypeAlias = tuple[Lanes, Lanes, Lanes]
 """A factor, a `tally` of the powers of 2 taken out of it, and a sum to go with them."""
@@ -69,7 +73,8 @@ def _fill_table(alpha: float, W: Array, reach: float, table: Array, columns: Arr
     for i in range(0, W.shape[1], lane_count(W)):
         low = high = load(W, 0, i)
         for j in range(len(W)):
-            low, high = minimum(low, load(W, j, i)), maximum(high, load(W, j, i))
+            low = minimum(low, load(W, j, i))
+            high = maximum(high, load(W, j, i))
         middle = low * 0.5 + high * 0.5
         wide = where(high - middle > reach, splat(W, 1.0), 0.0)
         count += total(wide)
@@ -88,10 +93,12 @@ def _own_products(table: Array, columns: Array, own: Array) -> None:
     """For each prototype, Π E_w over the narrow columns, as a tally and a logarithm."""
     features = table.shape[1]
     for j in range(len(table)):
-        product, count = (splat(table, 1.0), splat(table, 0.0), splat(table, 0.0)), 0
+        product = (splat(table, 1.0), splat(table, 0.0), splat(table, 0.0))
+        count = 0
         for i in range(0, features, lane_count(table)):
             E = where(load(columns, 1, i) > 0.0, 0.0, load(table, j, i))
-            product, count = _times(product, where(E > 0.0, E, 1.0), 0), count + 1
+            product = _times(product, where(E > 0.0, E, 1.0), 0)
+            count = count + 1
         own[0, j] = total(tallied(product[1], count))
         own[1, j] = total(log1p(product[0] - 1.0))
 
@@ -99,13 +106,15 @@ def _own_products(table: Array, columns: Array, own: Array) -> None:
 @inlined
 def _raise_tile(alpha: float, limit: float, tile: Array, columns: Array) -> _Product:
     """Put E_x in the narrow columns. Return Π E_x, and how far the rows were drawn in."""
-    product, drawn = (splat(tile, 1.0), splat(tile, 0.0), splat(tile, 0.0)), splat(tile, 0.0)
+    product = (splat(tile, 1.0), splat(tile, 0.0), splat(tile, 0.0))
+    drawn = splat(tile, 0.0)
     for i in range(columns.shape[1]):
         E = splat(tile, 1.0)
         if columns[1, i] == 0:
             offset = get(tile, i, 0) - columns[0, i]
             near = minimum(maximum(offset, -limit / alpha), limit / alpha)
-            E, drawn = exp(near * alpha), drawn + abs(offset - near)
+            E = exp(near * alpha)
+            drawn = drawn + abs(offset - near)
             put(tile, i, 0, E)
         product = _times(product, E, 0)
     return log1p(product[0] - 1.0), tallied(product[1], columns.shape[1]), drawn
@@ -146,7 +155,8 @@ def _sweep(
         j, k, m, n = four_from(start, table)
         a = b = c = d = splat(tile, 1.0), splat(tile, 0.0), splat(tile, 0.0)
         for i in range(features):
-            E, is_wide = get(tile, i, 0), any_wide and columns[1, i] > 0
+            E = get(tile, i, 0)
+            is_wide = any_wide and columns[1, i] > 0
             a = _add(alpha, a, E, table[j, i], i, is_wide)
             b = _add(alpha, b, E, table[k, i], i, is_wide)
             c = _add(alpha, c, E, table[m, i], i, is_wide)

@@ -27,7 +27,7 @@ from lpq._rows.blocks import row_slices
 _CANDIDATES = 4096  # rows that a search looks at in one step
 
 
-class Classes(NamedTuple):
+class ClassCodes(NamedTuple):
     """The index of each row's class, and of each prototype's."""
 
     of_rows: Array
@@ -62,7 +62,7 @@ class Route(ABC):
         return self.search(lambda part: self.pairwise(X, W[part, :], relevances), W.shape[0], k)
 
     def winners(
-        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+        self, X: Array, W: Array, relevances: Array | None, classes: ClassCodes
     ) -> tuple[Array, Array]:
         """`two_winners` of the distances."""
         return two_winners(self.pairwise(X, W, relevances), classes)
@@ -104,9 +104,10 @@ def winner(D: Array) -> tuple[Array, Array]:
     return xp.take_along_axis(D, index, axis=1), index
 
 
-def two_winners(D: Array, classes: Classes) -> tuple[Array, Array]:
+def two_winners(D: Array, classes: ClassCodes) -> tuple[Array, Array]:
     """`winner` among the prototypes of the row's class, and beside it among all the others."""
-    xp, is_right = array_namespace(D), classes.of_rows[:, None] == classes.of_prototypes
+    xp = array_namespace(D)
+    is_right = classes.of_rows[:, None] == classes.of_prototypes
     both = winner(xp.concat([xp.where(is_right, D, inf), xp.where(is_right, inf, D)]))
     distances, index = (xp.reshape(column, (2, -1)).T for column in both)
     return distances, index

@@ -29,11 +29,16 @@ def keep_winners(
 ) -> None:
     """Keep the nearest of each row's own class, and the nearest of any other."""
     for first in range(0, of_rows.shape[1], lane_count(results)):
-        own, right, wrong = load(of_rows, 0, first), get(best, 0, first), get(best, 1, first)
-        correct, rival = get(places, 0, first), get(places, 1, first)
+        own = load(of_rows, 0, first)
+        right = get(best, 0, first)
+        wrong = get(best, 1, first)
+        correct = get(places, 0, first)
+        rival = get(places, 1, first)
         for j in range(len(results)):
-            value, is_right = get(results, j, first), own == of_prototypes[offset + j]
-            as_right, as_wrong = where(is_right, value, right), where(is_right, wrong, value)
+            value = get(results, j, first)
+            is_right = own == of_prototypes[offset + j]
+            as_right = where(is_right, value, right)
+            as_wrong = where(is_right, wrong, value)
             correct = where(as_right < right, offset + j, correct)
             rival = where(as_wrong < wrong, offset + j, rival)
             right = where(as_right < right, value, right)
@@ -57,10 +62,13 @@ def keep_smallest(
             if not any_lane(value < worst):
                 continue
             # From the end, each place takes what stood before it, or the newcomer, or stays.
-            kept, number = worst, get(places, last, first)
+            kept = worst
+            number = get(places, last, first)
             for place in range(last, 0, -1):
-                before, its_number = get(best, place - 1, first), get(places, place - 1, first)
-                moves, enters = value < before, value < kept
+                before = get(best, place - 1, first)
+                its_number = get(places, place - 1, first)
+                moves = value < before
+                enters = value < kept
                 put(best, place, first, where(moves, before, where(enters, value, kept)))
                 put(
                     places,
@@ -68,7 +76,8 @@ def keep_smallest(
                     first,
                     where(moves, its_number, where(enters, offset + j, number)),
                 )
-                kept, number = before, its_number
+                kept = before
+                number = its_number
             put(best, 0, first, where(value < kept, value, kept))
             put(places, 0, first, where(value < kept, offset + j, number))
             worst = get(best, last, first)

@@ -32,7 +32,8 @@ _INT32 = ir.IntType(32)
 
 class _Vector(types.Type):
     def __init__(self, dtype: Any, width: int) -> None:
-        self.dtype, self.width = dtype, width
+        self.dtype = dtype
+        self.width = width
         super().__init__(f"Vector({dtype}, {width})")
 
 
@@ -322,7 +323,8 @@ def tallied(_: Any, bits: Any, count: Any) -> Any:
 
 def _lower_reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (x,), width = values, signature.args[0].width
+        (x,) = values
+        width = signature.args[0].width
         for step in (width >> level for level in range(1, width.bit_length())):
             partners = ir.VectorType(_INT32, width)([lane ^ step for lane in range(width)])
             x = combine(builder, x, builder.shuffle_vector(x, x, partners))

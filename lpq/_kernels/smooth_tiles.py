@@ -33,7 +33,8 @@ def _zeros(W: Array) -> Lanes:
 
 @inlined
 def _sizes(tile: Array, i: int, W: Array, four: tuple[int, int, int, int]) -> Lanes:
-    x, (j, k, m, n) = get(tile, i, 0), four
+    x = get(tile, i, 0)
+    j, k, m, n = four
     return abs(joined(joined(x - W[j, i], x - W[k, i]), joined(x - W[m, i], x - W[n, i])))
 
 
@@ -47,13 +48,16 @@ def _put_all(results: Array, four: tuple[int, int, int, int], first: int, found:
 @kernel
 def quasi_l1(alpha: float, X: Array, W: Array, weights: Array, tile: Array, results: Array) -> None:
     """The centred form: Σ λ (|z| + (2/α) log((1 + e^{−α|z|})/2)). Near 0 its parts cancel."""
-    zero, mass = _zeros(W), 0.0
+    zero = _zeros(W)
+    mass = 0.0
     for i in range(W.shape[1]):
         mass += weights[0, i]
     for first in range(0, len(X), lane_count(X)):
         pack(X, first, tile)
         for start in range(0, len(W), 4):
-            four, sizes, logs = four_from(start, W), zero, zero
+            four = four_from(start, W)
+            sizes = zero
+            logs = zero
             for i in range(W.shape[1]):
                 weight = weights[0, i]
                 if weight > 0:
@@ -68,12 +72,17 @@ def smooth_maximum(
     form: LpSpec, X: Array, W: Array, weights: Array, tile: Array, results: Array
 ) -> None:
     """Smooth l_∞. As in `pairs`, it is taken about top − near, which is 0 for small sizes."""
-    zero, n, alpha = _zeros(W), W.shape[1], form.alpha
+    zero = _zeros(W)
+    n = W.shape[1]
+    alpha = form.alpha
     offset = 0.0 if form.centered else math.log(4 * n) / alpha
     for first in range(0, len(X), lane_count(X)):
         pack(X, first, tile)
         for start in range(0, len(W), 4):
-            four, top, parts, shares = four_from(start, W), zero, zero, zero
+            four = four_from(start, W)
+            top = zero
+            parts = zero
+            shares = zero
             for i in range(n):
                 top = maximum(_sizes(tile, i, W, four) * weights[0, i], top)
             top = top if form.smoothing == QUASI else magnitude(form, top)
@@ -86,7 +95,8 @@ def smooth_maximum(
                 else:
                     gap = maximum(magnitude(form, size) - top, -2 * SATURATED / alpha)
                     share = exp(gap * alpha)
-                    parts, shares = multiply_add(share, gap + near, parts), shares + share
+                    parts = multiply_add(share, gap + near, parts)
+                    shares = shares + share
             if form.smoothing == QUASI:
                 above = multiply_add(log1p(parts * (0.25 / n)), 1 / alpha, offset)
             else:

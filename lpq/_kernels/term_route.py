@@ -49,11 +49,14 @@ class TermRoute(TiledRoute):
         return by_X, by_W, others[-1], *([others[:-1].sum(axis=1)] if formula.parameters else [])
 
     def _tiled(self, X: Array, W: Array, relevances: Array | None) -> Iterator[tuple[int, Array]]:
-        program, weights = self.form.formula.value_program, weights_of(relevances, X)
-        groups, tile = groups_of(X, W, _GROUP), tiles.empty(X.shape[1] + lanes(X), 1, X)
+        program = self.form.formula.value_program
+        weights = weights_of(relevances, X)
+        groups = groups_of(X, W, _GROUP)
+        tile = tiles.empty(X.shape[1] + lanes(X), 1, X)
         sums, scratch = (tiles.empty(groups[0].stop + 1, columns, X) for columns in (1, len(X)))
         for group in groups:
-            w, results = W[group], scratch[: group.stop - group.start]
+            w = W[group]
+            results = scratch[: group.stop - group.start]
             columns = read_only((np.concatenate([w, w[-1:]]) if len(w) % 2 else w).T)
             terms.run(terms.fill_sums, program, X, columns, weights, tile, sums, results)
             yield group.start, results

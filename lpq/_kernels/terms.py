@@ -56,7 +56,8 @@ def fill_sums(
         for j in range(columns.shape[1]):
             put(sums, j, 0, splat(X, 0.0))
         for i in range(X.shape[1]):
-            x, weight = get(tile, i, 0), weights[0, i]
+            x = get(tile, i, 0)
+            weight = weights[0, i]
             for j in range(0, len(out) if weight > 0 else 0, 2):
                 w = joined(splat(X, columns[i, j]), splat(X, columns[i, j + 1]))
                 a, b = halves(_steps((joined(x, x), w), constants)[0])
@@ -81,7 +82,8 @@ def add_gradients(
     """As that of `pairs`. `others` gets the slopes by each parameter, and last the terms."""
     for row in range(len(X)):
         for c in range(index.shape[1]):
-            j, factor = index[row, c], coefficient[row, c]
+            j = index[row, c]
+            factor = coefficient[row, c]
             for i in range(0, X.shape[1] if factor != 0 else 0, lane_count(X)):
                 found = _steps((load(X, row, i), load(W, j, i)), constants)
                 weight = load(weights, 0, i) * factor

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpq._arrays import Array
 from lpq._kernels import selection, tiles
-from lpq._kernels.route import Classes, Route
+from lpq._kernels.route import ClassCodes, Route
 from lpq._kernels.simd import BYTES
 from lpq._rows.blocks import BLOCK_CELLS, row_slices
 
@@ -32,11 +32,12 @@ class TiledRoute(Route):
 
         if k > _MOST_KEPT or not self._can_select(X, W):
             return from_all_distances(slice(None))
-        X, W = read_only(X), read_only(W)
+        X = read_only(X)
+        W = read_only(W)
         found = self._smallest_sums(X, W, relevances, k)
         return self._finished(found, X, W, relevances, from_all_distances)
 
-    def winners(self, X: Array, W: Array, relevances: Array | None, classes: Classes) -> Found:
+    def winners(self, X: Array, W: Array, relevances: Array | None, classes: ClassCodes) -> Found:
         def from_all_distances(rows: Array) -> Found:
             own = classes._replace(of_rows=classes.of_rows[rows])
             return Route.winners(self, X[rows], W, relevances, own)
@@ -57,7 +58,8 @@ class TiledRoute(Route):
         return index
 
     def _all_sums(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        D, square = np.empty((len(X), len(W)), X.dtype), tiles.empty(lanes(X), 1, X)
+        D = np.empty((len(X), len(W)), X.dtype)
+        square = tiles.empty(lanes(X), 1, X)
         for offset, results in self._tiled(X, W, relevances):
             selection.unpack(results, offset, square, D)
         return D
@@ -66,7 +68,8 @@ class TiledRoute(Route):
         return len(X) >= lanes(X) and len(W) <= _MOST_NUMBERED
 
     def _smallest_sums(self, X: Array, W: Array, relevances: Array | None, k: int) -> Found:
-        kept, shifts = Best(k, X), np.zeros(len(W), X.dtype)
+        kept = Best(k, X)
+        shifts = np.zeros(len(W), X.dtype)
         for offset, results in self._tiled(read_only(X), W, relevances):
             selection.keep_smallest(results, offset, len(X), shifts, *kept.arrays)
         return kept.by_rows()
@@ -83,7 +86,8 @@ class TiledRoute(Route):
         relevances: Array | None,
         from_all_distances: Callable[[Array], Found],
     ) -> Found:
-        (D, index), is_doubtful = found, self._finish_chosen(found, X, W, relevances)
+        D, index = found
+        is_doubtful = self._finish_chosen(found, X, W, relevances)
         if is_doubtful.any():
             rows = np.flatnonzero(is_doubtful.any(axis=1))
             D[rows], index[rows] = from_all_distances(rows)
@@ -94,8 +98,10 @@ class Best:
     """The `best` and the `places` of `selection`, with nothing found yet."""
 
     def __init__(self, k: int, X: Array) -> None:
-        both, self.rows = tiles.empty(2 * k, len(X), X), len(X)
-        both[:k], both[k:] = math.inf, 0
+        both = tiles.empty(2 * k, len(X), X)
+        self.rows = len(X)
+        both[:k] = math.inf
+        both[k:] = 0
         self.arrays = both[:k], both[k:]
 
     def by_rows(self) -> Found:

@@ -6,6 +6,7 @@ transpose of the distances, whose rows are whole vectors long. `selection` takes
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -36,9 +37,13 @@ def empty(rows: int, columns: int, like: Array) -> Array:
     the cache.
     """
     lanes = BYTES // like.itemsize
-    width = (-(-columns // lanes) | 1) * lanes
-    scratch = np.empty(rows * width + lanes, like.dtype)
-    start = -scratch.ctypes.data % BYTES // like.itemsize
+    return aligned(rows, (-(-columns // lanes) | 1) * lanes, like.dtype)
+
+
+def aligned(rows: int, width: int, dtype: Any) -> Array:
+    """An empty matrix that begins where a vector does."""
+    scratch = np.empty(rows * width + BYTES // np.dtype(dtype).itemsize, dtype)
+    start = -scratch.ctypes.data % BYTES // scratch.itemsize
     return scratch[start : start + rows * width].reshape(rows, width)
 
 
@@ -75,7 +80,8 @@ def _sweep_exact(
         j, k, m, n = four_from(start, W)
         a = b = c = d = splat(W, 0.0)
         for i in range(W.shape[1]):
-            x, weight = get(tile, i, 0), weights[0, i]
+            x = get(tile, i, 0)
+            weight = weights[0, i]
             a = _add_exact(p, is_weighted, a, x - W[j, i], weight)
             b = _add_exact(p, is_weighted, b, x - W[k, i], weight)
             c = _add_exact(p, is_weighted, c, x - W[m, i], weight)

@@ -85,5 +85,6 @@ def log1p(x: Lanes) -> Lanes:
 def pow(base: Lanes, power: Lanes) -> Lanes:
     size = exp(where((power == 0.0) | (abs(base) == 1.0), 0.0, power * log(abs(base))))
     size = where(power == 1.0, abs(base), size)  # rounding could take the largest float to ∞
-    is_even, is_whole = rint(power * 0.5) * 2.0 == power, rint(power) == power
+    is_even = rint(power * 0.5) * 2.0 == power
+    is_whole = rint(power) == power
     return where((base < 0.0) & ~is_even, where(is_whole, -size, math.nan), size)

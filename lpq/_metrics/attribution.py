@@ -17,9 +17,11 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(_GAUSS_POINTS)
 
 def parts_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Array:
     """For pairs of rows, numbers that add up to d(x, w) − d(w, w). A missing cell gets 0."""
-    xp, relevances = array_namespace(X), metric.relevances()
+    xp = array_namespace(X)
+    relevances = metric.relevances()
     X = xp.where(xp.isnan(X), W, X)
-    x, w = metric.project(X), metric.project(W)
+    x = metric.project(X)
+    w = metric.project(W)
     # A function of a simpler dissimilarity is split in that one's proportions.
     simple = ranking(d)[0]
     if (homogeneous := simple._homogeneous_form()) is not None:
@@ -37,13 +39,15 @@ def parts_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Ar
 def paired_distances(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Array:
     """d for pairs of rows, which broadcast. A missing cell takes the value of its partner."""
     xp = array_namespace(X)
-    x, w = metric.project(xp.where(xp.isnan(X), W, X)), metric.project(W)
+    x = metric.project(xp.where(xp.isnan(X), W, X))
+    w = metric.project(W)
     return _value(d, x, w, metric.relevances())
 
 
 def slopes_by_feature(d: Dissimilarity, metric: Metric, X: Array, W: Array) -> Array:
     """For pairs of complete rows, the gradient by x of d, or of its surrogate."""
-    x, w = metric.project(X), metric.project(W)
+    x = metric.project(X)
+    w = metric.project(W)
     return metric.unproject(_slopes(ranking(d)[0], x, w, metric.relevances()))
 
 

@@ -22,7 +22,8 @@ def positions(
     """The columns of each part, if every column is in exactly one."""
     groups = [None if columns is None else _group(columns, names, width) for _, columns in parts]
     counts = Counter(position for group in groups for position in group or ())
-    left, shown = [i for i in range(width) if i not in counts], names or range(width)
+    left = [i for i in range(width) if i not in counts]
+    shown = names or range(width)
     if twice := [position for position, count in counts.items() if count > 1]:
         raise ValueError(f"Column {shown[twice[0]]!r} is in Combined twice. Put it in one part.")
     if left and None not in groups:
@@ -33,7 +34,8 @@ def positions(
     found = []
     for k, group in enumerate(groups):
         if group is None:
-            group, left = left, []
+            group = left
+            left = []
         if not group:
             raise ValueError(f"Part {k} of Combined has none of the {width} columns. Leave it out.")
         found.append(group)

@@ -102,7 +102,8 @@ class Combined(Dissimilarity):
         whole = super().with_params(**params) if params or not inner else self
         if not inner:
             return whole
-        parts, weights = list(whole.parts), list(whole._weights)
+        parts = list(whole.parts)
+        weights = list(whole._weights)
         for key, value in inner.items():
             match key.split("__", 2):
                 case ["weights", k] if k in map(str, range(len(parts))):
@@ -119,7 +120,9 @@ class Combined(Dissimilarity):
 
     def adapt(self, sample: Array) -> Self:
         """With each part adapted to its columns, and with scales unless they were given."""
-        xp, parts, scales = array_namespace(sample), [], []
+        xp = array_namespace(sample)
+        parts = []
+        scales = []
         for (_, columns), (d, _, rows) in zip(self.parts, self._split(sample), strict=True):
             parts.append(((d := adapted(d, rows))._as_given(), columns))
             # Against the mean row, since a divergence is infinite between some rows with zeros.
@@ -182,7 +185,8 @@ class Combined(Dissimilarity):
 
     def _joined(self, gradients: list[tuple[Array, ...]]) -> tuple[Array, ...]:
         """The parts' gradients as those of the sum, with the columns back in their order."""
-        xp, factors = array_namespace(gradients[0][0]), self._factors_of_parts
+        xp = array_namespace(gradients[0][0])
+        factors = self._factors_of_parts
         width = sum(by[0].shape[-1] for by in gradients)
         order = np.argsort(np.concatenate(positions(self.parts, None, width))).tolist()
         return tuple(
@@ -196,7 +200,8 @@ class Combined(Dissimilarity):
         self, parts: Sequence[tuple[Array, Mapping[str, Array]]]
     ) -> dict[str, Array]:
         """From each part's value and `parameter_gradient` to that of the sum."""
-        factors, found = self._factors_of_parts, {}
+        factors = self._factors_of_parts
+        found = {}
         whole = sum(factor * value for factor, (value, _) in zip(factors, parts, strict=True))
         for k, (value, by_parameters) in enumerate(parts):
             found[f"weights__{k}"] = (value / self._scales[k] - whole) / sum(self._weights)

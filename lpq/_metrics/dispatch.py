@@ -27,7 +27,7 @@ LARGE_JOB = 2**62
 _SLOW_TERM = 32
 
 
-class Choice(NamedTuple):
+class RouteChoice(NamedTuple):
     """A route, and why it serves."""
 
     route: Route
@@ -39,23 +39,23 @@ def choose_route(dissimilarity: Dissimilarity, like: Array, terms: int) -> Route
     return choose(dissimilarity, like, terms).route
 
 
-def choose(d: Dissimilarity, like: Array, terms: int) -> Choice:
+def choose(d: Dissimilarity, like: Array, terms: int) -> RouteChoice:
     """`choose_route` with its reason."""
     if type(d) is Combined:  # a subclass may have changed any method
         return _of_parts(d, like, terms)
     if (form := lp_form(d)) is not None:
         fused = fused_route(form, like, terms)
-        return _without_kernels(d, like) if fused is None else Choice(fused, "it is an l_p")
+        return _without_kernels(d, like) if fused is None else RouteChoice(fused, "it is an l_p")
     surrogate, link = ranking(d)
     if (form := lp_form(surrogate)) is not None and not overrides(d, "pairwise"):
         if (fused := fused_route(form, like, terms)) is None:
             return _without_kernels(d, like)
         reason = "its surrogate is an l_p. Its gradients take array code"
-        return Choice(SurrogateRoute(d, fused, link), reason)
+        return RouteChoice(SurrogateRoute(d, fused, link), reason)
     try:
         return _of_terms(d, like, terms)
     except Untraceable as reason:
-        return Choice(ArrayRoute(d), str(reason))
+        return RouteChoice(ArrayRoute(d), str(reason))
 
 
 def lp_form(d: Dissimilarity) -> LpSpec | None:
@@ -64,7 +64,7 @@ def lp_form(d: Dissimilarity) -> LpSpec | None:
     return None if has_own_ways or d.learned else d._lp_spec()
 
 
-def _of_terms(d: Dissimilarity, like: Array, terms: int) -> Choice:
+def _of_terms(d: Dissimilarity, like: Array, terms: int) -> RouteChoice:
     if not (is_numpy_array(like) or is_cupy_array(like)):
         return _without_kernels(d, like)
     sums = d._kernel_sums(like.itemsize)
@@ -78,21 +78,23 @@ def _of_terms(d: Dissimilarity, like: Array, terms: int) -> Choice:
     route = routes[0] if sums.outer is None else SumsRoute(routes, sums.outer)
     if overrides(d, "pairwise"):
         route = ShortcutRoute(d, route)
-    return Choice(route, "its term was traced")
+    return RouteChoice(route, "its term was traced")
 
 
-def _of_parts(d: Combined, like: Array, terms: int) -> Choice:
+def _of_parts(d: Combined, like: Array, terms: int) -> RouteChoice:
     width = like.shape[-1]
     parts = [choose(part, like, terms * len(own) // width) for part, own in d._groups(width)]
     reason = "; ".join(f"part {k}: {part.reason}" for k, part in enumerate(parts))
     if all(type(part.route) is ArrayRoute for part in parts):
-        return Choice(ArrayRoute(d), reason)
-    return Choice(CombinedRoute(d, [part.route for part in parts]), reason)
+        return RouteChoice(ArrayRoute(d), reason)
+    return RouteChoice(CombinedRoute(d, [part.route for part in parts]), reason)
 
 
-def _without_kernels(d: Dissimilarity, like: Array) -> Choice:
+def _without_kernels(d: Dissimilarity, like: Array) -> RouteChoice:
     reason = "the job is too small for kernels to pay, or Numba is switched off"
-    return Choice(ArrayRoute(d), reason if is_numpy_array(like) else "kernels need NumPy or CuPy")
+    return RouteChoice(
+        ArrayRoute(d), reason if is_numpy_array(like) else "kernels need NumPy or CuPy"
+    )
 
 
 def fused_route(form: LpSpec | TermSpec, like: Array, terms: int) -> Route | None:

@@ -14,8 +14,10 @@ def between_incomplete_rows(d: Dissimilarity, metric: Metric, X: Array, Y: Array
     A row of Y with many gaps would be near to everything. So each value is scaled up to all the
     cells that the row of X has.
     """
-    xp, relevances = array_namespace(X), metric.relevances()
-    X, Y = metric.before_skipping(X), metric.before_skipping(Y)
+    xp = array_namespace(X)
+    relevances = metric.relevances()
+    X = metric.before_skipping(X)
+    Y = metric.before_skipping(Y)
 
     def strip(x: Array) -> Array:
         y = Y[None, :, :]

@@ -56,7 +56,10 @@ class CombinedRoute(Route):
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, ...]:
-        xp, d, by_cells, by_parameters = array_namespace(X), self.dissimilarity, [], []
+        xp = array_namespace(X)
+        d = self.dissimilarity
+        by_cells = []
+        by_parameters = []
         for route, (part, _, x, w, own) in zip(
             self.parts, self._split(X, W, relevances), strict=True
         ):

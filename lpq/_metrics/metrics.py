@@ -25,7 +25,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from lpq._arrays import Array, array_namespace
-from lpq._kernels.route import Classes, Route, two_winners
+from lpq._kernels.route import ClassCodes, Route, two_winners
 from lpq._metrics.passes import PARTS_A_BLOCK, Pass, skipping_gaps
 
 
@@ -53,7 +53,7 @@ class Metric:
         return self._forward(route, X, W, None)
 
     def winners(
-        self, route: Route, X: Array, W: Array, has_gaps: bool, classes: Classes
+        self, route: Route, X: Array, W: Array, has_gaps: bool, classes: ClassCodes
     ) -> tuple[Pass, Array]:
         """`forward` with the distances to each row's `two_winners` alone, and their index."""
         if has_gaps or self.is_local:

@@ -30,11 +30,14 @@ def side_by_side(parts: Sequence[Pass], *, own_thetas: bool) -> Pass:
     def of_parts(coefficient: Array) -> Iterator[tuple[Array, ...]]:
         end = 0
         for part in parts:
-            start, end = end, end + part.distances.shape[1]
+            start = end
+            end = end + part.distances.shape[1]
             yield part.backward(None, coefficient[:, start:end])
 
     def backward(index: Array | None, coefficient: Array) -> tuple[Array, ...]:
-        by_W, by_thetas, shared = [], [], None
+        by_W = []
+        by_thetas = []
+        shared = None
         for first, *others in of_parts(for_every_prototype(index, coefficient, D.shape[1])):
             by_W.append(first)
             if own_thetas:
@@ -55,7 +58,8 @@ def skipping_gaps(
     """
     xp = array_namespace(X)
     has_gap = xp.any(xp.isnan(X), axis=1)
-    incomplete, complete = xp.nonzero(has_gap)[0], xp.nonzero(~has_gap)[0]
+    incomplete = xp.nonzero(has_gap)[0]
+    complete = xp.nonzero(~has_gap)[0]
     if incomplete.shape[0] == 0:
         return forward(X, W, None)
     rows = xp.take(X, incomplete, axis=0)

@@ -30,7 +30,9 @@ class ArrayRoute(Route):
     dissimilarity: Dissimilarity
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        xp, d, cells = array_namespace(X), self.dissimilarity, block_cells(X)
+        xp = array_namespace(X)
+        d = self.dissimilarity
+        cells = block_cells(X)
         D = d.pairwise(X, W) if relevances is None else d.weighted_pairwise(X, W, relevances)
         if D is not None:
             return self._shaped(D, (X.shape[0], W.shape[0]))
@@ -69,15 +71,20 @@ class ArrayRoute(Route):
     def _backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, ...]:
-        xp, n, d = array_namespace(X), X.shape[1], self.dissimilarity
+        xp = array_namespace(X)
+        n = X.shape[1]
+        d = self.dissimilarity
         # With the rows in the middle, each operation runs over long stretches of memory.
         coefficient = coefficient.T
-        x, w, factor = X[None, :, :], W[:, None, :], coefficient[..., None]
+        x = X[None, :, :]
+        w = W[:, None, :]
+        factor = coefficient[..., None]
         if index is not None:
             flat = xp.reshape(index.T, (-1,))
             w = xp.reshape(xp.take(W, flat, axis=0), (*coefficient.shape, n))
         if relevances is None:
-            (by_x, by_w), by_relevances = d.gradient(x, w), None
+            by_x, by_w = d.gradient(x, w)
+            by_relevances = None
         else:
             by_x, by_w, by_each = d.weighted_gradient(x, w, relevances)
             by_relevances = xp.reshape(coefficient, (-1,)) @ xp.reshape(by_each, (-1, n))
@@ -107,9 +114,12 @@ class ArrayRoute(Route):
 
     def probe(self, X: Array, W: Array) -> None:
         """Try each method that training calls, so that a slip in one is named."""
-        d, x, w = self.dissimilarity, X[:, None, :], W[None, :, :]
+        d = self.dissimilarity
+        x = X[:, None, :]
+        w = W[None, :, :]
         self._shaped(d(x, w), (X.shape[0], W.shape[0]))
-        gradients, wanted = d.gradient(x, w), (X.shape[0], *W.shape)
+        gradients = d.gradient(x, w)
+        wanted = (X.shape[0], *W.shape)
         is_sequence = isinstance(gradients, tuple | list)
         if not is_sequence or [getattr(by, "shape", None) for by in gradients] != [wanted] * 2:
             raise TypeError(
@@ -145,7 +155,8 @@ class ShortcutRoute(Route):
     fused: Route
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
-        d, D = self.dissimilarity, None
+        d = self.dissimilarity
+        D = None
         if min(X.shape[0], W.shape[0]) >= _MANY:
             D = d.pairwise(X, W) if relevances is None else d.weighted_pairwise(X, W, relevances)
         return self.fused.pairwise(X, W, relevances) if D is None else D

@@ -55,7 +55,8 @@ _SHORT_JOB = 256
 
 # A search for so few rows takes about as long as reading Y. So Y is cut into blocks, and each
 # is checked and searched while it is in the cache.
-_FEW_ROWS, _BLOCKS_AT_ONCE = 8, 16
+_FEW_ROWS = 8
+_BLOCKS_AT_ONCE = 16
 
 WIDEST_BLOCK = 2048
 """More rows of Y than this do not shrink the blocks of X, since Y is prepared anew for each."""
@@ -134,7 +135,8 @@ def nearest(
     refuse_dask(X, "nearest")
     with on_its_device(X):
         search = _Search(X, Y, dissimilarity, relevances, omega, ranks=True)
-        others, k = search.Y.shape[0], check_count("k", k)
+        others = search.Y.shape[0]
+        k = check_count("k", k)
         if k > others:
             raise ValueError(f"k={k} is more than the {others} rows of Y. Lower k.")
         check_search_fits(search.X, k, "k")
@@ -165,12 +167,14 @@ class _Search:
         """With `ranks`, distances are those of the surrogate, and `link` leads to the true ones."""
         if relevances is not None and omega is not None:
             raise ValueError("Give relevances or omega, not both. To combine them, scale omega.")
-        dissimilarity, self.columns = resolve(given), column_names(X)
+        dissimilarity = resolve(given)
+        self.columns = column_names(X)
         if overrides(dissimilarity, "_for_table"):
             dissimilarity = dissimilarity._for_table(self.columns, as_matrix(X, "X").shape[1])
         self.requirements = Requirements.of(dissimilarity, given)
         adapts = overrides(dissimilarity, "adapt")
-        self.X, self.columns_of_Y = as_matrix(X, "X"), column_names(Y)
+        self.X = as_matrix(X, "X")
+        self.columns_of_Y = column_names(Y)
         is_plain = ranks and not adapts and relevances is None and omega is None
         self.is_by_blocks_of_Y = is_plain and Y is not None and self.X.shape[0] <= _FEW_ROWS
         self.X, self.Y = self._tables(Y, check_all=adapts)
@@ -199,7 +203,8 @@ class _Search:
 
     def _tables(self, Y: Any, *, check_all: bool) -> tuple[Array, Array]:
         check_columns(Y, "Y", self.columns, "X")
-        X, is_X = self.X, Y is None
+        X = self.X
+        is_X = Y is None
         Y = X if is_X else as_matrix(Y, "Y")
         if not is_X and not self.is_by_blocks_of_Y:
             self._check(Y, "Y")
@@ -233,7 +238,8 @@ class _Search:
     def has_left_the_range(self, distances: Array) -> bool:
         """Whether powers may have overflown or underflown, so that rows tie which should not."""
         xp = array_namespace(distances)
-        largest, info = read(xp.max(distances)), xp.finfo(distances.dtype)
+        largest = read(xp.max(distances))
+        info = xp.finfo(distances.dtype)
         faint = float(info.smallest_normal) / float(info.eps)
         if largest >= faint:
             return largest == math.inf
@@ -253,7 +259,9 @@ class _Search:
         return self.route.search(partial(self.distances, x), self.Y.shape[0], k)
 
     def _nearest_by_blocks_of_Y(self, x: Array, k: int) -> tuple[Array, Array]:
-        xp, (others, n), form = array_namespace(x), self.Y.shape, self.dissimilarity._lp_spec()
+        xp = array_namespace(x)
+        others, n = self.Y.shape
+        form = self.dissimilarity._lp_spec()
         shows_bad_cells = self.route.is_lp_kernel and form is not None and form.is_exact_sum
 
         def of_part(part: slice) -> tuple[Array, Array]:
@@ -299,7 +307,10 @@ class _Projection:
     """Distances to the rows of Y under a fixed Ω, without cancellation where that can be helped."""
 
     def __init__(self, route: Route, omega: Array, Y: Array, can_shift: bool) -> None:
-        self.route, self.omega, self.Y, self.can_shift = route, omega, Y, can_shift
+        self.route = route
+        self.omega = omega
+        self.Y = Y
+        self.can_shift = can_shift
         self.origin = Y[0, :] if can_shift else 0.0  # an offset of all rows would only cost digits
         self.projected = (Y - self.origin) @ omega.T
 

@@ -6,20 +6,23 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
-from array_api_compat import device
 
-from lpq._arguments import warn
 from lpq._arrays import Array, array_namespace, floats_like, indices_like, to_host
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._dissimilarities.lp import Lp
 from lpq._dissimilarities.termwise import OneSum
 from lpq._kernels.cuda.route import TILE, CudaRoute
+from lpq._kernels.first_use import has_passed
 from lpq._kernels.lp_spec import SMOOTHINGS, LpSpec
-from lpq._kernels.route import Classes, Route
+from lpq._kernels.route import ClassCodes, Route
 from lpq._kernels.term_spec import TermSpec
 from lpq._metrics.routes import ArrayRoute
 
-_ROWS, _PROTOTYPES, _FEATURES = TILE + 3, 2 * TILE + 6, 19  # past the edge of a tile and of a chunk
+# Past the edge of a tile and of a chunk:
+_ROWS = TILE + 3
+_PROTOTYPES = 2 * TILE + 6
+_FEATURES = 19
+
 
 # Blocks that count as a busy card. With two tiles of rows, `nearest` then takes one span of three
 # tiles, two spans, and a span for each tile.
@@ -27,15 +30,14 @@ _BUSY = 1, 4, 1024
 _NOISE = 256  # roundings of numbers near 1, in a sum of terms
 _SPLIT = "nearest", "backward"  # the operations that depend on it
 
-_has_passed: dict[tuple[Any, ...], bool] = {}
-
 
 class CheckedRoute(Route):
     """The kernels, for each operation that has passed its check, and else the array API code."""
 
     def __init__(self, fused: Any) -> None:
         """That is a `CudaRoute` or a `TermRoute`."""
-        self.fused, self.is_lp_kernel = fused, fused.is_lp_kernel
+        self.fused = fused
+        self.is_lp_kernel = fused.is_lp_kernel
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         return self._for("pairwise", X, relevances).pairwise(X, W, relevances)
@@ -44,7 +46,7 @@ class CheckedRoute(Route):
         return self._for("nearest", X, relevances).nearest(X, W, relevances, k)
 
     def winners(
-        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+        self, X: Array, W: Array, relevances: Array | None, classes: ClassCodes
     ) -> tuple[Array, Array]:
         return self._for("winners", X, relevances).winners(X, W, relevances, classes)
 
@@ -54,24 +56,23 @@ class CheckedRoute(Route):
         return self._for("backward", X, relevances).backward(X, W, relevances, index, coefficient)
 
     def _for(self, operation: str, like: Array, relevances: Array | None) -> Route:
-        kind, form = type(self.fused), _representative(self.fused.form)
-        is_weighted, is_cuda = relevances is not None, isinstance(self.fused, CudaRoute)
-        key = kind, operation, _code(form, operation), is_weighted, like.dtype, str(device(like))
-        if key not in _has_passed:
+        kind = type(self.fused)
+        form = _representative(self.fused.form)
+        is_weighted = relevances is not None
+        is_cuda = isinstance(self.fused, CudaRoute)
+
+        def fault() -> str | None:
             sizes = _BUSY[0 if operation in _SPLIT else -1 :]
             routes = [kind(form, busy) for busy in sizes] if is_cuda else [self.fused]
             faults = (_fault(route, operation, like, is_weighted) for route in routes)
-            fault = next(filter(None, faults), None)
-            _has_passed[key] = fault is None
-            if fault is not None:
-                warn(
-                    f"lpq's {'CUDA ' * is_cuda}kernel for {operation} with "
-                    f"{_plain(self.fused.form)!r} in {like.dtype} {fault} on {device(like)}. lpq "
-                    "uses its array API code instead, which is slower. Please report this"
-                    f"{', with the output of cupy.show_config()' * is_cuda}.",
-                    RuntimeWarning,
-                )
-        return self.fused if _has_passed[key] else ArrayRoute(_plain(self.fused.form))
+            return next(filter(None, faults), None)
+
+        def name() -> str:
+            return f"{'CUDA ' * is_cuda}kernel for {operation} with {_plain(self.fused.form)!r}"
+
+        if has_passed((kind, operation, _code(form, operation), is_weighted), like, fault, name):
+            return self.fused
+        return ArrayRoute(_plain(self.fused.form))
 
 
 def _representative(form: LpSpec | TermSpec) -> LpSpec | TermSpec:
@@ -97,7 +98,8 @@ def _plain(form: LpSpec | TermSpec) -> Dissimilarity:
 
 def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | None:
     """What is wrong with that operation, if anything."""
-    plain, domain = ArrayRoute(_plain(fused.form)), getattr(fused.form, "domain", "real")
+    plain = ArrayRoute(_plain(fused.form))
+    domain = getattr(fused.form, "domain", "real")
     tolerance = array_namespace(like).finfo(like.dtype).eps ** 0.5
     unit = 1.0 if fused.is_lp_kernel else _largest(to_host(like[:_ROWS, :]))  # a term has a scale
     for X, W, relevances, *others in _test_calls(operation, like, is_weighted, domain, unit):
@@ -114,7 +116,8 @@ def _fault(fused: Any, operation: str, like: Array, is_weighted: bool) -> str | 
         if operation in ("nearest", "winners"):  # rounding may swap two that nearly tie
             if not ((found[1] >= 0) & (found[1] < len(W))).all():
                 return "gave wrong results"
-            found[1], expected[1] = np.take_along_axis(D, found[1], axis=1), expected[0]
+            found[1] = np.take_along_axis(D, found[1], axis=1)
+            expected[1] = expected[0]
         for a, b in ((a, b) for a, b in zip(found, expected, strict=True) if b is not None):
             floor = tolerance * _largest(b) if operation == "backward" else 0.0  # slopes cancel
             if not fused.is_lp_kernel:  # and so may a term's parts, as in 1 − exp(−z²)
@@ -139,7 +142,8 @@ def _test_calls(
     )
     X[-1], X[-2] = W[-1], W[0] + 1e-2 * X[-2]  # pairs that the quick forms must do again
     if domain != "real":
-        X, W = np.abs(X), np.abs(W)
+        X = np.abs(X)
+        W = np.abs(W)
     if domain != "positive":
         X[0, ::3] = 0
     relevances = floats_like(np.arange(_FEATURES) % 4 / 2, like) if is_weighted else None
@@ -149,7 +153,7 @@ def _test_calls(
     elif operation == "nearest":
         yield from ((*common, k) for k in (1, 9, TILE + 1))
     elif operation == "winners":
-        yield *common, Classes(*(indices_like(np.arange(len(A)) % 3, like) for A in (X, W)))
+        yield *common, ClassCodes(*(indices_like(np.arange(len(A)) % 3, like) for A in (X, W)))
     else:
         index = indices_like(random.integers(_PROTOTYPES, size=(_ROWS, 2)), like)
         yield *common, index, floats_like(random.normal(size=index.shape), like)

@@ -26,7 +26,8 @@ class SpanMatrix(Matrix):
 
     @classmethod
     def identity(cls, basis: Array, used: Array, off_span: int) -> Self:
-        xp, basis = array_namespace(basis), in_row_order(basis)
+        xp = array_namespace(basis)
+        basis = in_row_order(basis)
         first = math.sqrt(off_span) * xp.ones_like(used[:1])
         flat = xp.reshape(cls._own_basis(basis), (-1,))
         return cls(xp.concat([first, flat]), basis, used, off_span)
@@ -39,7 +40,8 @@ class SpanMatrix(Matrix):
     @cached_property
     def factors(self) -> tuple[Array, Array]:
         """g and A."""
-        g, V = self.theta[0] / math.sqrt(self.off_span), self._own_basis(self.basis)
+        g = self.theta[0] / math.sqrt(self.off_span)
+        V = self._own_basis(self.basis)
         A = -g * V
         A += array_namespace(V).reshape(self.theta[1:], V.shape)
         return g, A
@@ -72,12 +74,15 @@ class SpanMatrix(Matrix):
         return projected
 
     def profile(self) -> Array:
-        (g, A), V, xp = self.factors, self.basis, array_namespace(self.basis)
+        g, A = self.factors
+        V = self.basis
+        xp = array_namespace(self.basis)
         diagonal = g * g * self.used + 2 * g * self.diagonal(A) + self.diagonal(V @ (A.T @ A))
         return xp.maximum(diagonal, 0.0)
 
     def profile_backward(self, by_profile: Array) -> Array:
-        (g, A), weighed = self.factors, self.diagonal_backward(2 * by_profile)
+        g, A = self.factors
+        weighed = self.diagonal_backward(2 * by_profile)
         by_g = 2 * by_profile @ (g * self.used + self.diagonal(A))
         return self.from_factors(by_g, g * weighed + A @ (self.basis.T @ weighed))
 
@@ -89,7 +94,8 @@ class SpanMatrix(Matrix):
         self, X: Array, W: Array, by_X: Array, by_W: Array, by_relevances: Array
     ) -> tuple[Array, ...]:
         xp = array_namespace(X)  # rows and prototypes go together, since the result is large
-        rows, by_rows = xp.concat([X, W]), xp.concat([by_X, by_W])
+        rows = xp.concat([X, W])
+        by_rows = xp.concat([by_X, by_W])
         by_A = by_rows.T @ (rows @ self._own_basis(self.basis))
         return (self.from_factors(xp.sum(xp.vecdot(by_rows, rows)), by_A),)
 

@@ -59,7 +59,8 @@ class Whitening(Matrix):
         return xp.maximum(xp.sum(slopes * self._solved(is_gap, slopes), axis=1), 0.0)
 
     def _stretched(self, X: Array) -> Array:
-        stretches, rest = self.theta[1:], self.theta[0]
+        stretches = self.theta[1:]
+        rest = self.theta[0]
         return product(product(X, self.basis) * (stretches - rest), self.basis.T) + rest * X
 
     def _squared(self, X: Array) -> Array:
@@ -69,7 +70,8 @@ class Whitening(Matrix):
 
     @cached_property
     def _squared_parts(self) -> tuple[Array, Array, Array]:
-        into, squares = self.factors[:, None] * self.basis, self.theta**2
+        into = self.factors[:, None] * self.basis
+        squares = self.theta**2
         return into, (into * (squares[1:] - squares[0])).T, squares[0] * self.factors**2
 
     def _solved(self, is_gap: Array, B: Array) -> Array:
@@ -85,7 +87,8 @@ class Whitening(Matrix):
             return xp.sum(a * b, axis=1, keepdims=True)
 
         residual = within * B
-        U, direction = 0 * residual, scales * residual
+        U = 0 * residual
+        direction = scales * residual
         size = dots(residual, direction)
         rounding = size * (100 * float(xp.finfo(B.dtype).eps)) ** 2
         for _ in range(min(_STEPS, self.components + 1)):
@@ -94,7 +97,9 @@ class Whitening(Matrix):
                 break
             image = within * self._squared(direction)
             length = xp.where(is_open, size / nonzero_or_one(dots(direction, image)), 0.0)
-            U, residual = U + length * direction, residual - length * image
-            before, size = size, dots(residual, scales * residual)
+            U = U + length * direction
+            residual = residual - length * image
+            before = size
+            size = dots(residual, scales * residual)
             direction = scales * residual + size / nonzero_or_one(before) * direction
         return U

@@ -37,7 +37,8 @@ def cell_values(table: Array, places: Places) -> Array:
     """What each cell adds: an array over the rows, the columns and the table's own columns."""
     xp = array_namespace(table)
     following = xp.minimum(places.lines + 1, indices_like([table.shape[0] - 1], table))
-    low, high = looked_up(table, places.lines), looked_up(table, following)
+    low = looked_up(table, places.lines)
+    high = looked_up(table, following)
     return low + places.fractions[:, :, None] * (high - low)
 
 
@@ -102,7 +103,8 @@ class Additive:
 
         A gate's change from the average row is shared among the columns as their parts are.
         """
-        xp, values = array_namespace(X), cell_values(self.table, places_of(self.knots, X))
+        xp = array_namespace(X)
+        values = cell_values(self.table, places_of(self.knots, X))
         found = values[:, :, self.count :]
         if self.count:
             parts = values[:, :, : self.count]
@@ -117,9 +119,11 @@ class Additive:
 
     def leads(self, X: Array) -> Array:
         """For each row, column and output: the output, less its mean under other rows' cells."""
-        xp, values = array_namespace(X), cell_values(self.table, places_of(self.knots, X))
+        xp = array_namespace(X)
+        values = cell_values(self.table, places_of(self.knots, X))
         places, prototypes, usual, mean_curves = self._usual_parts
-        parts, (rows, columns, _) = values[:, :, : self.count], values.shape
+        parts = values[:, :, : self.count]
+        rows, columns, _ = values.shape
         nearness = xp.take(
             self.nearness(xp.sum(values, axis=1)), indices_like(prototypes, X), axis=1
         )
@@ -137,12 +141,15 @@ class Additive:
 
         Last come the means of the curves.
         """
-        table, owners = to_host(self.table).astype(float), self.knots.owners
+        table = to_host(self.table).astype(float)
+        owners = self.knots.owners
         lines, prototypes = np.nonzero(table[:, : self.count])
         pairs = np.unique(np.c_[owners[lines], prototypes], axis=0)
-        levels, usual = (np.arange(USUAL) + 0.5) / USUAL, np.empty((len(pairs), USUAL))
+        levels = (np.arange(USUAL) + 0.5) / USUAL
+        usual = np.empty((len(pairs), USUAL))
         for own, (place, k) in zip(usual, pairs, strict=True):
-            parts, shares = table[owners == place, k], self.shares[owners == place]
+            parts = table[owners == place, k]
+            shares = self.shares[owners == place]
             own[:] = np.quantile(parts, levels, weights=shares, method="inverted_cdf")
             own += np.average(parts, weights=shares) - own.mean()
         means = np.zeros((len(self.knots.columns), table.shape[1] - self.count))
@@ -186,7 +193,8 @@ class Additive:
 
     def _for_every_column(self, values: Array, width: int) -> Array:
         """From those of `knots.columns`."""
-        xp, positions = array_namespace(values), np.full(width, len(self.knots.columns))
+        xp = array_namespace(values)
+        positions = np.full(width, len(self.knots.columns))
         positions[self.knots.columns] = np.arange(len(self.knots.columns))
         padded = xp.concat([values, 0 * values[:, :1, :]], axis=1)
         return xp.take(padded, indices_like(positions, values), axis=1)

@@ -19,7 +19,8 @@ LEVELS = np.linspace(0, 1, 201)
 
 _MOST_CLASSES = 100  # for a correction, whose size is the square of their number
 _PLAIN_SHARE = 0.05  # of the plain softmax, mixed in so that levelled rows still differ
-_SHARPNESS, _BISECTIONS = (0.1, 1e5), 12  # the range that is searched, and the steps
+_SHARPNESS = (0.1, 1e5)  # the range that is searched
+_BISECTIONS = 12  # the steps
 _FREE_SHARPNESS = (1e-4, 1e4)  # the same for `fit_softmax`, in units of the scores' spread
 _FAINTEST = 1e-20  # scores below it count as ties: their correction would overflow float32
 
@@ -62,7 +63,8 @@ class Calibration(Deferred[CalibrationFit]):
 
     def logits(self, scores: Array) -> Array:
         """The scores at their sharpness, corrected class by class."""
-        xp, (sharpness, correction, *_) = array_namespace(scores), self.fit
+        xp = array_namespace(scores)
+        sharpness, correction, *_ = self.fit
         behind = xp.minimum(scores, 0.0)
         if not correction.size:
             return sharpness * behind
@@ -72,7 +74,8 @@ class Calibration(Deferred[CalibrationFit]):
 
     def probabilities(self, scores: Array, logits: Array, winners: Array) -> Array:
         """The softmax of the logits, changed so that the winning class's is always the largest."""
-        xp, (sharpness, correction, *_) = array_namespace(scores), self.fit
+        xp = array_namespace(scores)
+        sharpness, correction, *_ = self.fit
         is_winner = xp.arange(scores.shape[1], device=device(scores)) == winners[:, None]
         found = plain = probabilities(xp.minimum(scores, 0.0), sharpness)
         if correction.size:
@@ -121,14 +124,16 @@ def soft_labels(classes: int, labels: Array, weights: Array) -> Array:
 def fit_calibration(sample: ScoredRows, own: ScoredRows | None = None) -> CalibrationFit:
     """`own` are the training rows under the model itself, if the sample has been held out."""
     scores, labels, weights, _ = sample
-    behind, weights = np.minimum(scores.astype(float), 0), weights.astype(float)
+    behind = np.minimum(scores.astype(float), 0)
+    weights = weights.astype(float)
     sharpness = fit_sharpness(behind, labels, weights)
     correction = np.empty((0, 0))
     if behind.shape[1] <= _MOST_CLASSES:
         correction = fit_softmax(behind, labels, weights, sharpness).correction
     own = own or sample
     fit = CalibrationFit(sharpness, correction, distance_quantiles(own), np.empty(0))
-    calibration, scores = Calibration(fit), own.scores.astype(float)
+    calibration = Calibration(fit)
+    scores = own.scores.astype(float)
     P = calibration.probabilities(scores, calibration.logits(scores), scores.argmax(axis=1))
     return fit._replace(mean_logits=np.average(logarithms(P), axis=0, weights=own.weights))
 
@@ -149,13 +154,15 @@ def fit_softmax(
     each score adds to each class: one number cannot say that two classes overlap while a third lies
     apart.
     """
-    classes, weights = scores.shape[1], weights.astype(float)
+    classes = scores.shape[1]
+    weights = weights.astype(float)
     centred = scores - scores.mean(axis=1, keepdims=True, dtype=float)
     unit = math.sqrt(np.average(np.mean(centred**2, axis=1), weights=weights))
     unit = unit if unit > _FAINTEST else 1.0
     centred /= unit
     features = np.c_[centred[:, : classes if sharpness else 0], np.ones(len(centred))]
-    targets, total = soft_labels(classes, labels, weights), weights.sum()
+    targets = soft_labels(classes, labels, weights)
+    total = weights.sum()
 
     def loss(x: NDArray[Any]) -> tuple[float, NDArray[Any]]:
         flat = x[1:]

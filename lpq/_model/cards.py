@@ -51,7 +51,8 @@ class Wording:
         sides, _, shares, effects, limits = regions
         cards = []
         for k in np.argsort(-np.abs(effects).sum(axis=1) * shares * (1 - shares), stable=True):
-            parts, used = self.function.table[:, k], np.flatnonzero(np.isfinite(limits[:, k]))
+            parts = self.function.table[:, k]
+            used = np.flatnonzero(np.isfinite(limits[:, k]))
             spreads = np.bincount(self.knots.owners, self.function.shares * parts**2)[used]
             ranges = {
                 int(self.knots.columns[place]): self._range(
@@ -68,7 +69,8 @@ class Wording:
             return []
         place = int(np.argmax(self.knots.columns == column))
         lines = self.lines(place)
-        shares, missing = self.function.shares, self.knots.missing[place]
+        shares = self.function.shares
+        missing = self.knots.missing[place]
         gap = [missing] * bool(shares[missing] >= _NOTABLE)
         if not len(lines):
             picked = lines
@@ -76,7 +78,8 @@ class Wording:
             ranked = lines[np.argsort(effects[lines], stable=True)]
             picked = ranked if len(ranked) <= _NAMED else ranked[[0, -1]]
         else:
-            values, ends = effects[lines], effects[lines[[0, -1]]]
+            values = effects[lines]
+            ends = effects[lines[[0, -1]]]
             beyond = np.array([values.max() - ends.max(), ends.min() - values.min()])
             turns = lines[[values.argmax(), values.argmin()]][beyond > _TURN * np.ptp(values)]
             picked = np.unique([lines[0], *turns, lines[-1]])
@@ -103,7 +106,8 @@ class Wording:
         return self.encoding.column(int(self.knots.columns[place]))
 
     def _text(self, place: int, value: float) -> str:
-        column, j = self._column(place), self.knots.columns[place]
+        column = self._column(place)
+        j = self.knots.columns[place]
         if value != value:
             return "missing"
         if column.levels or column.tick:
@@ -115,7 +119,8 @@ class Wording:
 
     def _range(self, place: int, excess: NDArray[Any]) -> str:
         """The cells of a column at whose lines `excess` is not above 0."""
-        lines, missing = self.lines(place), self.knots.missing[place]
+        lines = self.lines(place)
+        missing = self.knots.missing[place]
         has_gap = bool(self.function.shares[missing] > 0 and excess[missing] <= 0)
         inside = lines[excess[lines] <= 0]
         if len(inside) in (0, len(lines)):
@@ -140,7 +145,8 @@ class Wording:
     def _interval(
         self, place: int, inside: NDArray[Any], lines: NDArray[Any], excess: NDArray[Any]
     ) -> str:
-        j, ends = self.knots.columns[place], []
+        j = self.knots.columns[place]
+        ends = []
         step = 1.0 if self._column(place).levels else self.step[j]
         for line, side in (inside[0], -1), (inside[-1], 1):
             if line == lines[0 if side < 0 else -1]:

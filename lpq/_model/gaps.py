@@ -42,11 +42,13 @@ def fit_trust(
     shares: NDArray[Any],
 ) -> tuple[NDArray[Any], float]:
     """The best trust, under a unit normal prior around the default, and its log loss."""
-    prior, knots = np.log(shares), _weights_of_knots(known)
+    prior = np.log(shares)
+    knots = _weights_of_knots(known)
     evidence = log_softmax(logits, axis=1) - prior
 
     def loss(inner: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-        trust, offset = knots @ np.r_[0, inner, 1], inner - KNOTS[1:-1]
+        trust = knots @ np.r_[0, inner, 1]
+        offset = inner - KNOTS[1:-1]
         logs = log_softmax(prior + trust[:, None] * evidence, axis=1)
         by_trust = weights * np.sum((np.exp(logs) - targets) * evidence, axis=1)
         value = offset @ offset / 2 - weights @ np.sum(targets * logs, axis=1)
@@ -61,7 +63,8 @@ def fit_trust(
 
 def _weights_of_knots(known: Array) -> Array:
     """Those of linear interpolation, a row for each value."""
-    xp, knots = array_namespace(known), floats_like(KNOTS, known)
+    xp = array_namespace(known)
+    knots = floats_like(KNOTS, known)
     passed = xp.clip((known[:, None] - knots[:-1]) / (knots[1:] - knots[:-1]), 0.0, 1.0)
     ones = xp.ones_like(known[:, None])
     return -xp.diff(xp.concat([ones, passed, 0 * ones], axis=1), axis=1)

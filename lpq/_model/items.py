@@ -34,7 +34,8 @@ class ItemMixtures:
 
     def distances(self, D: Array) -> Array:
         """From those to the items. Where they are not Euclidean, a row's are raised to reach 0."""
-        xp, found = array_namespace(D), -self.spreads
+        xp = array_namespace(D)
+        found = -self.spreads
         for i, members in enumerate(self.members.T):
             found = found + self.weights[:, i] * xp.take(D, indices_like(members, D), axis=1)
         return found - xp.minimum(xp.min(found, axis=1, keepdims=True), 0.0)
@@ -62,7 +63,8 @@ class Items(Voters):
             if set(names).isdisjoint(self.names):
                 raise ValueError("X names none of the model's items. Give it a column for each.")
             X = select_by_name(X, self.names, [])
-        D, used = as_table(X).values, len(self.positions)
+        D = as_table(X).values
+        used = len(self.positions)
         name = f"The X given to {learner}.{method}()"
         check_same_place(D, name, self.like, "the model", "move X, or use lpq.convert")
         if D.shape[1] not in (self.count, used):
@@ -86,7 +88,8 @@ class Items(Voters):
 
     def scores(self, D: Array) -> Array:
         """(d⁻ − d⁺)/(d⁻ + d⁺) for each class."""
-        xp, classes = array_namespace(D), range(len(self.classes))
+        xp = array_namespace(D)
+        classes = range(len(self.classes))
         codes = self.codes
         if self.mixtures is not None:
             D = self.mixtures.distances(D)

@@ -60,7 +60,8 @@ class LabelledPrototypes(Supervised):
 
     @property
     def verdicts(self) -> Verdicts:
-        names, labels = tuple(map(as_text, self.classes.tolist())), self.host_labels()
+        names = tuple(map(as_text, self.classes.tolist()))
+        labels = self.host_labels()
         if len(names) == 2:
             return LabelVerdicts(f"the log-odds of {names[1]}", of_prototypes=labels)
         return LabelVerdicts("a class's log-odds", names, of_prototypes=labels)
@@ -84,7 +85,8 @@ class LabelledPrototypes(Supervised):
         block = self.space.metric.parts[0].before_skipping(block)
         if not self.gap_fit.fills:
             return block
-        xp, mean = array_namespace(block), mean_row(self.space)
+        xp = array_namespace(block)
+        mean = mean_row(self.space)
         return xp.where(xp.isnan(block), xp.astype(mean, block.dtype), block)
 
     def predict_proba(self, table: InputTable) -> Array:
@@ -126,7 +128,8 @@ class LabelledPrototypes(Supervised):
 
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
         """Of more than two classes, the output is the log-odds of the label against its rival."""
-        xp, (index, found) = array_namespace(block), self._rivalry(D, codes)
+        xp = array_namespace(block)
+        index, found = self._rivalry(D, codes)
         P = xp.take_along_axis(self._of_classes(self.probabilities(D)), index, axis=1)
         by_prototype = floats_like(np.eye(len(self.classes))[self.codes()], block)
         own, rival = (xp.take(by_prototype, index[:, i], axis=0) for i in (0, 1))
@@ -164,7 +167,8 @@ class LabelledPrototypes(Supervised):
         return replace(self, calibration=plain, gap_calibration=None)
 
     def tables(self) -> dict[str, Table]:
-        fit, classes = self._calibrated.fit, self.classes.tolist()
+        fit = self._calibrated.fit
+        classes = self.classes.tolist()
         table = Table({"class": self.classes, "sharpness": np.full(len(classes), fit.sharpness)})
         if fit.correction.size:
             table |= {"offset": fit.offsets} | titled("from", classes, fit.correction[:-1].T)
@@ -174,7 +178,8 @@ class LabelledPrototypes(Supervised):
 
     def _tables_of_answers(self) -> dict[str, Table]:
         """What lies between the logits of a complete row and the answer to any row."""
-        fit, weights = self.gap_fit, to_host(self.space.encoding.by_column(self.gap_weights()))
+        fit = self.gap_fit
+        weights = to_host(self.space.encoding.by_column(self.gap_weights()))
         fills = np.full(len(weights), fit.fills and self.compares_whole_rows)
         return {
             "gaps": Table(feature=column_titles(self.space), weight=weights, filled=fills),
@@ -196,7 +201,9 @@ class LabelledPrototypes(Supervised):
 
     def transform(self, table: InputTable) -> Array:
         """The rows under the metric. A missing cell takes the value of the row's winner."""
-        xp, W, embed = array_namespace(table.values), self.scaled, self.space.embed
+        xp = array_namespace(table.values)
+        W = self.scaled
+        embed = self.space.embed
         if not self.space.check(table):
             return self.space.map_blocks(lambda block, _: (embed(block),), table.values)[0]
 
@@ -215,7 +222,8 @@ class LabelledPrototypes(Supervised):
         if self.lead_unit is not None:
             by_class = self.by_class(D.for_ranking)
             return lead_scores(rival_distances(by_class) - by_class, self.lead_unit)
-        xp, scores = array_namespace(D.values), relative_scores(self.by_class(D.values))
+        xp = array_namespace(D.values)
+        scores = relative_scores(self.by_class(D.values))
         if D.for_ranking is D.values:
             return scores
         eps = float(xp.finfo(D.values.dtype).eps)
@@ -226,7 +234,8 @@ class LabelledPrototypes(Supervised):
         """The nearest prototype. For an incomplete row, the nearest of the most probable class."""
         if D.known is None:
             return D.nearest
-        xp, codes = array_namespace(D.values), indices_like(self.codes(), D.values)
+        xp = array_namespace(D.values)
+        codes = indices_like(self.codes(), D.values)
         likeliest = xp.argmax(self._tempered_scores(D), axis=1, keepdims=True)
         of_that_class = xp.argmin(xp.where(codes == likeliest, D.for_ranking, math.inf), axis=1)
         return xp.where(D.known < 1, of_that_class, D.nearest)
@@ -246,10 +255,12 @@ class LabelledPrototypes(Supervised):
         return _by_completeness(D, own, self._calibrated_probabilities(D))
 
     def _calibrated_probabilities(self, D: Distances) -> Array:
-        scores, winners = self.scores(D), self.winners(D)
+        scores = self.scores(D)
+        winners = self.winners(D)
         logits = self._calibrated.logits(scores)
         if D.known is not None:
-            scores, logits = self._tempered_scores(D), self._toward_shares(logits, D.known)
+            scores = self._tempered_scores(D)
+            logits = self._toward_shares(logits, D.known)
         if self.order is not None or len(self.counts) < D.values.shape[1]:
             winners = array_namespace(scores).take(indices_like(self.codes(), scores), winners)
         return self._calibrated.probabilities(scores, logits, winners)
@@ -264,7 +275,8 @@ class LabelledPrototypes(Supervised):
 
     def by_class(self, D: Array) -> Array:
         """From the distances to all prototypes to that to each class's nearest."""
-        xp, ends = array_namespace(D), accumulate(self.counts, initial=0)
+        xp = array_namespace(D)
+        ends = accumulate(self.counts, initial=0)
         if self.order is not None:
             D = xp.take(D, indices_like(self.order, D), axis=1)
         if len(self.counts) == D.shape[1]:
@@ -275,7 +287,8 @@ class LabelledPrototypes(Supervised):
         """With gaps, the class's score must also outweigh a commoner class."""
         if D.known is None:
             return (leads > 0).all(axis=1)
-        trust, shares = self.gap_fit.trust_at(D.known), self.gap_fit.shares
+        trust = self.gap_fit.trust_at(D.known)
+        shares = self.gap_fit.shares
         offsets = (1 - trust) * np.log(shares[code] / np.delete(shares, code))
         scores = leads / (2 * farthest.min(axis=1, keepdims=True) + leads)
         scores *= D.values is D.for_ranking
@@ -310,7 +323,8 @@ class LabelledPrototypes(Supervised):
 
     def _tempered_scores(self, D: Distances) -> Array:
         """`scores` for a table with gaps: each class's lead over its rival, with their shares."""
-        xp, scores = array_namespace(D.values), self.scores(D)
+        xp = array_namespace(D.values)
+        scores = self.scores(D)
         sharpness = self._calibrated.fit.sharpness
         behind = -self._toward_shares(sharpness * xp.minimum(scores, 0.0), D.known) / sharpness
         return _by_completeness(D, scores, rival_distances(behind) - behind)
@@ -318,7 +332,9 @@ class LabelledPrototypes(Supervised):
     def _log_odds(self, D: Distances) -> Array:
         """(d⁻ − d⁺)/2σ². Where that ties, the tiny `scores` order the classes."""
         assert self.sigma is not None
-        xp, by_class, scores = array_namespace(D.values), self.by_class(D.values), self.scores(D)
+        xp = array_namespace(D.values)
+        by_class = self.by_class(D.values)
+        scores = self.scores(D)
         is_tied = xp.max(scores, axis=1, keepdims=True) <= float(xp.finfo(scores.dtype).eps) ** 0.5
         log_odds = (rival_distances(by_class) - by_class) / (2 * self.sigma**2)
         return log_odds + xp.where(is_tied, scores, 0.0)

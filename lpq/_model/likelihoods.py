@@ -86,7 +86,8 @@ class Classes(Likelihood):
         return array_namespace(raw).concat([0 * raw, raw], axis=-1) if self.count == 2 else raw
 
     def losses(self, raw: Array, targets: Array) -> Array:
-        xp, scores = array_namespace(raw), self.scores(raw)
+        xp = array_namespace(raw)
+        scores = self.scores(raw)
         own = xp.sum(self._members(targets, raw) * scores, axis=1)
         return smooth.quasi_max(scores, 1.0, axis=1) - own
 
@@ -199,7 +200,8 @@ class Hazard(Likelihood):
 
     frailty: float = 0.01  # θ
 
-    dropout, newton_steps = 0.15, 6
+    dropout = 0.15
+    newton_steps = 6
 
     def losses(self, raw: Array, targets: Array) -> Array:
         log_hazards = raw[:, 0] + self.frailty * targets

@@ -10,7 +10,11 @@ FEW_CASES = 10
 """With fewer, the tail of the scores cannot be told."""
 
 _KEPT = 1024  # scores
-_TAIL, _LEAST_TAIL = 0.2, 3  # the share and the number of scores that show how the tail falls
+
+# The share and the number of scores that show how the tail falls:
+_TAIL = 0.2
+_LEAST_TAIL = 3
+
 _RAREST = 1e-4
 
 
@@ -31,7 +35,8 @@ class HeldOutScores(NamedTuple):
         if rate >= self.rates[-1]:
             return float(np.interp(-math.log(rate), -np.log(self.rates), self.scores))
         start = min(max(_TAIL, (_LEAST_TAIL + 1) * self.rates[-1]), self.rates[0])
-        tail, base = self.scores[self.rates < start], self.limit(start)
+        tail = self.scores[self.rates < start]
+        base = self.limit(start)
         slope = np.mean(np.log(tail / base)) if base > 0 and len(tail) else 0.0
         return float(
             self.scores[-1]

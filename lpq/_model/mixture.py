@@ -60,9 +60,10 @@ class Mixture(LabelledPrototypes):
 
     def reported(self, D: Distances) -> Array:
         """With a handicap for each prototype, of 0 or more, that holds its class's offset."""
-        fit, xp = self._calibrated.fit, array_namespace(D.values)
-        favours = floats_like(fit.offsets[self.codes()] / fit.sharpness, D.values) + self._biases
-        return D.for_ranking + (xp.max(favours) - favours)
+        fit = self._calibrated.fit
+        xp = array_namespace(D.values)
+        advantages = floats_like(fit.offsets[self.codes()] / fit.sharpness, D.values) + self._biases
+        return D.for_ranking + (xp.max(advantages) - advantages)
 
     def scores(self, D: Distances) -> Array:
         """Each class's score less the best one, before calibration."""
@@ -85,7 +86,8 @@ class Mixture(LabelledPrototypes):
 
     def winners(self, D: Distances) -> Array:
         """The best prototype of the most probable class, or of the cheapest."""
-        xp, codes = array_namespace(D.values), indices_like(self.codes(), D.values)
+        xp = array_namespace(D.values)
+        codes = indices_like(self.codes(), D.values)
         chosen = xp.argmin(self._losses(D), axis=1, keepdims=True)
         return xp.argmin(xp.where(codes == chosen, self.misfits(D), math.inf), axis=1)
 

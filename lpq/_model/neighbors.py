@@ -77,7 +77,8 @@ class Neighbors(Voters):
 
     def predict_proba(self, table: InputTable, k: int, by_distance: bool) -> Array:
         """The votes count by the known part of a row, and the classes' shares for the rest."""
-        X, votes = table.values, super().predict_proba(table, k, by_distance)
+        X = table.values
+        votes = super().predict_proba(table, k, by_distance)
         if all_finite(X):
             return votes
         xp = array_namespace(X)
@@ -86,8 +87,11 @@ class Neighbors(Voters):
         return votes + missing[:, None] * (floats_like(shares, votes) - votes)
 
     def nearest(self, table: InputTable, k: int) -> tuple[Array, Array]:
-        X, has_gaps = table.values, self.space.check(table)
-        xp, metric, others = array_namespace(X), self.space.metric, self.rows.shape[0]
+        X = table.values
+        has_gaps = self.space.check(table)
+        xp = array_namespace(X)
+        metric = self.space.metric
+        others = self.rows.shape[0]
         self.check_count(k)
         check_search_fits(X, k, "n_neighbors")
         surrogate, link = ranking(self.space.dissimilarity)
@@ -100,7 +104,8 @@ class Neighbors(Voters):
             if self.has_gaps or (has_gaps and xp.any(xp.isnan(block))):
                 distances, indices = route.search(partial(of_incomplete, block), others, k)
             else:
-                projected, relevances = metric.project(block), metric.relevances()
+                projected = metric.project(block)
+                relevances = metric.relevances()
                 distances, indices = route.nearest(projected, self.projected, relevances, k)
             if not xp.all(is_finite := xp.isfinite(distances[:, :1])):
                 raise ValueError(

@@ -55,7 +55,8 @@ class Novelty(Prototypes):
 
     def caution(self) -> str:
         """Which way it errs, if it had too few rows to keep its rate."""
-        needed, own = math.ceil(1 / self.rate) - 1, f"With {self.cases} different rows"
+        needed = math.ceil(1 / self.rate) - 1
+        own = f"With {self.cases} different rows"
         if self.cases >= needed:
             return ""
         if self.cases < FEW_CASES:
@@ -75,11 +76,10 @@ class Novelty(Prototypes):
         """Gaps get their most ordinary values, beside the prototype that then is nearest."""
         if not isinstance(metric := self.space.metric, Whitening):
             return block
-        xp, W = array_namespace(block), self.scaled
-        rows, centres = (
-            metric.project(metric.completed(block, mean_along(W, 0))),
-            metric.project(W),
-        )
+        xp = array_namespace(block)
+        W = self.scaled
+        rows = metric.project(metric.completed(block, mean_along(W, 0)))
+        centres = metric.project(W)
         nearest = xp.argmin(xp.sum(centres**2, axis=1) - 2 * rows @ centres.T, axis=1)
         return metric.completed(block, xp.take(W, nearest, axis=0))
 
@@ -111,7 +111,8 @@ class Novelty(Prototypes):
 
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
         """A column's share in the score is that of its own coordinate, after whitening."""
-        xp, metric = array_namespace(block), self.space.metric
+        xp = array_namespace(block)
+        metric = self.space.metric
         pair = metric.project(block), metric.project(xp.take(self.scaled, self.winners(D), axis=0))
         parts = parts_by_feature(self.space.dissimilarity, Metric(), *pair)
         parts = self.space.encoding.by_column(parts)

@@ -17,7 +17,8 @@ STABILITY_LEGEND = (
 )
 
 _LEVELS = 6  # of a column, that get a line each
-_TRAITS, _NOTABLE = 3, 0.3  # the most that are named for a cluster, and the least contrast
+_TRAITS = 3  # the most that are named for a cluster
+_NOTABLE = 0.3  # the least contrast
 
 
 class Profiles(NamedTuple):
@@ -38,7 +39,8 @@ class Profiles(NamedTuple):
         lines = []
         for j in np.flatnonzero(encoding.is_read & ~np.isnan(cells).all(axis=0)).tolist():
             is_known = ~np.isnan(cells[:, j])
-            own, members = cells[is_known, j], labels[is_known, None] == np.arange(count)
+            own = cells[is_known, j]
+            members = labels[is_known, None] == np.arange(count)
             values = np.unique(own)
             if not encoding.column(j).levels and len(values) != 2:
                 lines.append((j, np.nan, *_quartiles(own, members), _contrasts(own, members)))
@@ -61,7 +63,8 @@ def _quartiles(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
 
 
 def _contrasts(cells: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
-    sizes, count = members.sum(axis=0), len(cells)
+    sizes = members.sum(axis=0)
+    count = len(cells)
     return (2 * rankdata(cells) - count - 1) @ members / nonzero_or_one(sizes * (count - sizes))
 
 
@@ -76,7 +79,9 @@ class ProfileWords:
     """Profiles in the names, levels and units of their table."""
 
     def __init__(self, profiles: Profiles, encoding: Encoding, clusters: NDArray[Any]) -> None:
-        self.profiles, self.encoding, self.clusters = profiles, encoding, clusters
+        self.profiles = profiles
+        self.encoding = encoding
+        self.clusters = clusters
         self.names = encoding.names or [f"x{j}" for j in range(encoding.width)]
 
     def leading_columns(self) -> NDArray[Any]:
@@ -109,7 +114,8 @@ class ProfileWords:
 
     def numbers(self) -> Table:
         """A line for each cluster and line. A time is in nanoseconds."""
-        own, count = self.profiles, self.profiles.values.shape[1]
+        own = self.profiles
+        count = self.profiles.values.shape[1]
         is_level = ~np.isnan(own.levels)[:, None]
         return Table(
             cluster=np.tile(self.clusters, len(own.columns)),
@@ -123,11 +129,13 @@ class ProfileWords:
         )
 
     def _level(self, line: int) -> Any:
-        cell, column = self.profiles.levels[line], self.encoding.column(self.profiles.columns[line])
+        cell = self.profiles.levels[line]
+        column = self.encoding.column(self.profiles.columns[line])
         return None if np.isnan(cell) else column.cell(float(cell))
 
     def _title(self, line: int) -> str:
-        name, level = as_text(self.names[self.profiles.columns[line]]), self._level(line)
+        name = as_text(self.names[self.profiles.columns[line]])
+        level = self._level(line)
         return name if level is None else f"{name} = {as_text(level) or 'blank'}"
 
     def _text(self, line: int, k: int) -> str:
@@ -143,7 +151,8 @@ class ProfileWords:
 
     def _traits(self, k: int) -> str:
         """The columns in which a cluster differs most from the other rows."""
-        own, found = self.profiles, dict[int, str]()
+        own = self.profiles
+        found = dict[int, str]()
         sizes = np.where(np.isnan(own.levels), np.abs(own.contrasts[:, k]), own.contrasts[:, k])
         for line in np.argsort(-sizes, stable=True)[: np.sum(sizes >= _NOTABLE)]:
             way = "high " if own.contrasts[line, k] > 0 else "low "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, indices_like, nonzero_or_one, to_host
 from lpq._dissimilarities.adapter import ranking
-from lpq._kernels.route import Classes, two_winners
+from lpq._kernels.route import ClassCodes, two_winners
 from lpq._metrics.dispatch import choose_route
 from lpq._model.bounds.distances import Moving, bounds_around
 from lpq._model.cards import Card
@@ -173,9 +173,10 @@ class Prototypes:
             raise ValueError(
                 "A model of one cluster decides nothing. To have more, set n_clusters."
             )
-        xp, own = array_namespace(D.values), indices_like(self.codes(), D.values)
+        xp = array_namespace(D.values)
+        own = indices_like(self.codes(), D.values)
         codes = xp.take(own, self.winners(D)) if codes is None else codes
-        index = two_winners(self.ranking(D), Classes(codes, own))[1]
+        index = two_winners(self.ranking(D), ClassCodes(codes, own))[1]
         pair = xp.take_along_axis(self.reported(D), index, axis=1)
         found = {"winner": index[:, 0], "rival": index[:, 1]}
         return index, found | {"winner_distance": pair[:, 0], "rival_distance": pair[:, 1]}
@@ -211,9 +212,11 @@ class Prototypes:
 
     def keeps_label(self, rows: Moving, code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
         """For NumPy rows of one label: whether each surely keeps it within a radius of its own."""
-        codes, has_gaps = self.codes(), bool(np.isnan(rows.X).any())
+        codes = self.codes()
+        has_gaps = bool(np.isnan(rows.X).any())
         D = self.distance_function(len(rows.X), has_gaps)(Z := self.space.scaling(rows.X))
-        measured, own = D.completed if has_gaps else Z, np.flatnonzero(codes == code)
+        measured = D.completed if has_gaps else Z
+        own = np.flatnonzero(codes == code)
         bounds_at = bounds_around(self.space, self.scaled, rows, measured, D.for_ranking, own)
 
         def holds(radius: NDArray[Any]) -> NDArray[Any]:
@@ -246,7 +249,8 @@ class Prototypes:
         self, table: InputTable, function: Callable[[Array, Distances, int], tuple[Array, ...]]
     ) -> tuple[Array, ...]:
         """The results for all rows, from each scaled block, its distances and its first row."""
-        X, has_gaps = table.values, self.space.check(table)
+        X = table.values
+        has_gaps = self.space.check(table)
         measure = self.distance_function(X.shape[0], has_gaps)
 
         def of_block(block: Array, first_row: int) -> tuple[Array, ...]:
@@ -260,7 +264,8 @@ class Prototypes:
         self, rows: int, has_gaps: bool = False, forward: Forward | None = None
     ) -> Callable[[Array], Distances]:
         """From a scaled block to its distances, by the route that suits so many rows in all."""
-        W, metric = self.scaled, self.space.metric
+        W = self.scaled
+        metric = self.space.metric
         surrogate, link = ranking(self.space.dissimilarity)
         route = choose_route(surrogate, self.space.like, rows * math.prod(W.shape))
         forward = forward or (lambda X, W: metric.forward(route, X, W, has_gaps).distances)

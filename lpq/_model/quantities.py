@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from lpq._arrays import ON_HOST, Array, array_namespace, floats_like, to_host
-from lpq._model.additive import Additive, cell_values
+from lpq._model.additive import Additive, cell_values, places_of
 from lpq._model.limits import HeldOutScores
 from lpq._model.prototypes import Distances
 from lpq._model.sparse import Sparse
@@ -65,10 +65,8 @@ class Quantities(Supervised):
         return Verdicts()
 
     def account(self, block: Array, D: Distances, codes: Array = None) -> dict[str, Array]:
-        prediction, contributions = (
-            self.predictions(block, D),
-            self.contributions(block, D)[:, :, 0],
-        )
+        prediction = self.predictions(block, D)
+        contributions = self.contributions(block, D)[:, :, 0]
         baseline = 0 * prediction + self.baseline()
         found = {"baseline": baseline, "contributions": contributions, "near": self.near(block, D)}
         found |= {"base": baseline, "additions": contributions}
@@ -122,10 +120,12 @@ class SparseQuantity(Sparse, Quantities):
         return (near + rest) / xp.maximum(total, 1.0)
 
     def slopes_by_column(self) -> Array:
-        function, W = self.function.on_host(), to_host(self.scaled).astype(float)
+        function = self.function.on_host()
+        W = to_host(self.scaled).astype(float)
         half = np.sqrt(self.space.scaled_variances()) / 2
         slopes = (function.changes(W, W + half) - function.changes(W, W - half))[:, :, 0]
-        knots, values = function.knots, cell_values(function.table, function.knots.places(W))
+        knots = function.knots
+        values = cell_values(function.table, function.knots.places(W))
         for position, j in enumerate(knots.levels.tolist(), len(knots.numbers)):
             lines = np.flatnonzero(knots.owners == position)[1:]
             others = values.sum(axis=1) - values[:, position]
@@ -178,12 +178,14 @@ class SparseRegression(SparseQuantity):
         return found
 
     def interval(self, block: Array, D: Distances, coverage: float) -> Array:
-        xp, noise, rate = array_namespace(block), self.noise, (1 - coverage) / 2
+        xp = array_namespace(block)
+        noise = self.noise
+        rate = (1 - coverage) / 2
         predicted = self.predictions(block, D)[:, None]
         in_units = (predicted if self.has_log_link else D.raw) / noise.unit
         sizes = xp.exp(noise.sizes(xp.concat([block, in_units], axis=1)))
         as_given = block if D.is_gap is None else xp.where(D.is_gap, np.nan, block)
-        doubts = cell_values(noise.doubts[:, None], self.function.knots.places(as_given))
+        doubts = cell_values(noise.doubts[:, None], places_of(self.function.knots, as_given))
         doubts = doubts * in_units[:, None, :] if self.has_log_link else doubts
         limits = floats_like([noise.below.limit(rate), noise.above.limit(rate)], block)
         squares = (sizes * limits) ** 2 + float(ndtri(rate)) ** 2 * xp.sum(doubts**2, axis=1)

@@ -10,7 +10,8 @@ from lpq._arrays import Array, array_namespace
 def relative_difference(right: Array, wrong: Array) -> tuple[Array, Array]:
     """μ = (d⁺ − d⁻)/(d⁺ + d⁻) and its denominator. Where both vanish they are 0 and 1."""
     xp = array_namespace(right)
-    both, info = right + wrong, xp.finfo(right.dtype)
+    both = right + wrong
+    info = xp.finfo(right.dtype)
     both = xp.where(both < float(info.smallest_normal / info.eps), 1.0, both)
     return (right - wrong) / both, both
 

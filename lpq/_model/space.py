@@ -122,10 +122,12 @@ class FeatureSpace:
         is_level = encoding.by_feature(self.encoding.is_rank)
 
         def widened(values: Array, for_levels: Any) -> Array:
-            xp, is_own = array_namespace(values), truths_like(is_level, values)
+            xp = array_namespace(values)
+            is_own = truths_like(is_level, values)
             return xp.where(is_own, for_levels, encoding.by_feature(values))
 
-        of_levels, endless = column_moments(rows.scaled(self.recoder(encoding))), (-np.inf, np.inf)
+        of_levels = column_moments(rows.scaled(self.recoder(encoding)))
+        endless = (-np.inf, np.inf)
         return replace(
             self,
             encoding=encoding,
@@ -137,12 +139,14 @@ class FeatureSpace:
 
     def recoder(self, encoding: Encoding) -> Callable[[Array], Array]:
         """From scaled rows to their features under its encoding's `with_one_hot`."""
-        own, undo = self.encoding, self.scaling.undo
+        own = self.encoding
+        undo = self.scaling.undo
         return lambda Z: encoding.features_from(own, undo(Z))
 
     def column_weights(self) -> Array:
         """Each column's share of what the model looks at: relevance times scaled variance."""
-        xp, importances = array_namespace(self.like), self.importances()
+        xp = array_namespace(self.like)
+        importances = self.importances()
         spreads = self.moments.deviation / self.scaling.scale
         weights = (spreads / nonzero_or_one(xp.max(spreads))) ** 2
         weights = weights if importances is None else weights * importances
@@ -157,7 +161,8 @@ class FeatureSpace:
         It computes in the model's dtype, and floats come back in that of X. `width` is the scratch
         cells that it needs for a row.
         """
-        xp, dtype = array_namespace(X), self.like.dtype
+        xp = array_namespace(X)
+        dtype = self.like.dtype
 
         def of_rows(rows: slice) -> tuple[Array, ...]:
             block = xp.astype(self.scaling(X[rows, :]), dtype, copy=False)
@@ -184,11 +189,13 @@ class FeatureSpace:
         return self._for_pairs(parts_by_feature, X, W, index)
 
     def slopes(self, X: Array, W: Array, index: Array) -> Array:
-        """The gradient of the same by the row, as far as it serves to rank the prototypes."""
+        """By each row, the gradient of what ranks the prototype at `index`."""
         return self._for_pairs(slopes_by_feature, X, W, index)
 
     def _for_pairs(self, function: Callable[..., Array], X: Array, W: Array, index: Array) -> Array:
-        xp, d, metric = array_namespace(X), self.dissimilarity, self.metric
+        xp = array_namespace(X)
+        d = self.dissimilarity
+        metric = self.metric
         W = xp.take(W, index, axis=0)
         if not isinstance(metric, Local):
             return function(d, metric, X, W)
@@ -211,7 +218,8 @@ class FeatureSpace:
         """
         if self.dissimilarity.domain == "real":
             return None
-        xp, mean = array_namespace(self.like), self.scaling(self.moments.mean)
+        xp = array_namespace(self.like)
+        mean = self.scaling(self.moments.mean)
         is_bounded = columns_where(self.dissimilarity, lambda d: d.domain != "real", mean)
         overall = nonzero_or_one(xp.mean(mean[is_bounded]))
         return xp.where(is_bounded, xp.where(mean > 0, mean, overall), 0.0)
@@ -234,7 +242,8 @@ class FeatureSpace:
 
     def relevances_by_prototype(self) -> Array:
         """The weights of the dissimilarity's terms, which broadcast over the prototypes."""
-        metric, xp = self.metric, array_namespace(self.like)
+        metric = self.metric
+        xp = array_namespace(self.like)
         if metric.parts[0].relevances() is None:
             return 1.0
         stacked = xp.stack([part.relevances() for part in metric.parts])

@@ -23,7 +23,7 @@ from lpq._arrays import (
 )
 from lpq._forks import cached_property
 from lpq._metrics.whitening import Whitening
-from lpq._model.additive import Additive, cell_values, gate
+from lpq._model.additive import Additive, cell_values, gate, places_of
 from lpq._model.bounds.distances import Moving
 from lpq._model.bounds.lookups import least_leads
 from lpq._model.cards import Card, Regions, Wording
@@ -56,6 +56,11 @@ class Sparse(Supervised):
     def compares_whole_rows(self) -> bool:
         return False
 
+    @property
+    def typical_position(self) -> int:
+        """That of the first typical case among the prototypes."""
+        return min(set(range(self.prototypes.shape[0])) - set(self.learned))
+
     def column_importances(self) -> Array:
         return self.importances
 
@@ -78,7 +83,8 @@ class Sparse(Supervised):
     def distance_function(
         self, rows: int, has_gaps: bool = False, forward: Forward | None = None
     ) -> Callable[[Array], Distances]:
-        function, xp = self.function, array_namespace(self.prototypes)
+        function = self.function
+        xp = array_namespace(self.prototypes)
         sides, edges, places = self._listing
 
         def measure(block: Array) -> Distances:
@@ -110,7 +116,8 @@ class Sparse(Supervised):
         Where columns act together, such a share can go against what replacing the cell shows. So it
         is kept within a factor of that.
         """
-        xp, found = array_namespace(block), contrasted(self._contributions(block, D), contrasts)
+        xp = array_namespace(block)
+        found = contrasted(self._contributions(block, D), contrasts)
         if self.function.count:
             leads = contrasted(self.function.leads(block), contrasts)
             if D.is_gap is not None:
@@ -125,24 +132,29 @@ class Sparse(Supervised):
 
     def column_effects(self, block: Array = None) -> Effects:
         """Over the training rows."""
-        wording, width = Wording(self.space, self.function), self.space.encoding.width
-        knots, shares = wording.knots, wording.function.shares
+        wording = Wording(self.space, self.function)
+        width = self.space.encoding.width
+        knots = wording.knots
+        shares = wording.function.shares
         found = Effects([np.empty(0)] * width, [self.effects[:0]] * width)
         seen = np.flatnonzero(shares > 0)
         seen = seen[np.argsort(knots.owners[seen], stable=True)]
         for lines in np.split(seen, np.flatnonzero(np.diff(knots.owners[seen])) + 1):
             cells = np.array([wording.value(line) for line in lines.tolist()])
-            j, order = knots.columns[knots.owners[lines[0]]], np.argsort(cells)
-            found.cells[j], found.values[j] = cells[order], self.effects[lines[order]]
+            j = knots.columns[knots.owners[lines[0]]]
+            order = np.argsort(cells)
+            found.cells[j] = cells[order]
+            found.values[j] = self.effects[lines[order]]
         return found
 
     def near(self, block: Array, D: Distances) -> Array:
         """Whether the row meets the prototype's rule. A typical case has none."""
-        xp, function = array_namespace(block), self.function
+        xp = array_namespace(block)
+        function = self.function
         places = np.full(self.prototypes.shape[0], function.count)
         places[self.learned] = np.arange(function.count)
         # One more column, whose limit no row meets, stands for the typical cases.
-        parts = cell_values(function.table, function.knots.places(block))[
+        parts = cell_values(function.table, places_of(function.knots, block))[
             :, :, : function.count + 1
         ]
         limits = np.c_[self.regions.limits, np.full(len(self.regions.limits), -np.inf)]
@@ -159,14 +171,16 @@ class Sparse(Supervised):
     def tables(self) -> dict[str, Table]:
         found = tables_of_function(self.space, self.function, self.learned, self.verdicts.outputs)
         if self.completion is not None:
-            space, omega = self.space, to_host(self.completion.omega() / self.space.scaling.scale)
+            space = self.space
+            omega = to_host(self.completion.omega() / self.space.scaling.scale)
             table = Table(feature=column_titles(space), mean=to_host(space.moments.mean))
             table["filled"] = to_host(self._is_untaught)
             found["completion"] = Table(table, **titled("row", range(len(omega)), omega.T))
         return found
 
     def z_scores(self, moments: Moments) -> NDArray[Any]:
-        knots, found = self.function.knots, super().z_scores(moments)
+        knots = self.function.knots
+        found = super().z_scores(moments)
         ranks = to_host(self.prototypes)[:, knots.levels].round().astype(int)
         shares = self.function.shares[knots.missing[len(knots.numbers) :] + 1 + ranks]
         found[:, self.space.encoding.is_rank] = 0
@@ -202,7 +216,8 @@ class SparseClassifier(Sparse, Mixture):
 
     def _contributions(self, block: Array, D: Distances) -> Array:
         """The gaps that draw a row toward the shares of the classes have a part in that."""
-        xp, found = array_namespace(block), super()._contributions(block, D)
+        xp = array_namespace(block)
+        found = super()._contributions(block, D)
         if D.known is None:
             return found
         found = self.gap_fit.trust_at(D.known)[:, :, None] * found
@@ -213,7 +228,8 @@ class SparseClassifier(Sparse, Mixture):
 
     def keeps_label(self, rows: Moving, code: int) -> Callable[[NDArray[Any]], NDArray[Any]]:
         """Nothing is proved for a row whose gaps are filled from its other cells."""
-        function, is_gap = self.function.on_host(), np.isnan(rows.X).any(axis=1)
+        function = self.function.on_host()
+        is_gap = np.isnan(rows.X).any(axis=1)
         D = self.distance_function(len(is_gap), is_gap.any())(Z := self.space.scaling(rows.X))
         scores = Classes(len(self.classes)).scores(np.eye(len(function.bias)))
         contrasts = scores[:, [code]] - np.delete(scores, code, axis=1)

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from lpq._arrays import (
     Array,
     array_namespace,
-    floats_like,
     indices_like,
     nonzero_or_one,
     take_rows,
     to_host,
+    truths_like,
 )
 from lpq._dissimilarities.adapter import ranking
 from lpq._model.cards import Card
@@ -29,8 +29,15 @@ from lpq._rows.blocks import block_cells, row_slices, sample_positions
 
 _NARROW = 64  # columns; in a wider table each cell counts so little that a first order serves
 _ROUNDINGS = 100  # an output that changes by fewer has not changed
-_CANCELLED, _MOST_SCALING = 0.25, 4.0  # of the changes' sizes: a smaller sum tells no common factor
-_CONTEXT_CELLS, _CONTEXTS = 2**12, (4, 64)  # the rows over which an effect is averaged
+
+# Of the changes' sizes: a smaller sum tells no common factor:
+_CANCELLED = 0.25
+_MOST_SCALING = 4.0
+
+
+# The rows over which an effect is averaged:
+_CONTEXT_CELLS = 2**12
+_CONTEXTS = (4, 64)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,7 +56,8 @@ class Supervised(Prototypes):
 
         `contrasts` has weights on the outputs for each row. Their sum is then the one output.
         """
-        xp, raw = array_namespace(block), self.raw(D)
+        xp = array_namespace(block)
+        raw = self.raw(D)
         changes = -self._changes(block, D, self._filled(self.space.census.usual()))
         rounding = _ROUNDINGS * float(xp.finfo(raw.dtype).eps) * (1 + abs(raw[:, None, :]))
         changes = xp.where(abs(changes) > rounding, changes, 0.0)
@@ -59,13 +67,15 @@ class Supervised(Prototypes):
 
     def column_effects(self, block: Array = None) -> Effects:
         """Averaged over some of these scaled rows, or else over the prototypes."""
-        space, census = self.space, self.space.census
+        space = self.space
+        census = self.space.census
         block = self.scaled if block is None else block
         count = int(np.clip(_CONTEXT_CELLS // block.shape[1], *_CONTEXTS))
         block = take_rows(block, sample_positions(block.shape[0], count))
         xp = array_namespace(block)
         D = self.distance_function(count, bool(xp.any(xp.isnan(block))))(block)
-        block, usual = block if D.known is None else D.completed, census.usual()
+        block = block if D.known is None else D.completed
+        usual = census.usual()
         levels = {j: own for j, own in census.level_shares.items() if space.encoding.is_read[j]}
         ends = np.r_[census.quantiles[:1], usual, census.quantiles[-1:]]
         grid = ends.take(range(max([len(ends), *map(len, levels.values())])), axis=0, mode="clip")
@@ -74,7 +84,8 @@ class Supervised(Prototypes):
         others = self._filled(grid)
         found = (self._changes(block, D, others[i : i + 1, :]) for i in range(len(grid)))
         means = np.array([to_host(xp.mean(each, axis=0)) for each in found], float)
-        effects, is_read = Effects([], []), space.encoding.is_read & (census.deviations > 0)
+        effects = Effects([], [])
+        is_read = space.encoding.is_read & (census.deviations > 0)
         for j, values in enumerate(means.transpose(1, 0, 2)):
             firsts = np.flatnonzero(np.diff(grid[:, j], prepend=-np.inf) > 0)
             centre = values[1 : 1 + len(usual)].mean(axis=0)
@@ -98,15 +109,18 @@ class Supervised(Prototypes):
 
     def _changes(self, block: Array, D: Distances, others: Array) -> Array:
         """For each row, column and output: the mean change if that cell were one of `others`."""
-        xp, columns = array_namespace(block), self.space.encoding.width
+        xp = array_namespace(block)
+        columns = self.space.encoding.width
         is_gap = xp.isnan(block) if D.is_gap is None else D.is_gap
         if columns > _NARROW:
             return self._small_changes(block, D, is_gap, others)
         owners = self.space.encoding.by_feature(np.arange(columns))
-        is_replaced = floats_like(1.0 * (owners == np.arange(columns)[:, None]), block) > 0
-        block, count = xp.where(is_gap, np.nan, block), others.shape[0] * columns
+        is_replaced = truths_like(owners == np.arange(columns)[:, None], block)
+        block = xp.where(is_gap, np.nan, block)
+        count = others.shape[0] * columns
         measure = self.distance_function(block.shape[0] * count, D.known is not None)
-        width, found = count * max(block.shape[1], self.width(D.known is not None)), []
+        width = count * max(block.shape[1], self.width(D.known is not None))
+        found = []
         for rows in row_slices(block.shape[0], width, block_cells(block), least=1):
             tried = xp.where(is_replaced, others[:, None, :], block[rows, None, None, :])
             raw = self.raw(measure(xp.reshape(tried, (-1, block.shape[1]))))
@@ -118,15 +132,20 @@ class Supervised(Prototypes):
         return xp.concat(found)
 
     def _small_changes(self, block: Array, D: Distances, is_gap: Array, others: Array) -> Array:
-        """The same, from each cell's mean change of the distances."""
-        xp, link = array_namespace(block), ranking(self.space.dissimilarity)[1]
-        by_column, has_gaps = self.space.encoding.by_column, D.known is not None
-        count, width, found = self.prototypes.shape[0], block.shape[1], []
+        """`_changes` to the first order, from each cell's mean change of the distances."""
+        xp = array_namespace(block)
+        link = ranking(self.space.dissimilarity)[1]
+        by_column = self.space.encoding.by_column
+        has_gaps = D.known is not None
+        count = self.prototypes.shape[0]
+        width = block.shape[1]
+        found = []
         for rows in row_slices(block.shape[0], count * width, block_cells(block), least=1):
             moves = by_column(self._moves(block[rows, :], others)).mT
             moves = xp.concat([0 * moves[:, :1, :], moves], axis=1)  # the first changes nothing
             moved = xp.maximum(D.for_ranking[rows, None, :] + moves, 0.0)
-            moved, known = xp.reshape(moved, (-1, count)), None
+            moved = xp.reshape(moved, (-1, count))
+            known = None
             if has_gaps:
                 gains = by_column(xp.astype(is_gap[rows, :], block.dtype) * self.gap_weights())
                 known = D.known[rows, None] + xp.concat([0 * gains[:, :1], gains], axis=1)  # type: ignore[index]
@@ -137,7 +156,8 @@ class Supervised(Prototypes):
 
     def _moves(self, block: Array, others: Array) -> Array:
         """For each row, prototype and feature. They are exact for a sum of terms."""
-        xp, W = array_namespace(block), self.scaled
+        xp = array_namespace(block)
+        W = self.scaled
         if ranking(self.space.dissimilarity)[0].separable and not self.space.has_matrix:
             return xp.mean(self._parts(others), axis=0) - self._parts(block)
         moves = []
@@ -151,8 +171,10 @@ class Supervised(Prototypes):
 
     def _parts(self, block: Array) -> Array:
         """For each row, prototype and feature: the term of a dissimilarity that is their sum."""
-        xp, W = array_namespace(block), self.scaled
-        d, profile = ranking(self.space.dissimilarity)[0], self.space.relevances_by_prototype()
+        xp = array_namespace(block)
+        W = self.scaled
+        d = ranking(self.space.dissimilarity)[0]
+        profile = self.space.relevances_by_prototype()
         X, W = xp.broadcast_arrays(xp.where(xp.isnan(block)[:, None, :], W, block[:, None, :]), W)
         return profile * d(X[..., None], W[..., None])
 
@@ -189,12 +211,15 @@ def adding_up(parts: Array, totals: Array, fallback: Array) -> Array:
 
     unit = nonzero_or_one(summed(abs(parts)))
     way = xp.where(totals < 0, -1.0, xp.ones_like(totals))
-    parts, wanted = way * parts / unit, abs(totals) / unit
+    parts = way * parts / unit
+    wanted = abs(totals) / unit
     doubt = _CANCELLED**2 * xp.maximum(1 - abs(summed(parts)) / _CANCELLED, 0.0)
     factor = (wanted * summed(parts) + doubt) / (summed(parts) ** 2 + doubt)
     parts = parts * xp.maximum(factor, 1 / _MOST_SCALING)
-    pros, cons = xp.maximum(parts, 0.0), xp.maximum(-parts, 0.0)
-    pro, con = summed(pros), summed(cons)
+    pros = xp.maximum(parts, 0.0)
+    cons = xp.maximum(-parts, 0.0)
+    pro = summed(pros)
+    con = summed(cons)
     gross = (wanted + xp.sqrt(wanted**2 + 4 * pro * con)) / 2
     found = gross * pros / nonzero_or_one(pro) - (gross - wanted) * cons / nonzero_or_one(con)
     shared = wanted * xp.where(

@@ -26,7 +26,8 @@ def titled(prefix: str, names: Sequence[Any], matrix: Array) -> dict[str, NDArra
 
 def tables_of_space(space: FeatureSpace, W: Array) -> dict[str, Table]:
     """How rows are scaled, and compared with these scaled prototypes."""
-    features, scaling = space.encoding.feature_names(column_titles(space)), space.scaling
+    features = space.encoding.feature_names(column_titles(space))
+    scaling = space.scaling
     scale = np.where(to_host(scaling.kept) > 0, to_host(scaling.scale), np.inf)
     found = {"scaling": Table(feature=features, mean=to_host(scaling.mean), scale=scale)}
     if (warp := scaling.warp) is not None:
@@ -53,11 +54,15 @@ def tables_of_function(
     space: FeatureSpace, function: Additive, learned: list[int], outputs: Sequence[str]
 ) -> dict[str, Table]:
     """`learned` has the number of each of its prototypes."""
-    function, names, by_column = function.on_host(), column_titles(space), {}
-    knots, count = function.knots, function.count
+    function = function.on_host()
+    names = column_titles(space)
+    by_column = {}
+    knots = function.knots
+    count = function.count
     mean, scale = (to_host(v).astype(float) for v in (space.scaling.mean, space.scaling.scale))
     for place, j in sorted(enumerate(knots.columns.tolist()), key=lambda pair: pair[1]):
-        column, own = space.encoding.column(j), function.of_column(place)
+        column = space.encoding.column(j)
+        own = function.of_column(place)
         if column.levels:
             points = (np.arange(len(column.levels)) - mean[j]) / scale[j]
         else:

@@ -106,7 +106,8 @@ class LabelVerdicts(Verdicts):
         label, rival = self._names(case)
         if "probability" not in case:
             return f"{label}, rather than {rival}"
-        own, other = case["probability"], case["rival_probability"]
+        own = case["probability"]
+        other = case["rival_probability"]
         return f"{label} (P = {own:.3f}), rather than {rival} (P = {other:.3f})"
 
     def measure(self, case: Account | None = None) -> str:
@@ -136,7 +137,8 @@ class LabelVerdicts(Verdicts):
         return codes, f"« for {rival}     share of the margin     for {label} »"
 
     def prototype(self, position: int) -> tuple[str, int]:
-        label, output = self.of_prototypes.tolist()[position], int(self._codes[position])
+        label = self.of_prototypes.tolist()[position]
+        output = int(self._codes[position])
         name = f"prototype {position}" + f" ({as_text(label)})" * (label != position)
         return name, output if len(self.outputs) > 1 else 0
 

@@ -33,7 +33,8 @@ DISSIMILARITIES = Registry(
     "A function of x and w needs lpq.from_function.",
     _OWN_PLUGINS,
 )
-COSTS, PENALTIES = _registry_of(Cost), _registry_of(Penalty)
+COSTS = _registry_of(Cost)
+PENALTIES = _registry_of(Penalty)
 REGISTRIES = {each.kind: each for each in (DISSIMILARITIES, COSTS, PENALTIES)}
 
 

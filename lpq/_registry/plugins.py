@@ -68,7 +68,8 @@ def _load_all(found: Installed) -> None:
 def _entries(
     manager: pluggy.PluginManager, distribution: str, name: str, load: Callable[[], object]
 ) -> list[Entry]:
-    plugin, key = load(), f"{distribution}:{name}"
+    plugin = load()
+    key = f"{distribution}:{name}"
     manager.register(plugin, key)
     results = [
         (kind, each.function())

@@ -133,7 +133,8 @@ class Registry:
         return " ".join(sentences)
 
     def _made(self, entry: Entry) -> Any:
-        source, what = entry.source, f"The {self.kind} {entry.name!r} from {entry.distribution}"
+        source = entry.source
+        what = f"The {self.kind} {entry.name!r} from {entry.distribution}"
         if self.is_one(source):
             return self.resolve(source)
         try:

@@ -46,7 +46,8 @@ class Picture(NamedTuple):
         caption: str,
         size: tuple[float, float] = (WIDTH, 4.6),
     ) -> "Picture":
-        figure, file = Figure(size, layout="constrained"), io.BytesIO()
+        figure = Figure(size, layout="constrained")
+        file = io.BytesIO()
         (ax := figure.subplots()).spines[["top", "right"]].set_visible(False)
         settings = {"svg.fonttype": "none", "svg.hashsalt": "lpq", "svg.image_inline": True}
         with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -63,7 +64,7 @@ class Points(NamedTuple):
     points: list[str]
 
 
-class Card(NamedTuple):
+class Box(NamedTuple):
     """A box on one prototype."""
 
     heading: str
@@ -72,11 +73,11 @@ class Card(NamedTuple):
     nearest: Grid
 
 
-class Cards(NamedTuple):
+class Boxes(NamedTuple):
     """Side by side."""
 
-    cards: list[Card]
+    cards: list[Box]
 
 
-Block: TypeAlias = str | Grid | Points | Cards | list[Picture]
+Block: TypeAlias = str | Grid | Points | Boxes | list[Picture]
 """A paragraph, a table, a list, cards, or pictures side by side."""

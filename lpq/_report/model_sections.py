@@ -3,18 +3,20 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from lpq import plot
 from lpq._inspection.explanation.cards import PrototypeCard
 from lpq._inspection.explanation.description import details_of
 from lpq._printing import Table, as_objects, as_text, short_text, side_by_side
-from lpq._report.blocks import SPECTRUM, Block, Card, Cards, Grid, Picture
+from lpq._report.blocks import SPECTRUM, Block, Box, Boxes, Grid, Picture
 from lpq._report.study import Study
 from lpq.plot._effects import Sheet
 from lpq.plot._panels import Panel, limits_of
 
-_PANELS, _CARDS, _CLASSES = 12, 8, 8  # the most that are shown
+# The most that are shown:
+_PANELS = 12
+_CARDS = 8
+_CLASSES = 8
+
 _PANEL = 3.4, 2.5  # inches
 
 
@@ -31,7 +33,7 @@ def effects(study: Study) -> list[Block]:
 
     def draw(panel: Panel, ax: Any) -> None:
         sheet.draw(panel, ax, limits_of(panels))
-        sheet.name_outputs(ax, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
+        sheet.name_outputs(ax, sheet.codes_of(panel))
 
     assert study.description.importances is not None
     what = f"what one column adds to {sheet.verdicts.unit}"
@@ -58,7 +60,8 @@ def effects(study: Study) -> list[Block]:
 
 
 def prototypes(study: Study) -> list[Block]:
-    found, cards = study.description, details_of(study.description).cards.fit
+    found = study.description
+    cards = details_of(study.description).cards.fit
     if study.compares_whole_rows:
         cards = sorted(cards, key=lambda card: -card.share)
         text = (
@@ -76,7 +79,7 @@ def prototypes(study: Study) -> list[Block]:
     text += f" These are the first {_CARDS}." * (len(cards) > _CARDS)
     if found.units_after is not None:
         text += f" Values are those after the step “{found.units_after}”."
-    blocks: list[Block] = [text, Cards([_card(study, card) for card in cards[:_CARDS]])]
+    blocks: list[Block] = [text, Boxes([_card(study, card) for card in cards[:_CARDS]])]
     if "survival curves" in details_of(found).model.offers:
         caption = "The training rows that are still without the event, after Kaplan and Meier."
         blocks.append([Picture.of(plot.survival, study.model, caption=caption)])
@@ -86,7 +89,8 @@ def prototypes(study: Study) -> list[Block]:
         )
         blocks.append([Picture.of(plot.prototypes, found, caption=caption, size=SPECTRUM)])
     elif typical := sorted(set(range(len(found.prototypes))) - {card.position for card in cards}):
-        table, cells = Table(column=study.names(study.shown)), found.prototypes[typical[:_CLASSES]]
+        table = Table(column=study.names(study.shown))
+        cells = found.prototypes[typical[:_CLASSES]]
         for k, texts in zip(typical, side_by_side(cells[:, study.shown]), strict=False):
             table[f"typical {as_text(found.prototype_labels.tolist()[k]) * (len(typical) > 1)}"] = (
                 texts
@@ -99,7 +103,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _card(study: Study, card: PrototypeCard) -> Card:
+def _card(study: Study, card: PrototypeCard) -> Box:
     verdicts = details_of(study.description).model.verdicts
     unit = verdicts.unit
     if len(verdicts.outputs) > 1:
@@ -117,4 +121,4 @@ def _card(study: Study, card: PrototypeCard) -> Card:
     ranges = [f"{as_text(study.names(j))} {own}" for j, own in card.ranges.items()]
     nearest = Table({"nearest rows": as_objects(map(as_text, study.data.ids[card.nearest]))})
     nearest |= study.leading_cells(card.nearest, list(card.ranges))
-    return Card(card.name[0].upper() + card.name[1:], text, ranges, Grid.of(nearest))
+    return Box(card.name[0].upper() + card.name[1:], text, ranges, Grid.of(nearest))

@@ -16,7 +16,7 @@ from lpq._inspection.validation.folds import LabelledTable
 from lpq._inspection.validation.outcomes import check_given, estimator_type, outcome_for
 from lpq._inspection.validation.unlabelled import validator_for
 from lpq._inspection.validation.validate import validate
-from lpq._persistence.archive import deliver
+from lpq._io.files.archive import deliver
 
 
 def report(
@@ -107,7 +107,8 @@ def report(
 
 def _shown(model: Any, X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, LabelledTable]:
     """The fitted model of an outcome that the report is to show, and its rows."""
-    kind, cv = outcome_for(model, "model"), options.get("cv")
+    kind = outcome_for(model, "model")
+    cv = options.get("cv")
     check_given(y)
     protocol = Protocol.of(model, X, cv, options.get("permutations", 0))
     known = None if protocol.refits else model

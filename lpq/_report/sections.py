@@ -21,14 +21,20 @@ from lpq._report.blocks import Block, Grid, Picture, Points
 from lpq._report.study import Study
 from lpq._version import __version__
 
-_LEVELS, _WARNINGS, _WORST, _SHIFTS = 4, 10, 10, 12  # that are listed
+# That are listed:
+_LEVELS = 4
+_WARNINGS = 10
+_WORST = 10
+_SHIFTS = 12
+
 _SHIFTED = 0.25  # standard deviations, from which a difference between cohorts is named
 
 
 def sections_of(study: Study) -> dict[str, list[Block]]:
     """By heading."""
     with config_context(array_api_dispatch=False):
-        summary, validation = _summary(study), _validation(study)
+        summary = _summary(study)
+        validation = _validation(study)
     sections: dict[str, list[Block]] = {
         "Summary": summary,
         "Effects": model_sections.effects(study),
@@ -45,7 +51,8 @@ def sections_of(study: Study) -> dict[str, list[Block]]:
 
 
 def _summary(study: Study) -> list[Block]:
-    result, data = study.result, study.data
+    result = study.result
+    data = study.data
     how = result.protocol
     if result.is_refitted:
         runs = len(next(iter(result.scores.values())))
@@ -78,7 +85,9 @@ def _summary(study: Study) -> list[Block]:
 
 
 def _validation(study: Study) -> list[Block]:
-    result, outcome, blocks = study.result, study.data.outcome, list[Block]()
+    result = study.result
+    outcome = study.data.outcome
+    blocks = list[Block]()
     if "over the runs" in (table := scores_in_words(result)):
         blocks += [
             "The summary pools the rows of all runs. These are the means of the runs' own scores, "
@@ -143,7 +152,8 @@ def _found(study: Study) -> tuple[Table, NDArray[Any]]:
 
 
 def _leading(study: Study) -> list[str]:
-    (found, names), bands = _found(study), "the bands " * study.is_spectrum
+    found, names = _found(study)
+    bands = "the bands " * study.is_spectrum
     if not study.result.is_refitted:
         return [
             f"It leans most on {bands}{', '.join(names[found['in_top'] > 0][:3]) or 'no column'}."
@@ -154,7 +164,8 @@ def _leading(study: Study) -> list[str]:
 
 
 def size_of(study: Study) -> str:
-    data, gaps = study.data, study.cells[1]
+    data = study.data
+    gaps = study.cells[1]
     text = f"There are {len(gaps)} rows"
     text += "" if data.groups is None else f" in {data.groups.max() + 1} groups"
     text += f". The model reads {gaps.shape[1]} columns" + ", a spectrum" * study.is_spectrum
@@ -165,7 +176,9 @@ def size_of(study: Study) -> str:
 
 
 def columns_of(study: Study) -> list[Block]:
-    (values, gaps), shown, blocks = study.cells, study.shown, list[Block]()
+    values, gaps = study.cells
+    shown = study.shown
+    blocks = list[Block]()
     if not study.is_spectrum:
         table = Table(column=study.names(shown), missing=gaps[:, shown].sum(axis=0))
         table["values"] = as_objects(_range(values[~gaps[:, j], j].tolist()) for j in shown)
@@ -189,7 +202,8 @@ def _range(cells: list[Any]) -> str:
 
 
 def _findings(study: Study) -> list[Block]:
-    (found, names), what = _found(study), "band" if study.is_spectrum else "column"
+    found, names = _found(study)
+    what = "band" if study.is_spectrum else "column"
     if "level" in found:
         pairs = zip(names, found["level"], strict=True)
         names = as_objects(name if level is None else f"{name} = {level}" for name, level in pairs)
@@ -217,7 +231,8 @@ def _findings(study: Study) -> list[Block]:
 
 def _turning(study: Study, found: Table) -> list[bool]:
     """For each of these findings, whether its effect goes both ways."""
-    names, curves = study.description.feature_names, details_of(study.description).curves.fit
+    names = study.description.feature_names
+    curves = details_of(study.description).curves.fit
     if study.is_spectrum or curves is None:
         return [False] * len(found["importance"])
     return [name in names and curves[names.index(name)].turns for name in found["feature"]]

@@ -13,7 +13,7 @@ from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.validation.folds import LabelledTable
 from lpq._inspection.validation.outcomes import estimator_type
 from lpq._inspection.validation.unlabelled import alarms, clusters
-from lpq._inspection.validation.unlabelled.rows import Rows
+from lpq._inspection.validation.unlabelled.rows import UnlabelledTable
 from lpq._printing import Table, as_objects
 from lpq._report.blocks import SPECTRUM, Block, Grid, Picture, Points
 from lpq._report.sections import columns_of, size_of, versions_of
@@ -36,8 +36,9 @@ _OF_ALARMS = [
 
 def shown(model: Any, X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, LabelledTable]:
     """The fitted model that the report is to show, and its rows."""
-    rows = Rows.of(X, y, options.get("groups"), None, None, 0, False)
-    data, train = rows.data, rows.data.every_row
+    rows = UnlabelledTable.of(X, y, options.get("groups"), None, None, 0, False)
+    data = rows.data
+    train = rows.data.every_row
     try:
         check_is_fitted(model)
     except NotFittedError:
@@ -50,9 +51,13 @@ def shown(model: Any, X: Any, y: Any, options: dict[str, Any]) -> tuple[Any, Lab
 def page_of(study: Study) -> tuple[str, dict[str, list[Block]]]:
     """The title, and the sections by heading."""
     if estimator_type(study.model) == "clusterer":
-        title, sections, cautions = "Clusters", _of_clusters(study), _OF_CLUSTERS
+        title = "Clusters"
+        sections = _of_clusters(study)
+        cautions = _OF_CLUSTERS
     else:
-        title, sections, cautions = "A detector of odd rows", _of_alarms(study), _OF_ALARMS
+        title = "A detector of odd rows"
+        sections = _of_alarms(study)
+        cautions = _OF_ALARMS
     return title, sections | {
         "Data": [size_of(study), *columns_of(study)],
         "What the model does not tell": [Points(cautions)],

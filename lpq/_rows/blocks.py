@@ -166,7 +166,9 @@ def stack_blocks(
     function: Callable[[slice], tuple[Array, ...]], slices: Sequence[slice], like: Array
 ) -> tuple[Array, ...]:
     """Join each of the function's results along the rows, without holding them twice."""
-    xp, pending, lock = array_namespace(like), list(reversed(slices)), threading.Lock()
+    xp = array_namespace(like)
+    pending = list(reversed(slices))
+    lock = threading.Lock()
     wholes: list[Array] = []
     if on_device(like) and not is_writeable_array(like):  # each assignment would copy the whole
         return tuple(map(xp.concat, zip(*map(function, slices), strict=True)))

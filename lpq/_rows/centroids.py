@@ -19,7 +19,9 @@ def group_sums(X: Array, members: Array, has_gaps: bool) -> tuple[Array, Array]:
 
     They are float64 where the device has it, since long float32 sums drift.
     """
-    xp, X, members = array_namespace(X), most_precise(X), most_precise(members)
+    xp = array_namespace(X)
+    X = most_precise(X)
+    members = most_precise(members)
     if not has_gaps:
         return members.T @ X, xp.sum(members, axis=0)[:, None]
     missing = xp.isnan(X)
@@ -40,7 +42,8 @@ def quotients(sums: Array, weights: Array, like: Array) -> Array:
 
 def trimmed_means(X: Array, members: Array, trim: float) -> Array:
     """`group_means`, without the share `trim` of the weight at either end of each column of X."""
-    xp, means = array_namespace(X), []
+    xp = array_namespace(X)
+    means = []
     for weights in xp.unstack(members, axis=1):
         (rows,) = xp.nonzero(weights)  # a cluster has few of them
         ascending, reached = next(
@@ -53,7 +56,8 @@ def trimmed_means(X: Array, members: Array, trim: float) -> Array:
 
 def group_medians(X: Array, members: Array) -> Array:
     """The weighted medians. Where two values share the middle, it is their mean."""
-    xp, medians = array_namespace(X), []
+    xp = array_namespace(X)
+    medians = []
     rows = X.shape[0]
     if len(blocks := column_blocks(X)) > 1:
         return xp.concat([group_medians(X[:, own], members) for own in blocks], axis=1)

@@ -53,7 +53,8 @@ class DaskRows:
 
     def total(self, function: Callable[[Block], Sums], width: int = 1, join: Join = add) -> Sums:
         """Joined along a fixed tree, so the result does not depend on which worker is first."""
-        like, scale = self.like, self.scale
+        like = self.like
+        scale = self.scale
 
         def of_chunk(chunk: Any, chunk_labels: ChunkLabels) -> Sums:
             return replace(_as_rows(like, chunk, chunk_labels), scale=scale).total(
@@ -95,10 +96,8 @@ class DaskRows:
         parts, old = zip(*chunks, strict=True)
         own, kept = ([vector[span] for span in spans] for vector in (targets, is_kept))
         new = dask.persist(*on_workers(labelled, old, own, kept))
-        sizes, chunks = (
-            np.array([[each.sum()] for each in kept]),
-            tuple(zip(parts, new, strict=True)),
-        )
+        sizes = np.array([[each.sum()] for each in kept])
+        chunks = tuple(zip(parts, new, strict=True))
         return replace(self, chunks=chunks, spans=spans, sizes=sizes, _samples={})
 
     def _gathered(self, wanted: dict[Any, int]) -> list[Block]:
@@ -120,8 +119,10 @@ class DaskRows:
 
 
 def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
-    X, kept = as_dtype_of(as_float(chunk), like), np.flatnonzero(chunk_labels.weights)
-    codes, targets = chunk_labels.codes, chunk_labels.targets
+    X = as_dtype_of(as_float(chunk), like)
+    kept = np.flatnonzero(chunk_labels.weights)
+    codes = chunk_labels.codes
+    targets = chunk_labels.targets
     labels = indices_like(codes, X) if targets is None else floats_like(targets, X)
     rows = Block(X, labels, floats_like(chunk_labels.weights, X))
     return ArrayRows(rows, None if len(kept) == X.shape[0] else kept)
@@ -130,7 +131,8 @@ def _as_rows(like: Array, chunk: Any, chunk_labels: ChunkLabels) -> ArrayRows:
 def _picked(
     like: Array, chunk: Any, chunk_labels: ChunkLabels, request: dict[int | None, NDArray[Any]]
 ) -> dict[int | None, Block]:
-    rows, found = _as_rows(like, chunk, chunk_labels).data, {}
+    rows = _as_rows(like, chunk, chunk_labels).data
+    found = {}
     for code, positions in request.items():
         members = np.flatnonzero(
             (chunk_labels.weights > 0) & (code is None or chunk_labels.codes == code)

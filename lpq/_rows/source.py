@@ -73,7 +73,8 @@ class Block(NamedTuple):
         weighted one. The point lies between the mean and the minimum at an irrational share of the
         way, so rows of integers do not tie.
         """
-        xp, X = array_namespace(self.X), self.filled().X
+        xp = array_namespace(self.X)
+        X = self.filled().X
         mean = self.weights @ X / xp.sum(self.weights)
         offsets = X - (mean + _GOLDEN_RATIO * (xp.min(X, axis=0) - mean))
         offsets /= nonzero_or_one(xp.max(xp.abs(offsets)))  # or the squares could leave the range

@@ -15,12 +15,13 @@ from lpq._rows.blocks import on_one_thread, sample_positions
 
 def on_workers(function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
     """Like `map`, for delayed arguments and with delayed results."""
-    task, run = _task(function), dask.delayed(_run)
+    task = _task(function)
+    run = dask.delayed(_run)
     return [run(task, *arguments) for arguments in zip(*columns, strict=True)]
 
 
 def map_chunks(function: Callable[[Array], Array], X: Any, empty: Array) -> Any:
-    """The same for a function of rows, as a Dask array. `empty` is its result for no rows."""
+    """A function of rows on each chunk, as a Dask array. `empty` is its result for no rows."""
     return X.rechunk({1: -1}).map_blocks(
         lambda chunk, task: _run(task, chunk) if chunk.shape[0] else empty,
         _task(function),
@@ -59,7 +60,8 @@ def without_index(vector: Any) -> Any:
         return vector
     # Its own method miscounts the partitions once Dask has merged small files.
     parts = on_workers(methodcaller("to_numpy"), vector.to_delayed())
-    sizes, dtype = dask.compute(*on_workers(np.shape, parts)), vector._meta.to_numpy().dtype
+    sizes = dask.compute(*on_workers(np.shape, parts))
+    dtype = vector._meta.to_numpy().dtype
     return da.concatenate(
         [da.from_delayed(*each, dtype) for each in zip(parts, sizes, strict=True)]
     )

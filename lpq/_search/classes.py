@@ -18,7 +18,7 @@ from lpq._model.supervised import importances_of
 from lpq._model.typical import TypicalCases
 from lpq._rows.folds import cases_by_class
 from lpq._rows.source import Block, in_memory
-from lpq._search.contest import Outcome
+from lpq._search.contest import Result
 from lpq._search.functions import MOST_PROTOTYPES, Bench, dissimilarity_name, families, outputs_for
 from lpq._search.margins import MarginCandidate, margin_families, members_of
 from lpq._search.moves import Family, best_of
@@ -52,14 +52,16 @@ def search(
 
     `margins` are the plans of the GLVQ family, by metric. `groups` has those of each class's rows.
     """
-    classes, most = len(data.classes), plan.max_prototypes
+    classes = len(data.classes)
+    most = plan.max_prototypes
     if most is not None and most < classes:
         raise ValueError(
             f"max_prototypes={most} is less than one for each of the {classes} classes. Raise it."
         )
     if plan.ways and classes != 2:
         raise ValueError(f"monotonic_cst needs two classes, and y has {classes}. Leave it out.")
-    if plan.ways and term_of(data.space.dissimilarity) is None:
+    term = term_of(data.space.dissimilarity)
+    if plan.ways and term is None:
         raise ValueError(
             f"monotonic_cst cannot be kept under {data.space.requirements}, which compares whole "
             "rows. Choose a sum of terms, such as 'lp'."
@@ -67,7 +69,7 @@ def search(
     sample = drawn_sample(data, groups, plan.seed)
     _warn_of_rare_classes(sample, "rows" if groups is None else "groups")
     kinds: list[Family] = []
-    if (term := term_of(data.space.dissimilarity)) is not None:
+    if term is not None:
         learned = max(MOST_PROTOTYPES - classes, _LEAST_LEARNED) if most is None else most - classes
         recipe = Recipe(Classes(classes), term, learned, seed=plan.seed, ways=plan.ways)
         bench = Bench(sample, recipe, data.rows)
@@ -103,27 +105,27 @@ class _Judge:
 
     classes: int
 
-    def fit(self, outcome: Outcome) -> CalibrationFit:
+    def fit(self, outcome: Result) -> CalibrationFit:
         return fit_softmax(self._scores(outcome), outcome.targets, outcome.weights)
 
-    def brier(self, outcome: Outcome) -> NDArray[Any]:
+    def brier(self, outcome: Result) -> NDArray[Any]:
         """The log loss would let a few confident mistakes decide."""
         is_true = outcome.targets[:, None] == np.arange(self.classes)
         return np.sum((self._probabilities(outcome) - is_true) ** 2, axis=1)
 
-    def accuracy(self, outcome: Outcome) -> float:
+    def accuracy(self, outcome: Result) -> float:
         is_right = self._probabilities(outcome).argmax(axis=1) == outcome.targets
         return float(np.average(is_right, weights=outcome.weights))
 
-    def figures(self, outcome: Outcome) -> dict[str, float]:
+    def figures(self, outcome: Result) -> dict[str, float]:
         brier = float(np.average(outcome.losses, weights=outcome.weights))
         return {"brier": brier, "accuracy": self.accuracy(outcome)}
 
-    def _scores(self, outcome: Outcome) -> NDArray[Any]:
+    def _scores(self, outcome: Result) -> NDArray[Any]:
         outputs = outcome.outputs
         return outputs if outputs.shape[1] > 1 else Classes(2).scores(outputs)
 
-    def _probabilities(self, outcome: Outcome) -> NDArray[Any]:
+    def _probabilities(self, outcome: Result) -> NDArray[Any]:
         fit = self.fit(outcome)
         return softmax(fit.sharpness * self._scores(outcome) + fit.offsets, axis=1)
 
@@ -150,7 +152,8 @@ def _for_more_rows(
 
 def _sparse_classifier(function: Additive, fit: CalibrationFit, bench: Bench) -> Mixture:
     """With that calibration folded into the function."""
-    data, classes = bench.sample.data, len(fit.offsets)
+    data = bench.sample.data
+    classes = len(fit.offsets)
     offsets = fit.offsets[1:] - fit.offsets[0] if classes == 2 else fit.offsets
     function = function.rescaled(fit.sharpness, offsets)
     digest = digest_of(function if classes == 2 else _centred_over_classes(function), bench)
@@ -180,14 +183,16 @@ def _centred_over_classes(function: Additive) -> Additive:
         return values - values.mean(axis=-1, keepdims=True)
 
     parts, curves = np.split(function.table, [function.count], axis=1)
-    effects, bias = centred(function.effects), centred(function.bias)
+    effects = centred(function.effects)
+    bias = centred(function.bias)
     return replace(function, table=np.c_[parts, centred(curves)], effects=effects, bias=bias)
 
 
 def _completed_margin(model: Mixture, data: TrainingData) -> Mixture:
     """With the baseline and the importances."""
     rows = in_memory(data.rows).sample(_IMPORTANCE_ROWS).filled()
-    D, weights = model.distance_function(_IMPORTANCE_ROWS)(rows.X), to_host(rows.weights)
+    D = model.distance_function(_IMPORTANCE_ROWS)(rows.X)
+    weights = to_host(rows.weights)
     assert model.calibration is not None
     means = np.average(to_host(model.logits(D)).astype(float), axis=0, weights=weights)
     model = replace(
@@ -200,7 +205,9 @@ def _completed_margin(model: Mixture, data: TrainingData) -> Mixture:
 
 def _completed(model: Mixture, data: TrainingData) -> Mixture:
     """From the sample in its space: the shares, the typical cases, and what `reject` needs."""
-    rows, codes, space = in_memory(data.rows), model.codes(), model.space
+    rows = in_memory(data.rows)
+    codes = model.codes()
+    space = model.space
     X, labels, weights = rows.whole()
     sizes = to_host(members_of(model, rows)).sum(axis=0, dtype=float)
     members = (to_host(labels)[:, None] == np.arange(len(model.classes))) * to_host(weights)[

@@ -18,7 +18,7 @@ from scipy.special import logsumexp
 from sklearn.metrics import adjusted_rand_score
 
 from lpq._forks import cached_property
-from lpq._search.contest import Contest, Outcome
+from lpq._search.contest import Contest, Result
 from lpq._training.additive.columns import on_host
 from lpq._training.additive.term import Term
 from lpq._training.latent.columns import ClusterColumns
@@ -29,13 +29,20 @@ from lpq._training.sample import Sample
 
 MOST_CLUSTERS = 15
 
-_LEAD, _PATIENCE = 2.0, 2  # standard errors of a gain, and numbers in a row that may lack it
+_LEAD = 2.0  # standard errors of a gain
+_PATIENCE = 2  # numbers in a row that may lack it
 _LOOK_AHEAD = 8  # numbers that are tried beyond the best
-_OVER_ONE_CLOUD, _CLOUD_ROWS = 2.0, 2000  # standard errors, and the made-up rows for each half
+_OVER_ONE_CLOUD = 2.0  # standard errors
+_CLOUD_ROWS = 2000  # the made-up rows for each half
 _IMPERFECT = 0.07  # of a gain: so much may be lost on made-up rows, even if they are alike
-_APART, _AGREEING = 2.5, 0.85  # the separation and the agreement of clusters that always count
+
+# The separation and the agreement of clusters that always count:
+_APART = 2.5
+_AGREEING = 0.85
+
 _GROWTH = 2 / 3  # other clusters count if their gain grows faster than this power of their number
-_KNEE, _ALIKE = 4.0, 0.7  # or if they gain so many times what all further ones do, and agree so far
+_KNEE = 4.0  # or if they gain so many times what all further ones do
+_ALIKE = 0.7  # agree so far
 _SLIGHT = 0.02  # of the gain so far: the least that further clusters are taken to add
 _ALL = slice(None)
 
@@ -52,7 +59,9 @@ class ClusterBench:
     """What the candidates share: the sample's cells in NumPy, and the models of each half."""
 
     def __init__(self, sample: Sample, term: Term, seed: int) -> None:
-        self.sample, self.term, self.seed = sample, term, seed
+        self.sample = sample
+        self.term = term
+        self.seed = seed
         self.X = on_host(sample.rows).X
         self.columns = ClusterColumns(sample.data.space, self.X)
         self.cells = self.columns.cells(self.X)
@@ -142,19 +151,19 @@ class CountCandidate:
         return [self.bench.scores(half, self.count, self.bench.cells) for half in halves]
 
 
-class Choice(NamedTuple):
+class ChosenCount(NamedTuple):
     """The number that all halves choose together, and that which each would choose."""
 
     best: CountCandidate
     by_half: list[CountCandidate]
 
 
-def log_loss(outcome: Outcome) -> NDArray[Any]:
+def log_loss(outcome: Result) -> NDArray[Any]:
     """Of each row, counted from that under one cluster."""
     return -logsumexp(outcome.outputs, axis=1)
 
 
-def chosen_count(contest: Contest, bench: ClusterBench) -> Choice:
+def chosen_count(contest: Contest, bench: ClusterBench) -> ChosenCount:
     """One cluster, unless some number of them gains more than it would on one cloud."""
     tried = [likeliest := CountCandidate(bench, 1)]
 
@@ -183,9 +192,9 @@ def chosen_count(contest: Contest, bench: ClusterBench) -> Choice:
             break
     contest.outcome(tried[0])
     if not is_real:
-        return Choice(tried[0], [])
+        return ChosenCount(tried[0], [])
     halves = range(len(bench.sample.held_out))
-    return Choice(best_for(_ALL), [best_for(slice(half, half + 1)) for half in halves])
+    return ChosenCount(best_for(_ALL), [best_for(slice(half, half + 1)) for half in halves])
 
 
 def _merit(figures: list[Figures], count: int) -> float:

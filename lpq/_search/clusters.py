@@ -54,7 +54,8 @@ def search(
     if groups is None and value_counts(to_host(data.sample.whole().X)).max() <= FEW_VALUES:
         groups = np.arange(len(data.rows))  # equal rows of so coarse a table are no copies
     sample = halved_sample(data, groups, plan.seed)
-    bench, trials = ClusterBench(sample, term, plan.seed), Table()
+    bench = ClusterBench(sample, term, plan.seed)
+    trials = Table()
     with plan.contest(sample, log_loss) as contest:
         if count is None:
             best, by_half = chosen_count(contest, bench)
@@ -65,7 +66,8 @@ def search(
     starts = [np.eye(best.count)[labels] for labels in best.labels]
     model = likeliest(bench.whole.lines, [bench.whole.model(best.count).memberships, *starts])
     model = _by_size(bench.whole.with_sharp_borders(model) if _has_vague_cluster(model) else model)
-    labels, count = model.memberships.argmax(axis=1), len(model.log_shares)
+    labels = model.memberships.argmax(axis=1)
+    count = len(model.log_shares)
     found = [recovery(labels, own.labels[half], count) for half, own in enumerate(by_half)]
     stability = np.mean(found, axis=0) if count > 1 else np.ones(1)
     return _clusters(model, stability, bench, data), trials
@@ -95,7 +97,8 @@ def _as_log_odds(function: Additive) -> Additive:
     """With the outputs of a classifier, and curves of mean 0 over the training rows."""
     count = len(function.bias)
     contrasts = np.array([[-1.0], [1.0]]) if count == 2 else np.eye(count) - 1 / count
-    table, owners = function.table @ contrasts, function.knots.owners
+    table = function.table @ contrasts
+    owners = function.knots.owners
     means = np.zeros((len(function.knots.columns), contrasts.shape[1]))
     np.add.at(means, owners, function.shares[:, None] * table)
     return replace(
@@ -110,7 +113,8 @@ def _clusters(
     latent: LatentClasses, stability: NDArray[Any], bench: ClusterBench, data: TrainingData
 ) -> Clusters:
     """Its sizes and medians are those of all rows, or in a very large table of many."""
-    space, count = data.space, len(latent.log_shares)
+    space = data.space
+    count = len(latent.log_shares)
     function = _as_log_odds(bench.columns.function(latent, bench.whole.lines.knots, bench.X))
     rows = Block(bench.X, latent.memberships.argmax(axis=1), np.ones(len(bench.X)))
     some = sample_positions(len(data.rows), max(_DESCRIBED_CELLS // space.n_features, len(rows.X)))

@@ -29,7 +29,7 @@ class Candidate(Protocol):
         """A row of outputs for each row that the fold holds out, from training on the others."""
 
 
-class Outcome(NamedTuple):
+class Result(NamedTuple):
     """Of a candidate on some held-out rows."""
 
     rows: NDArray[Any]  # their positions in the sample
@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     losses: Any = None
 
 
-Judge: TypeAlias = Callable[[Outcome], NDArray[Any]]
+Judge: TypeAlias = Callable[[Result], NDArray[Any]]
 """Gives each row's loss."""
 
 
@@ -53,18 +53,21 @@ class Contest:
     bar: tqdm | None = None
     _outputs: dict[Any, list[NDArray[Any]]] = field(default_factory=dict)  # fold by fold
     _judged: dict[Any, int] = field(default_factory=dict)  # on so many of those folds
-    _outcomes: dict[tuple[Any, int], Outcome] = field(default_factory=dict)
+    _outcomes: dict[tuple[Any, int], Result] = field(default_factory=dict)
 
     def lead(self, challenger: Candidate, champion: Candidate, needed: float) -> float:
         """By how many standard errors the challenger is better.
 
         One that is unlikely to reach the lead that it needs gets no further folds.
         """
-        lead, count = -math.inf, len(self.sample.held_out)
+        lead = -math.inf
+        count = len(self.sample.held_out)
         first = 1 if count and len(self.sample.held_out[0]) >= _TELLING else min(2, count)
         for folds in range(first, count + 1) if count else ():
-            old, new = self.outcome(champion, folds), self.outcome(challenger, folds)
-            shares, gains = new.weights / new.weights.sum(), old.losses - new.losses
+            old = self.outcome(champion, folds)
+            new = self.outcome(challenger, folds)
+            shares = new.weights / new.weights.sum()
+            gains = old.losses - new.losses
             gain = shares @ gains
             by_group = np.bincount(self.sample.groups[new.rows], shares * (gains - gain))
             error = math.sqrt(by_group @ by_group) + _NEGLIGIBLE * abs(shares @ old.losses)
@@ -73,7 +76,7 @@ class Contest:
                 break
         return lead
 
-    def outcome(self, candidate: Candidate, folds: int | None = None) -> Outcome:
+    def outcome(self, candidate: Candidate, folds: int | None = None) -> Result:
         """On the rows that the first so many folds hold out, or all."""
         folds = len(self.sample.held_out) if folds is None else folds
         if (candidate, folds) not in self._outcomes:
@@ -82,7 +85,7 @@ class Contest:
             rows = np.concatenate(self.sample.held_out[:folds])
             targets, weights = (to_host(each)[rows] for each in self.sample.rows[1:])
             outputs = np.concatenate(self._outputs[candidate][:folds], dtype=float)
-            outcome = Outcome(rows, outputs, targets, weights.astype(float))
+            outcome = Result(rows, outputs, targets, weights.astype(float))
             self._outcomes[candidate, folds] = outcome._replace(losses=self.judge(outcome))
         return self._outcomes[candidate, folds]
 
@@ -90,7 +93,7 @@ class Contest:
         self,
         best: Candidate,
         settings: Callable[[Any], dict[str, Any]],
-        figures: Callable[[Outcome], dict[str, float]],
+        figures: Callable[[Result], dict[str, float]],
     ) -> Table:
         """A row for each candidate, in the order in which they were tried."""
         rows = []
@@ -100,7 +103,8 @@ class Contest:
         return table_of(rows)
 
     def _fit(self, candidate: Candidate, folds: int) -> None:
-        done, caller = self._outputs.setdefault(candidate, []), copy_context()
+        done = self._outputs.setdefault(candidate, [])
+        caller = copy_context()
 
         def of_fold(fold: int) -> NDArray[Any]:
             with on_its_device(self.sample.rows.X):

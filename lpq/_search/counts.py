@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from lpq._arrays import to_host
 from lpq._model.labelled import LabelledPrototypes
 from lpq._rows.source import in_memory
-from lpq._search.contest import Contest, Outcome
+from lpq._search.contest import Contest, Result
 from lpq._search.moves import Move, climbed
 from lpq._training.data import TrainingData, distances_of
 from lpq._training.fit import quiet_model
@@ -42,13 +42,15 @@ class CountsCandidate:
 
 def searched_counts(plan: Plan, data: TrainingData) -> list[int]:
     """Those with the fewest held-out errors, at their prices. Only confused classes grow."""
-    seed, classes = check_random_state(plan.random_state).randint(2**31), len(data.classes)
-    sample, prices = drawn_sample(data, None, seed), plan.cost.prices(data.classes)
+    seed = check_random_state(plan.random_state).randint(2**31)
+    classes = len(data.classes)
+    sample = drawn_sample(data, None, seed)
+    prices = plan.cost.prices(data.classes)
     if not sample.held_out:
         return [1] * classes
     prices = 1 - np.eye(classes) if prices is None else prices
 
-    def errors(outcome: Outcome) -> NDArray[Any]:
+    def errors(outcome: Result) -> NDArray[Any]:
         return prices[outcome.targets, outcome.outputs.argmax(axis=1)]
 
     stopping = replace(plan.stopping, max_iter=min(plan.stopping.max_iter, _ITERATIONS))

@@ -15,7 +15,7 @@ from lpq._rows.blocks import block_cells, row_slices, stack_blocks
 from lpq._rows.source import ArrayRows, Block, RowSource, in_memory
 from lpq._search.moves import ANY_GAIN, CLEARLY, TO_WIN, Family, Move
 from lpq._table.knots import Knots
-from lpq._training.additive.columns import Columns, first_slopes, on_host, placed
+from lpq._training.additive.columns import KnotColumns, first_slopes, on_host, placed
 from lpq._training.additive.layout import Placed
 from lpq._training.additive.ridge import RidgeForm, ridge_function, ridge_knots
 from lpq._training.additive.stages import Recipe, trained
@@ -36,8 +36,11 @@ class Bench:
     """What those candidates share: the sample in NumPy, and each fold's rows at their places."""
 
     def __init__(self, sample: Sample, recipe: Recipe, every: RowSource) -> None:
-        self.sample, self.recipe, self.every = sample, recipe, every
-        self.rows, self.columns = on_host(sample.rows), Columns.of(sample.data.space)
+        self.sample = sample
+        self.recipe = recipe
+        self.every = every
+        self.rows = on_host(sample.rows)
+        self.columns = KnotColumns.of(sample.data.space)
         self.repeats = _repeats(self.rows, sample.groups, recipe.likelihood)
         self._folds: dict[int, tuple[Knots, Placed]] = {}
 
@@ -85,7 +88,9 @@ class SparseCandidate:
 
     def function(self) -> Additive:
         """Trained on all rows of the table."""
-        bench, rows, some = self.bench, self.bench.every, self.bench.as_many_as_fit
+        bench = self.bench
+        rows = self.bench.every
+        some = self.bench.as_many_as_fit
         knots = bench.columns.knots(some, bench.recipe.likelihood)
         if bench.sample.share < 1 and not rows.is_chunked:
             return trained(knots, _placed(knots, in_memory(rows)), self._recipe)
@@ -107,13 +112,13 @@ class RidgeCandidate:
     """Lines or parabolas, for columns that are almost alike."""
 
     bench: Bench = field(compare=False)
-    bends: bool = False
+    is_quadratic: bool = False
     is_sparse: bool = False
     factor: float = 1.0  # on the penalty that leaving out single rows suggests
 
     def settings(self) -> dict[str, Any]:
         own = {"prototypes": 0, "penalty": None, "ridge": self.factor}
-        return {"warps": self.bends, "sparse": self.is_sparse} | own
+        return {"warps": self.is_quadratic, "sparse": self.is_sparse} | own
 
     def held_out(self, fold: int) -> NDArray[Any]:
         kept, held = self.bench.sides(fold)
@@ -125,8 +130,8 @@ class RidgeCandidate:
 
     def _fitted(self, rows: Block, spanned: NDArray[Any]) -> Additive:
         """The lines run across the range of those cells."""
-        knots = ridge_knots(self.bench.columns, spanned, self.bends)
-        form = RidgeForm(self.bends, self.is_sparse, self.factor)
+        knots = ridge_knots(self.bench.columns, spanned, self.is_quadratic)
+        form = RidgeForm(self.is_quadratic, self.is_sparse, self.factor)
         return ridge_function(knots, rows, self.bench.recipe.likelihood, form)
 
 
@@ -150,7 +155,8 @@ def families(bench: Bench, has_groups: bool, ridge_lead: float = CLEARLY) -> lis
         Family(SparseCandidate(bench, bench.recipe.prototypes), sparse),
         Family(SparseCandidate(bench, 0), stiffness, to_win=-_AFTER_TUNING),
     ]
-    rows, features = len(bench.rows.X), int(np.maximum(bench.columns.counts, 1).sum())
+    rows = len(bench.rows.X)
+    features = int(np.maximum(bench.columns.counts, 1).sum())
     work = bench.recipe.likelihood.newton_steps * rows * features * min(rows, features)
     if 0 < work <= _RIDGE_WORK and not bench.recipe.ways:
         # With repeats of a specimen, leaving out single rows suggests too weak a penalty.
@@ -158,7 +164,7 @@ def families(bench: Bench, has_groups: bool, ridge_lead: float = CLEARLY) -> lis
         ridge = [
             Move("factor", (10.0, 100.0, 1000.0) * has_groups, ANY_GAIN),
             Move("is_sparse", (True,) * (rows < _ROWS_A_FEATURE * features), TO_WIN),
-            Move("bends", (True,) * (low <= features <= high), TO_WIN),
+            Move("is_quadratic", (True,) * (low <= features <= high), TO_WIN),
         ]
         found.append(Family(RidgeCandidate(bench), ridge, to_win=ridge_lead))
     return found
@@ -171,7 +177,8 @@ def outputs_for(function: Additive, X: NDArray[Any]) -> NDArray[Any]:
 
 def dissimilarity_name(space: FeatureSpace) -> str:
     """As `choice_` has it."""
-    d, name = space.requirements.dissimilarity._as_given(), space.requirements.name
+    d = space.requirements.dissimilarity._as_given()
+    name = space.requirements.name
     return f"p={d.p:g}" if name == "lp" else name or type(d).__name__
 
 
@@ -189,7 +196,8 @@ def _placed(knots: Knots, rows: ArrayRows) -> Placed:
     def of_rows(own: slice) -> tuple[Array, ...]:
         lines, fractions, *others = placed(knots, rows.block(own))
         if not on_device(lines):
-            lines, fractions = lines.astype(np.int32), fractions.astype(np.float32)
+            lines = lines.astype(np.int32)
+            fractions = fractions.astype(np.float32)
         return lines, fractions, *others
 
     blocks = row_slices(len(rows), max(knots.width(), rows.like.shape[1]), block_cells(rows.like))

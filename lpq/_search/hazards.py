@@ -10,7 +10,7 @@ from lpq._arrays import floats_like, to_host
 from lpq._model.additive import Additive
 from lpq._model.hazards import SparseHazards
 from lpq._model.likelihoods import Hazard
-from lpq._search.contest import Outcome
+from lpq._search.contest import Result
 from lpq._search.functions import Bench, families, outputs_for
 from lpq._search.moves import ANY_GAIN, best_of
 from lpq._search.plan import Choice, SearchPlan
@@ -33,7 +33,7 @@ def search(
         sharpness = 1 + bench.sample.share * (_sharpness(contest.outcome(best)) - 1)
         model = _hazards(best.function().rescaled(sharpness, np.zeros(1)), bench, clock)
 
-    def figures(outcome: Outcome) -> dict[str, float]:
+    def figures(outcome: Result) -> dict[str, float]:
         events = _events(outcome.targets)
         return {"concordance": events.concordance(outcome.outputs[:, 0], outcome.weights)}
 
@@ -45,9 +45,10 @@ def _events(labels: NDArray[Any]) -> Events:
     return Events(labels > 0, np.abs(labels).astype(float))
 
 
-def _cox_losses(outcome: Outcome, sharpness: float) -> NDArray[Any]:
+def _cox_losses(outcome: Result, sharpness: float) -> NDArray[Any]:
     """Each row's part in the negative partial log-likelihood, with these rows' own baseline."""
-    events, risks = _events(outcome.targets), sharpness * outcome.outputs[:, 0]
+    events = _events(outcome.targets)
+    risks = sharpness * outcome.outputs[:, 0]
     factors = np.exp(risks := np.maximum(risks - risks.max(), -50))
     times, _, at_risk = events.counts(outcome.weights, factors)
     shares = (at_risk / events.counts(outcome.weights)[2])[np.searchsorted(times, events.times)]
@@ -55,7 +56,7 @@ def _cox_losses(outcome: Outcome, sharpness: float) -> NDArray[Any]:
     return expected - events.is_event * (risks - np.log(shares))
 
 
-def _sharpness(outcome: Outcome) -> float:
+def _sharpness(outcome: Result) -> float:
     """The likeliest factor on the risks. Where few events tell it, it stays near 1."""
 
     def loss(sharpness: float) -> float:
@@ -71,7 +72,8 @@ def _hazards(function: Additive, bench: Bench, clock: Clock) -> SparseHazards:
     ticks = to_host(
         floats_like(clock.hazards, bench.sample.data.space.like)
     )  # rounded as labels are
-    rows, sample = bench.as_many_as_fit, _events(bench.rows.labels)
+    rows = bench.as_many_as_fit
+    sample = _events(bench.rows.labels)
     factors = np.exp(outputs_for(function, rows.X)[:, 0])
     hazards = _events(rows.labels).cumulative_hazard(ticks, rows.weights, factors)
 

@@ -13,13 +13,16 @@ from lpq._model.items import Items
 from lpq._rows.blocks import sample_positions
 from lpq._rows.folds import held_out_rows
 from lpq._rows.source import Block
-from lpq._search.contest import Contest, Outcome
+from lpq._search.contest import Contest, Result
 from lpq._search.moves import TO_WIN
 from lpq._training.item_mixtures import among_their_items, item_mixtures
 from lpq._training.items import Square, left_out, median_prototypes
 from lpq._training.sample import Folds
 
-_FOLDS, _SAMPLE = 5, 1000  # and the items that are cut into them
+# And the items that are cut into them:
+_FOLDS = 5
+_SAMPLE = 1000
+
 _LEAST_SHARE = 0.25  # of the items: folds of fewer tell little of the model's probabilities
 _SHAPES = (100, 64), (2, 8)  # of mixtures: the items for each, and its members
 _WORTH_MORE_ITEMS = 0.02  # the errors that mixtures must save, as a share of the items
@@ -44,7 +47,8 @@ class ItemsCandidate:
         """In NumPy, from the items at those positions."""
         items, D, labels = self.square
         among = D[np.ix_(kept, kept)], labels.codes[kept], labels.weights[kept]
-        random, mixtures = RandomState(self.seed), None
+        random = RandomState(self.seed)
+        mixtures = None
         if self.shape is None:
             used = median_prototypes(*among, self.counts, random)
         else:
@@ -78,14 +82,15 @@ def search(square: Square, counts: list[int] | None, seed: int) -> Items:
     if folds and len(rows) >= _LEAST_SHARE * len(kept):
         _, scores, labels, own_weights, _ = contest.outcome(best)
     else:
-        labels, own_weights = codes[kept], weights[kept]
+        labels = codes[kept]
+        own_weights = weights[kept]
         D = left_out(square.D[np.ix_(kept, kept)], labels)
         scores = model.scores(D[:, np.searchsorted(kept, model.positions)])
     fit = fit_calibration(ScoredRows(scores, labels, own_weights, 0 * own_weights))
     return _beside(replace(model, calibration=Calibration(fit)), square.items.like)
 
 
-def _errors(outcome: Outcome) -> NDArray[Any]:
+def _errors(outcome: Result) -> NDArray[Any]:
     return 1.0 * (outcome.outputs.argmax(axis=1) != outcome.targets)
 
 

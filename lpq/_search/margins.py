@@ -24,7 +24,7 @@ from lpq._training.plan import Plan
 from lpq._training.reading import moved_into, one_hot_space
 from lpq._training.sample import Sample
 from lpq._training.task import check_finite
-from lpq._training.warps import may_bend, normalising_warp, range_warp, warped
+from lpq._training.warps import allows_warps, normalising_warp, range_warp, warped
 
 _ROWS_A_PROTOTYPE = 5
 _COUNTS = 3, 8  # prototypes a class
@@ -67,14 +67,16 @@ class MarginCandidate:
         Held-out rows have shown how far that errs for a model of the sample's size. One that was
         trained on more rows errs that much less.
         """
-        sample, share = warped(self.sample.data, self.warp), self.sample.share
+        sample = warped(self.sample.data, self.warp)
+        share = self.sample.share
         every = sample
         if share < 1:
             every = replace(moved_into(self.sample.data.space, data), weight_unit=1.0)
             every = warped(every, self.warp)
         rows = in_memory(sample.rows)
         model = _without_idle_prototypes(self._trained(every), sample)
-        own, factor = _own_calibration(model, rows), 1 + share * (held_out.sharpness - 1)
+        own = _own_calibration(model, rows)
+        factor = 1 + share * (held_out.sharpness - 1)
         offsets = factor * own.offsets + share * held_out.offsets
         fit = CalibrationFit.plain(len(offsets), factor * own.sharpness, offsets)
         means = group_means(rows.whole().X, members_of(model, rows))
@@ -89,7 +91,9 @@ class MarginCandidate:
         model = _mixture(model.space, model.scaled, counts, data)
         if not self.pull:
             return model
-        xp, W, X = array_namespace(model.scaled), model.scaled, data.sample.whole().X
+        xp = array_namespace(model.scaled)
+        W = model.scaled
+        X = data.sample.whole().X
         members = members_of(model, data.sample)
         is_known = members.T @ xp.astype(~xp.isnan(X), W.dtype) > 0
         typical = xp.where(is_known, group_medians(X, members), W)
@@ -115,7 +119,7 @@ def margin_families(plans: dict[str, Plan], sample: Sample, most: int, seed: int
 
     def family(metric: str) -> Family:
         # A matrix needs the columns' linear relations, which a bend would spoil.
-        bends = metric == "relevances" and may_bend(space.dissimilarity)
+        bends = metric == "relevances" and allows_warps(space.dissimilarity)
         warp = normalising_warp(space, sample.rows) if bends else range_warp(space)
         first = MarginCandidate(
             metric=metric, plan=plans[metric], sample=sample, warp=warp, seed=seed
@@ -146,7 +150,8 @@ def _own_calibration(model: Mixture, rows: ArrayRows) -> CalibrationFit:
 def _without_idle_prototypes(model: Mixture, data: TrainingData) -> Mixture:
     """Those that win no row of their class."""
     kept = np.flatnonzero(to_host(members_of(model, in_memory(data.rows))).any(axis=0))
-    counts, space = np.bincount(model.codes()[kept]).tolist(), model.space
+    counts = np.bincount(model.codes()[kept]).tolist()
+    space = model.space
     if isinstance(space.metric, Local):
         space = replace(space, metric=replace(space.metric, sizes=tuple(counts)))
     return _mixture(space, take_rows(model.scaled, kept), counts, data)

@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 
 from lpq._search.contest import Contest
 
-ANY_GAIN, TO_WIN, CLEARLY, IN_THE_RACE = 0.0, 0.5, 1.0, -0.5
+ANY_GAIN = 0.0
+TO_WIN = 0.5
+CLEARLY = 1.0
+IN_THE_RACE = -0.5
 
 
 class Move(NamedTuple):
@@ -55,7 +58,8 @@ def best_of(
         if other.to_enter == -math.inf or _beats(contest, other.first, best, other.to_enter):
             challenger = climbed(contest, other.first, other.moves)
             if _beats(contest, challenger, best, other.to_win):
-                family, best = other, challenger
+                family = other
+                best = challenger
     return climbed(contest, best, family.afterwards)
 
 

@@ -16,7 +16,7 @@ from lpq._model.additive import Additive
 from lpq._model.likelihoods import Gaussian, Likelihood, Quantile
 from lpq._model.quantities import COVERAGE, Noise, SparseQuantity, SparseRegression
 from lpq._rows.source import Block
-from lpq._search.contest import Contest, Outcome
+from lpq._search.contest import Contest, Result
 from lpq._search.functions import MOST_PROTOTYPES, Bench, families
 from lpq._search.moves import best_of
 from lpq._search.plan import Choice, SearchPlan
@@ -33,7 +33,8 @@ from lpq._training.targets import Targets
 
 # What a cell beyond the range adds to the deviation of the error: this share of its trend, and for
 # each width of the range this share of the usual error and of the column's usual effect.
-_OF_TREND, _A_WIDTH = 0.3, 0.5
+_OF_TREND = 0.3
+_A_WIDTH = 0.5
 
 _Model = TypeVar("_Model", bound=SparseQuantity)
 
@@ -42,12 +43,13 @@ def search(
     plan: SearchPlan, data: TrainingData, groups: NDArray[Any] | None, targets: Targets
 ) -> Choice:
     """The labels of the rows are as `with_targets` made them."""
-    bench, likelihood = bench_of(plan, data, groups, targets.likelihood), targets.likelihood
+    bench = bench_of(plan, data, groups, targets.likelihood)
+    likelihood = targets.likelihood
     with plan.contest(bench.sample, partial(_deviances, targets)) as contest:
         best = best_of(contest, families(bench, groups is not None))
         model = _regression(best.function(), contest.outcome(best), bench, targets)
 
-    def figures(outcome: Outcome) -> dict[str, float]:
+    def figures(outcome: Result) -> dict[str, float]:
         """Beside the best constant for the whole sample."""
         rows = bench.rows
         constant = np.tile(likelihood.constant(rows.labels, rows.weights), (len(rows.X), 1))
@@ -71,7 +73,7 @@ def choice_of(
     model: SparseQuantity,
     best: Any,
     contest: Contest,
-    figures: Callable[[Outcome], dict[str, float]],
+    figures: Callable[[Result], dict[str, float]],
 ) -> Choice:
     settings = best.settings() | {"prototypes": len(model.learned) + 1}
     return Choice(model, settings, contest.trials(best, lambda own: own.settings(), figures))
@@ -98,13 +100,14 @@ def quantity_fields(
 
 def with_shares(model: _Model, bench: Bench) -> _Model:
     some = bench.sample.data.sample
-    weights, xp = some.whole().weights, array_namespace(some.like)
+    weights = some.whole().weights
+    xp = array_namespace(some.like)
     return replace(
         model, shares=weights @ model.weights(distances_of(some, model)) / xp.sum(weights)
     )
 
 
-def _deviances(targets: Targets, outcome: Outcome) -> NDArray[Any]:
+def _deviances(targets: Targets, outcome: Result) -> NDArray[Any]:
     return targets.likelihood.deviances(targets.capped(outcome.outputs), outcome.targets)
 
 
@@ -125,20 +128,19 @@ def _term(data: TrainingData) -> Term:
 
 
 def _regression(
-    function: Additive, outcome: Outcome, bench: Bench, targets: Targets
+    function: Additive, outcome: Result, bench: Bench, targets: Targets
 ) -> SparseRegression:
     """From a function for the labels."""
     likelihood, mean, unit, floor, ceiling = targets
     if isinstance(likelihood, Quantile):  # errors on training rows are too small
         errors = outcome.targets - outcome.outputs[:, 0]
         shift = bench.sample.share * likelihood.constant(errors, outcome.weights)
-        function, outcome = (
-            function.rescaled(1, shift),
-            outcome._replace(outputs=outcome.outputs + shift),
-        )
+        function = function.rescaled(1, shift)
+        outcome = outcome._replace(outputs=outcome.outputs + shift)
     digest = digest_of(function, bench)
     if targets.has_log_link:
-        function, rises = digest.function.rescaled(1, np.log([unit])), None
+        function = digest.function.rescaled(1, np.log([unit]))
+        rises = None
     else:
         function, rises = with_trends(digest.function, whole_effects(digest.function, digest.rows))
         function = function.rescaled(unit, np.array([mean]))
@@ -158,12 +160,13 @@ def _noise(
     digest: Digest,
     rises: NDArray[Any] | None,
     fields: dict[str, Any],
-    outcome: Outcome,
+    outcome: Result,
     bench: Bench,
     targets: Targets,
 ) -> Noise:
     """All is in the unit of the labels. `fields` are those of the model, and `rises` its trends."""
-    like, unit = bench.sample.data.space.like, targets.unit or 1.0
+    like = bench.sample.data.space.like
+    unit = targets.unit or 1.0
     centre = targets.mean / unit
     predicted = (
         np.exp(targets.capped(outcome.outputs[:, 0]))
@@ -175,11 +178,10 @@ def _noise(
     recipe = bench.recipe._replace(stiffness=bench.repeats)
     sizes, below, above = noise_of(bench.columns, held, bench.sample.groups[outcome.rows], recipe)
 
-    knots, error = (
-        fields["function"].knots,
-        math.sqrt(np.average(errors**2, weights=outcome.weights)),
-    )
-    spreads, doubts = digest.spreads[knots.columns], np.zeros(len(knots.owners))
+    knots = fields["function"].knots
+    error = math.sqrt(np.average(errors**2, weights=outcome.weights))
+    spreads = digest.spreads[knots.columns]
+    doubts = np.zeros(len(knots.owners))
     if rises is not None:
         far = _OF_TREND * np.abs(rises[:, 0]) + _A_WIDTH * FAR * (error + spreads[knots.owners])
         doubts = is_outer(fields["function"]) * far / max(digest.cancelling, 1)

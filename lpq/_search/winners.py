@@ -14,7 +14,9 @@ from lpq._search.functions import Bench
 from lpq._table.extrapolation import within_range
 from lpq._training.additive.digest import Digest, whole_effects
 
-_ROWS, _CELLS = 2048, 2**21  # for the contributions
+# For the contributions:
+_ROWS = 2048
+_CELLS = 2**21
 
 
 class Listing(NamedTuple):
@@ -34,7 +36,8 @@ def digest_of(function: Additive, bench: Bench) -> Digest:
 
 def medians_of(members: NDArray[Any], bench: Bench) -> NDArray[Any]:
     """The typical case of each group of the sample's rows, in the units of X."""
-    sample, weights = bench.sample, members * bench.rows.weights[:, None]
+    sample = bench.sample
+    weights = members * bench.rows.weights[:, None]
     space = sample.data.space
     cells = to_host(space.scaling.undo(sample.rows.X)).astype(float)
     return TypicalCases.of(cells, weights, space.encoding).cells

@@ -64,7 +64,8 @@ def with_constant(table: Any, position: int) -> Any:
 
 
 def _changed(column: pd.Series, new: Mapping[int, Any]) -> pd.Series:
-    cells, dtype = column.astype(object).tolist(), column.dtype
+    cells = column.astype(object).tolist()
+    dtype = column.dtype
     example = next(iter(column.dropna().astype(object)), None)
     for row, cell in new.items():
         cells[row] = _like(example if pd.isna(cells[row]) else cells[row], cell)

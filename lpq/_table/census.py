@@ -22,8 +22,14 @@ from lpq._table.marks import Marks
 USUAL = 16
 """So many values stand for a column where a cell is set against other rows' cells."""
 
-_QUANTILES, _WIDE = 64, 256  # of a column; with more columns or fewer rows than that, only USUAL
-_CELLS, _LEAST_ROWS, _MOST_ROWS = 2**19, 256, 4096
+
+# Of a column; with more columns or fewer rows than that, only USUAL:
+_QUANTILES = 64
+_WIDE = 256
+
+_CELLS = 2**19
+_LEAST_ROWS = 256
+_MOST_ROWS = 4096
 _SMOOTH = 3.0  # by so many times, channels of a spectrum differ less from neighbours than others
 
 
@@ -69,14 +75,16 @@ class Census(NamedTuple):
         centre = to_host(xp.sum(offsets, axis=0)) / nonzero_or_one(known)
         offsets = xp.where(is_known, offsets - floats_like(centre, cells), 0.0)
         spreads = np.sqrt(to_host(xp.sum(offsets**2, axis=0)) / nonzero_or_one(known))
-        means, deviations = low + unit * centre, unit * spreads
+        means = low + unit * centre
+        deviations = unit * spreads
         level_shares = {}
         for j in (j for j, column in encoding.special.items() if column.levels):
             ranks = to_host(ascending[: int(known[j]), j]).round().astype(int)
             counts = np.bincount(ranks, minlength=len(encoding.column(j).levels))
             level_shares[j] = counts / max(known[j], 1)
         # Only what every candidate of a search reads can mark a row.
-        marking, columns = deviations.copy(), encoding.with_one_hot().special
+        marking = deviations.copy()
+        columns = encoding.with_one_hot().special
         marking[[j for j, column in columns.items() if column.kind == "left out"]] = 0
         return Census(
             rows=rows,
@@ -102,7 +110,8 @@ class Census(NamedTuple):
     def usual(self) -> NDArray[Any]:
         """USUAL rows, down which each column runs through its distribution."""
         groups = self.quantiles.reshape(USUAL, -1, self.quantiles.shape[1])
-        found, levels = groups.mean(axis=1), list(self.level_shares)
+        found = groups.mean(axis=1)
+        levels = list(self.level_shares)
         found[:, levels] = groups[:, groups.shape[1] // 2, levels]
         return found
 
@@ -118,11 +127,13 @@ def _dummies(
     cells: Array, low: NDArray[Any], high: NDArray[Any], encoding: Encoding
 ) -> list[list[int]]:
     """As `pandas.get_dummies` makes them, with all levels or without the first."""
-    xp, is_high = array_namespace(cells), cells == floats_like(high, cells)
+    xp = array_namespace(cells)
+    is_high = cells == floats_like(high, cells)
     is_an_end = is_high | (cells == floats_like(low, cells)) | xp.isnan(cells)
     has_two = to_host(xp.all(is_an_end, axis=0)) & (low < high)
     has_two[[j for j, column in encoding.special.items() if column.kind != "number"]] = False
-    groups, is_taken = list[list[int]](), is_high[:, 0]
+    groups = list[list[int]]()
+    is_taken = is_high[:, 0]
     for j in np.flatnonzero(has_two).tolist():
         if groups and groups[-1][-1] == j - 1 and not holds(xp.any(is_taken & is_high[:, j])):
             groups[-1].append(j)
@@ -134,7 +145,8 @@ def _dummies(
 
 
 def _is_smooth(z_scores: Array) -> bool:
-    xp, (rows, width) = array_namespace(z_scores), z_scores.shape
+    xp = array_namespace(z_scores)
+    rows, width = z_scores.shape
     if width < _SMOOTH**2:
         return False
     some = z_scores[: min(rows, _QUANTILES), :]

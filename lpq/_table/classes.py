@@ -45,7 +45,8 @@ def encode(
         check_classes(y if len(parts) < 2 else as_repeating(present))
     if len(y) != rows:
         raise ValueError(f"X has {rows} rows and y has {len(y)} labels. Give one label a row.")
-    codes, weights = np.searchsorted(present, y), row_weights(sample_weight, rows)
+    codes = np.searchsorted(present, y)
+    weights = row_weights(sample_weight, rows)
     if is_text(present):
         spelt = (
             _usual(present, np.bincount(codes, weights))
@@ -54,7 +55,8 @@ def encode(
         )
         present, places = np.unique(spelt, return_inverse=True)
         codes = places[codes]
-    factors, are_counts = np.ones(len(present)), _are_counts(weights)
+    factors = np.ones(len(present))
+    are_counts = _are_counts(weights)
     if class_weight is not None:
         factors = class_weights(class_weight, present, np.bincount(codes, weights), classes)
         weights = weights * factors[codes]
@@ -70,10 +72,8 @@ def encode(
             f"y has the labels {unknown}, but the model's classes are {classes.tolist()}. "
             "Drop those rows, or start anew with all classes."
         )
-    places, units = (
-        np.searchsorted(classes, present).clip(max=len(classes) - 1),
-        np.ones(len(classes)),
-    )
+    places = np.searchsorted(classes, present).clip(max=len(classes) - 1)
+    units = np.ones(len(classes))
     units[np.searchsorted(classes, found)] = factors[np.isin(present, found)]
     kept = np.flatnonzero(weights)
     return EncodedLabels(classes, places[codes], weights, kept, units if are_counts else None)

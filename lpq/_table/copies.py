@@ -28,10 +28,14 @@ def as_cases(
 
     `counts` says how many rows of the table each of these stands for.
     """
-    xp, labels = array_namespace(rows.X), to_host(rows.labels)
+    xp = array_namespace(rows.X)
+    labels = to_host(rows.labels)
     order = np.lexsort((groups, labels, to_host(rows.sort_keys())))
-    rows, groups, labels = rows.taken(order), groups[order], labels[order]
-    X, Y = rows.X[1:, :], rows.X[:-1, :]
+    rows = rows.taken(order)
+    groups = groups[order]
+    labels = labels[order]
+    X = rows.X[1:, :]
+    Y = rows.X[:-1, :]
     is_equal = to_host(xp.all((X == Y) | (xp.isnan(X) & xp.isnan(Y)), axis=1))
     is_copy = is_equal & (np.diff(labels) == 0) & (np.diff(groups) == 0)
     firsts = np.flatnonzero(np.r_[True, ~is_copy])
@@ -60,7 +64,8 @@ def case_counts(
     A row is several if its cells are so common that it would have been repeated anyway. So is
     one whose copies `are_apart`, as when the same cells occur in another class too.
     """
-    values, needed = pd.factorize(y)[0], _BY_CHANCE * (copies - 1)
+    values = pd.factorize(y)[0]
+    needed = _BY_CHANCE * (copies - 1)
     sharing = np.bincount(values)[values]
     expected = copies.sum() * sharing / len(copies)
     if y.dtype.kind == "f":  # many rows may have a cost of 0, or be censored on the last day

@@ -99,7 +99,8 @@ class Encoding:
         """From the features of the encoding whose `with_one_hot` this is."""
         if self.keeps_ranks or not other.is_rank.any():
             return rows
-        xp, is_rank = array_namespace(rows), truths_like(other.is_rank, rows)
+        xp = array_namespace(rows)
+        is_rank = truths_like(other.is_rank, rows)
         return self.features(xp.where(is_rank, xp.round(rows), rows))
 
     # From the table to the features.

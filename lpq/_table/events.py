@@ -75,11 +75,16 @@ class Events(NamedTuple):
         The pairs are counted by the highest bit in which their ranks in time differ.
         """
         turns = 2 * np.unique(self.times, return_inverse=True)[1] + ~self.is_event
-        ranks, size, right, known = np.unique(risks, return_inverse=True)[1], len(risks), 0.0, 0.0
+        ranks = np.unique(risks, return_inverse=True)[1]
+        size = len(risks)
+        right = 0.0
+        known = 0.0
         for bit in range(int(turns.max()).bit_length()):
-            is_later, starts = (turns >> bit) % 2 == 1, (turns >> (bit + 1)) * size
+            is_later = (turns >> bit) % 2 == 1
+            starts = (turns >> (bit + 1)) * size
             order = np.argsort(keys := (starts + ranks)[is_later])
-            keys, sums = keys[order], np.r_[0, np.cumsum(weights[is_later][order])]
+            keys = keys[order]
+            sums = np.r_[0, np.cumsum(weights[is_later][order])]
             own = self.is_event & ~is_later
             offsets = 0, ranks[own], ranks[own] + 1, size
             first, below, tied, last = (

@@ -13,10 +13,13 @@ from lpq._table.scaling import Fences, Moments
 
 # A cell is far out if it lies this many standard deviations from its column's mean. A rare value
 # among the training rows lies at about √kurtosis, so a heavy tail widens the limit.
-_DEVIATIONS, _TIMES_THE_TAIL = 10.0, 3.0
+_DEVIATIONS = 10.0
+_TIMES_THE_TAIL = 3.0
 
 # Beyond the range by so many of its widths: a cell is wild; a usual code is; clipping loses much.
-_WILD, _WILD_IF_A_CODE, _WELL_BEYOND = 10.0, 0.1, 0.5
+_WILD = 10.0
+_WILD_IF_A_CODE = 0.1
+_WELL_BEYOND = 0.5
 USUAL_CODES = [-99.0, *(sign * (10.0**digits - 1) for digits in range(3, 8) for sign in (1, -1))]
 
 ENOUGH_ROWS = 10
@@ -28,7 +31,8 @@ _NAMED = 3
 
 def far_out(moments: Moments, X: Array) -> Array:
     """For each cell, whether it lies many standard deviations out."""
-    xp, (mean, deviation, kurtosis, rows, *_) = array_namespace(X), moments
+    xp = array_namespace(X)
+    mean, deviation, kurtosis, rows, *_ = moments
     limit = deviation * xp.maximum(_TIMES_THE_TAIL * xp.sqrt(kurtosis), _DEVIATIONS)
     with np.errstate(over="ignore"):
         return (xp.abs(X - mean) > limit) & (deviation > 0) & (rows >= ENOUGH_ROWS)
@@ -85,7 +89,8 @@ def room_before_wild(seen: Fences, X: Array) -> Array:
 
 def wild_cells(seen: Fences, X: Array) -> list[tuple[int, int]]:
     """The row and the column of the first few."""
-    xp, near = array_namespace(X), seen.widened(_WILD_IF_A_CODE)
+    xp = array_namespace(X)
+    near = seen.widened(_WILD_IF_A_CODE)
     found: list[tuple[int, int]] = []
     for rows in blocks_of(X):
         if len(found) <= _NAMED and xp.any(near.excludes(X[rows, :])):
@@ -99,7 +104,8 @@ def wild_cells(seen: Fences, X: Array) -> list[tuple[int, int]]:
 
 def mostly_far_cells(moments: Moments, X: Array) -> list[tuple[int, int]]:
     """A cell of a column that is far out in most rows. That is a slip in units, and no odd row."""
-    xp, rows = array_namespace(X), sample_positions(X.shape[0], _LOOKED_AT)
+    xp = array_namespace(X)
+    rows = sample_positions(X.shape[0], _LOOKED_AT)
     X = X if len(rows) == X.shape[0] else take_rows(X, rows)
     if not xp.any(is_far := far_out(moments, X)):
         return []

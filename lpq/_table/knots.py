@@ -99,7 +99,9 @@ class Knots:
         return Places(*(xp.concat(each, axis=1) for each in zip(*parts, strict=True)))
 
     def _of_numbers(self, X: Array) -> Places:
-        xp, points, count = array_namespace(X), self.points, len(self.numbers)
+        xp = array_namespace(X)
+        points = self.points
+        count = len(self.numbers)
         cells = xp.take(X, indices_like(self.numbers, X), axis=1)
         is_missing = xp.isnan(cells)
         cells = xp.maximum(xp.where(is_missing, points[:, 0], cells), points[:, 0])
@@ -139,10 +141,12 @@ def fit_knots(
     evenly: bool = False,
 ) -> Knots:
     """For these columns of scaled rows, in NumPy. `counts` and `ranks` cover all columns."""
-    numbers, levels = columns[counts[columns] == 0], columns[counts[columns] > 0]
+    numbers = columns[counts[columns] == 0]
+    levels = columns[counts[columns] > 0]
     if evenly:
         low, high = np.nan_to_num([np.fmin.reduce(X[:, numbers]), np.fmax.reduce(X[:, numbers])])
-        points, sizes = np.linspace(low, high, most).T, np.full(len(numbers), most)
+        points = np.linspace(low, high, most).T
+        sizes = np.full(len(numbers), most)
     else:
         own = [_points(X[:, j], most) for j in numbers]
         sizes = np.array([max(len(each), 2) for each in own], int)

@@ -18,7 +18,8 @@ _BITS_A_ROW = 8
 _ODD = 0x9E3779B97F4A7C15  # its powers mix the cells
 _MODULUS = 8191  # of a cell's steps; times 2¹² and the _COLUMNS, that fits the int32 of any device
 _BY_CHANCE = 0.05  # of the equal rows: if independent columns would give so many, they are chance
-_SURPRISE, _NEARLY_ALL = 1e-3, 0.9  # a p-value, and a share of the rows
+_SURPRISE = 1e-3  # a p-value
+_NEARLY_ALL = 0.9  # a share of the rows
 
 
 class Marks(NamedTuple):
@@ -64,7 +65,8 @@ class Marks(NamedTuple):
 
     def are_among(self, cells: Array) -> bool:
         """Whether more of these look like training rows than chance explains, or nearly all."""
-        hits, filled = self.hits(cells), np.unpackbits(self.bits).mean()
+        hits = self.hits(cells)
+        filled = np.unpackbits(self.bits).mean()
         p_value = bdtrc(hits.sum() - 1, len(hits), filled + (1 - filled) * self.repeats)
         return bool(hits.mean() >= _NEARLY_ALL or p_value < _SURPRISE)
 
@@ -77,10 +79,8 @@ class Marks(NamedTuple):
 
     def _keys(self, whole: Array) -> NDArray[Any]:
         """64 bits for each row, from two weighted sums."""
-        xp, powers = (
-            array_namespace(whole),
-            np.cumprod(np.full(2 * whole.shape[1], _ODD, np.uint64)),
-        )
+        xp = array_namespace(whole)
+        powers = np.cumprod(np.full(2 * whole.shape[1], _ODD, np.uint64))
         factors = xp.astype(indices_like((powers >> np.uint64(52)).astype(int), whole), xp.int32)
         sums = xp.sum(
             whole[:, None, :] * xp.reshape(factors, (2, whole.shape[1])), axis=2, dtype=xp.int32

@@ -56,7 +56,8 @@ class InputTable(NamedTuple):
 
     def apply(self, function: Callable[["InputTable"], Array]) -> Array:
         """A function's result for all rows. That of a Dask array is a Dask array, and lazy."""
-        result, steps = function(self), self.steps
+        result = function(self)
+        steps = self.steps
         if self.chunks is None:
             return result
         from lpq._rows.workers import map_chunks
@@ -128,7 +129,8 @@ def finite_rows(matrix: Array, rows: slice, name: str, columns: list[Any] | None
     """Those rows of the matrix, if they hold no NaN or infinity."""
     block = matrix[rows, :]
     if not all_finite(block):
-        xp, mend = array_namespace(block), "such values, or drop their rows."
+        xp = array_namespace(block)
+        mend = "such values, or drop their rows."
         refuse_cells(xp.isnan(block), "NaN", name, columns, rows.start, f"Impute {mend}")
         refuse_cells(xp.isinf(block), "infinity", name, columns, rows.start, f"Clip {mend}")
     return block

@@ -22,7 +22,8 @@ _ROUNDING = 1e-4  # of a variance in float32
 
 def column_moments(rows: RowSource, fences: Fences | None = None) -> Moments:
     """Of the observed cells that lie within the fences. Sums are float64 where that exists."""
-    xp, like = array_namespace(rows.like), rows.like
+    xp = array_namespace(rows.like)
+    like = rows.like
     has_gaps = rows.has_gaps or fences is not None
 
     def cells(block: Block) -> tuple[Array, Array]:
@@ -41,7 +42,8 @@ def column_moments(rows: RowSource, fences: Fences | None = None) -> Moments:
         extent, join=lambda a, b: (xp.minimum(a[0], b[0]), xp.maximum(a[1], b[1]), a[2] + b[2])
     )
     low, high = (xp.where(weight > 0, end, 0.0) for end in (low, high))  # of an empty column
-    totals, weight = weight + xp.zeros_like(low), nonzero_or_one(weight)
+    totals = weight + xp.zeros_like(low)
+    weight = nonzero_or_one(weight)
     if xp.any(too_wide := high - low > float(xp.finfo(like.dtype).max)):
         raise ValueError(
             f"The range of column {first_cell(too_wide[None, :])[1]} of X is too large for "
@@ -77,7 +79,8 @@ def pooled(moments: Moments, encoding: Encoding) -> Moments:
     """
     if not encoding.is_one_hot.any():
         return moments
-    xp, deviation = array_namespace(moments.mean), moments.deviation
+    xp = array_namespace(moments.mean)
+    deviation = moments.deviation
     is_one_hot = truths_like(encoding.is_one_hot, deviation)
     of_columns = xp.sqrt(encoding.by_column(xp.where(is_one_hot, deviation, 0.0) ** 2))
     return moments._replace(
@@ -94,7 +97,8 @@ def own_units(moments: Moments, encoding: Encoding, is_scaled: bool) -> Array:
     Those are times. Where the table `is_scaled` at all, they are also levels, and any feature of
     just two values. So sex counts the same as text and as 0 or 1, and no other column notices.
     """
-    xp, (mean, deviation, _, _, low, high) = array_namespace(moments.mean), moments
+    xp = array_namespace(moments.mean)
+    mean, deviation, _, _, low, high = moments
     has_own = encoding.has_kind(*TICKS) | (encoding.has_kind("ordered", "unordered") & is_scaled)
     units = deviation * floats_like(1.0 * has_own, mean)
     if not is_scaled:

@@ -33,7 +33,11 @@ from lpq._table.weights import row_weights
 MOST_ONE_HOT = 200
 """The levels of a column that a model of distances takes, since each is a feature."""
 
-_SCREENED_CELLS, _LEAST_SCREENED = 2**19, 128  # rows
+
+# Rows:
+_SCREENED_CELLS = 2**19
+_LEAST_SCREENED = 128
+
 _DASK_CELLS = 2**22  # that are brought in to stand for a Dask array
 _RANKS = 3  # columns
 _PAIRS = 64  # of rows of one group, that are compared first
@@ -67,7 +71,8 @@ def fit_encoding(X: Any, clues: Clues) -> tuple[Encoding, InputTable]:
 
 def _fit_in_memory(X: Any, clues: Clues, rows: int | None = None) -> tuple[Encoding, Array]:
     """And the cells. X may be a sample of so many rows."""
-    frame, names = as_frame(X), column_names(X)
+    frame = as_frame(X)
+    names = column_names(X)
     if positions := non_numeric_columns(frame):
         if not frame.shape[0]:
             raise ValueError("X has no rows. If its file has some, check how that was read.")
@@ -167,10 +172,12 @@ def _with_disguises(encoding: Encoding, cells: Array, clues: Clues, rows: int) -
     suspects = set(disguises.suspects(sample, rows).tolist())
     suspects |= {j for j, name in enumerate(encoding.names or ()) if disguises.is_unnamed(name)}
     found: dict[int, Column] = {}
-    counters, labels = [], _aligned(clues.labels, cells)
+    counters = []
+    labels = _aligned(clues.labels, cells)
     labels = None if labels is None else labels[kept]
     for j in sorted(suspects):
-        column, name = encoding.column(j), encoding.name(j)
+        column = encoding.column(j)
+        name = encoding.name(j)
         if column.kind != "number" and not column.tick:
             continue
         values = to_host(cells[:, j]).astype(float)[kept]
@@ -235,7 +242,8 @@ def _as_groups(encoding: Encoding, cells: Array, groups: NDArray[Any] | None) ->
     agrees = xp.all((pair[0] == pair[1]) | xp.isnan(pair[0]), axis=0)
     found = {}
     for j in np.flatnonzero(to_host(agrees)).tolist():
-        column, values = encoding.column(j), to_host(cells[:, j]).astype(float)
+        column = encoding.column(j)
+        values = to_host(cells[:, j]).astype(float)
         if column.kind == "left out" or not disguises.names_groups(column, values, groups, codes):
             continue
         why = "names the groups, and new rows belong to other groups"

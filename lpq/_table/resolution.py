@@ -15,7 +15,9 @@ def resolutions(X: Array, moments: Moments) -> Array:
 
     It is 0 for a column without a step. Wild cells do not count.
     """
-    xp, low, high = array_namespace(X), moments.low, moments.high
+    xp = array_namespace(X)
+    low = moments.low
+    high = moments.high
     inside = xp.where((low <= X) & (high >= X), X, low)
     offsets = xp.sort(xp.concat([inside, xp.stack([low, high])]), axis=0, stable=False) - low
     finest = _FINEST * float(xp.finfo(X.dtype).eps) * xp.maximum(xp.abs(low), xp.abs(high))

@@ -70,7 +70,9 @@ class Scaling:
 
         A column with a unit of its own in `units` is brought to the common spread of the others.
         """
-        mean, deviation, weight = moments.mean, moments.deviation, moments.weight
+        mean = moments.mean
+        deviation = moments.deviation
+        weight = moments.weight
         xp = array_namespace(mean)
         scale = spread = ones = xp.ones_like(mean)
         used = xp.astype(weight > 0, mean.dtype)
@@ -91,14 +93,16 @@ class Scaling:
             elif "scale" in steps:
                 scale = xp.where(has_own, units, common)
             else:
-                scale, spread = xp.where(has_own, units / common, ones), common
+                scale = xp.where(has_own, units / common, ones)
+                spread = common
         kept = used if domain == "real" else ones
         return cls(mean if "shift" in steps else mean * (1 - kept), scale, used, kept, spread)
 
     @classmethod
     def joined(cls, parts: list[Self], columns: list[int]) -> Self:
         """One scaling from those of groups, whose columns are listed one group after the other."""
-        xp, order = array_namespace(parts[0].mean), np.argsort(columns)
+        xp = array_namespace(parts[0].mean)
+        order = np.argsort(columns)
         by_field = zip(*(part.vectors().values() for part in parts), strict=True)
         return cls(*(take_rows(xp.concat(pieces), order) for pieces in by_field))
 

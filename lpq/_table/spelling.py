@@ -73,7 +73,8 @@ class Spellings:
     """Finds a cell among known levels, after a file or another dtype has changed its type."""
 
     def __init__(self, levels: Sequence[Any], key: Callable[[str], str] | None = None) -> None:
-        self._levels, self._are_texts = levels, all(isinstance(each, str) for each in levels)
+        self._levels = levels
+        self._are_texts = all(isinstance(each, str) for each in levels)
         texts = [text_of(level) for level in levels]
         self._key = key or key_for(texts)
         self._by_text = {text: place for place, text in enumerate(texts)}

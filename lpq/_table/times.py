@@ -95,7 +95,8 @@ def time_at(value: float, kind: str, has_zone: bool | None) -> Any:
 def _order(texts: pd.Series, known: bool | None, name: Any) -> bool | None:
     """Whether the day comes before the month."""
     first, _, second = texts.str.extract(_DAY_AND_MONTH).dropna().to_numpy(str).T
-    first, second = first.astype(int), second.astype(int)
+    first = first.astype(int)
+    second = second.astype(int)
     has_day_first = bool((first > 12).any())
     has_month_first = bool((second > 12).any())
     if has_day_first != has_month_first:

@@ -40,7 +40,8 @@ def class_weights(
         check_option("class_weight, unless it is a dict by label,", class_weight, ["balanced"])
         return totals.sum() / np.count_nonzero(totals) / nonzero_or_one(totals)
     # scikit-learn's compute_class_weight would read the labels "1" and "01" as the number 1.
-    known, class_weight = classes.tolist(), dict(class_weight.items())
+    known = classes.tolist()
+    class_weight = dict(class_weight.items())
     # A fold may lack a class, so a spare key is a mistake only if some class has no weight.
     possible = known if all_classes is None else all_classes.tolist()
     spare = [label for label in class_weight if label not in possible]
@@ -55,7 +56,8 @@ def class_weights(
 
 def cost_prices(cost_matrix: Any, classes: NDArray[Any]) -> NDArray[Any]:
     """`cost_matrix` in the order of the classes, scaled to mean 1 off its diagonal."""
-    count, known = len(classes), classes.tolist()
+    count = len(classes)
+    known = classes.tolist()
     if has_index(cost_matrix):  # a pandas frame, by label
         if not set(known) <= set(cost_matrix.index) & set(cost_matrix.columns):
             raise ValueError(f"cost_matrix must have the classes {known} as index and as columns.")

@@ -35,7 +35,7 @@ _FEW = 0.1  # the largest share of wild cells, among those that differ from the 
 _GAP = 10
 _KURTOSIS = 6  # a column with wild cells has more than this, so others are not sorted
 _FENCE = 2  # training draws a wild cell in to this many times the furthest ordinary distance
-_DUST = 1e-6  # of the least spread among the other columns
+_NEGLIGIBLE = 1e-6  # of the least spread among the other columns
 _SEVERAL = 2.5  # wild cells, by their weights
 _NAMED = 3
 
@@ -65,7 +65,8 @@ def _without_tails(moments: Moments, encoding: Encoding) -> Moments:
     """No level lies far from the others, whatever its rank."""
     if not encoding.is_rank.any():
         return moments
-    xp, is_rank = array_namespace(moments.mean), truths_like(encoding.is_rank, moments.mean)
+    xp = array_namespace(moments.mean)
+    is_rank = truths_like(encoding.is_rank, moments.mean)
     return moments._replace(
         deviation=xp.where(is_rank, (moments.high - moments.low) / 2, moments.deviation),
         kurtosis=xp.where(is_rank, 1.0, moments.kurtosis),
@@ -86,7 +87,9 @@ def _fences(
     distances = xp.abs(X - medians)
     furthest = _before_the_gap(distances, weights)
     if z_scores:
-        furthest = xp.where(_is_dust(distances, weights, moments, suspects), 0.0, furthest)
+        furthest = xp.where(
+            _is_nearly_constant(distances, weights, moments, suspects), 0.0, furthest
+        )
 
     def survey(block: Block) -> tuple[Array, ...]:
         distances = xp.abs(xp.take(block.X, suspects, axis=1) - medians)
@@ -121,17 +124,20 @@ def _before_the_gap(distances: Array, weights: Array) -> Array:
     return xp.min(xp.where(is_late & (following > _GAP * ascending), ascending, math.inf), axis=0)
 
 
-def _is_dust(distances: Array, weights: Array, moments: Moments, suspects: Array) -> Array:
+def _is_nearly_constant(
+    distances: Array, weights: Array, moments: Moments, suspects: Array
+) -> Array:
     """Whether a column is constant but for a few specks, which z-scores would blow up.
 
     Only their size tells such specks from a rare flag, so it is compared with the other columns.
     """
-    xp, deviation = array_namespace(distances), moments.deviation
+    xp = array_namespace(distances)
+    deviation = moments.deviation
     varying = weights @ xp.astype(distances > 0, weights.dtype)
     observed = weights @ xp.astype(distances >= 0, weights.dtype)
     is_plain = (moments.kurtosis <= _KURTOSIS) & (deviation > 0)
     least = xp.min(xp.where(is_plain, deviation, xp.max(deviation)))
-    is_tiny = xp.take(deviation, suspects) < _DUST * least
+    is_tiny = xp.take(deviation, suspects) < _NEGLIGIBLE * least
     return is_tiny & (varying / nonzero_or_one(observed) <= _FEW)
 
 
@@ -154,7 +160,8 @@ def warn_of_wild_cells(
         columns = np.flatnonzero(np.isfinite(to_host(fences.high))).tolist()
         places = [f"column {column}" for column in columns]
     else:
-        X, places = table.values, []
+        X = table.values
+        places = []
         for block in blocks_of(X):
             cells = array_namespace(X).nonzero(fences.excludes(X[block, :]))
             found = np.column_stack([to_host(each) for each in cells]) + np.array([block.start, 0])

@@ -60,7 +60,8 @@ class Program(NamedTuple):
 
     def __call__(self, *arrays: Array) -> list[Array]:
         """The results, each in the shape that the arrays broadcast to."""
-        xp, like = array_namespace(arrays[0]), arrays[0]
+        xp = array_namespace(arrays[0])
+        like = arrays[0]
         last_use = {
             a: i for i, (name, *own) in enumerate(self.steps) if name not in LEAVES for a in own
         }

@@ -49,10 +49,8 @@ def _node_of(value: Any) -> Node:
 def _clip(a: Node, *ends: Node | None, **named: Node) -> Node:
     """NumPy has two names for each end."""
     low, high = (*ends, None, None)[:2]
-    low, high = (
-        named.get("min", named.get("a_min", low)),
-        named.get("max", named.get("a_max", high)),
-    )
+    low = named.get("min", named.get("a_min", low))
+    high = named.get("max", named.get("a_max", high))
     a = a if low is None else apply("maximum", a, low)
     return a if high is None else apply("minimum", a, high)
 
@@ -149,8 +147,13 @@ class _Namespace:
     """What `array_namespace` gives for cells."""
 
     __name__ = "lpq's cells"
-    float32, float64, finfo = np.float32, np.float64, np.finfo
-    e, inf, nan, pi = math.e, math.inf, math.nan, math.pi
+    float32 = np.float32
+    float64 = np.float64
+    finfo = np.finfo
+    e = math.e
+    inf = math.inf
+    nan = math.nan
+    pi = math.pi
 
     def astype(self, x: Any, dtype: Any, copy: bool = True) -> Any:
         return _called("asarray", x, dtype=dtype)
@@ -189,7 +192,8 @@ class Cell:
     device = "cpu"
 
     def __init__(self, node: Node, dtype: np.dtype[Any]) -> None:
-        self.node, self.dtype = node, dtype
+        self.node = node
+        self.dtype = dtype
 
     __add__, __radd__ = _both_ways("add")
     __sub__, __rsub__ = _both_ways("subtract")
@@ -203,9 +207,12 @@ class Cell:
     __iadd__, __isub__, __imul__ = map(_in_place, ["add", "subtract", "multiply"])
     __itruediv__, __ipow__ = map(_in_place, ["divide", "pow"])
     __iand__, __ior__ = map(_in_place, ["logical_and", "logical_or"])
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
-    __neg__, __pos__ = _operator("negative"), _operator("positive")
-    __abs__, __invert__ = _operator("abs"), _operator("logical_not")
+    __eq__ = _operator("equal")
+    __ne__ = _operator("not_equal")
+    __neg__ = _operator("negative")
+    __pos__ = _operator("positive")
+    __abs__ = _operator("abs")
+    __invert__ = _operator("logical_not")
 
     def clip(self, *ends: Any, **named: Any) -> "Cell":
         return _called("clip", self, *ends, **named)

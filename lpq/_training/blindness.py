@@ -47,7 +47,8 @@ def _columns(given: Any, space: FeatureSpace) -> list[int]:
     """The positions of those that it names. There are none if it holds directions."""
     if np.ndim(given) > 1:
         return []
-    names, width = space.names or [], space.encoding.width
+    names = space.names or []
+    width = space.encoding.width
     wanted = np.atleast_1d(np.asarray(given, dtype=object)).tolist()
     places = {i: i for i in range(width)} | {name: i for i, name in enumerate(names)}
     are_names = all(isinstance(each, str | Integral) and each in places for each in wanted)
@@ -63,7 +64,9 @@ def _shifts(data: TrainingData, is_confounder: NDArray[Any]) -> NDArray[Any]:
     """How each level, or each numeric confounder, moves the columns among rows of one class."""
     X, labels, weights = map(to_host, data.sample.whole())
     known = ~np.isnan(X[:, is_confounder]).any(axis=1)
-    X, labels, roots = X[known].astype(float), labels[known], np.sqrt(weights[known])[:, None]
+    X = X[known].astype(float)
+    labels = labels[known]
+    roots = np.sqrt(weights[known])[:, None]
     causes = np.column_stack([_as_causes(column) for column in X[:, is_confounder].T])
     members = labels[:, None] == np.unique(labels)
     # Independent combinations, since the levels of a column sum to 1.

@@ -50,11 +50,19 @@ Refit: TypeAlias = Callable[[TrainingData], LabelledPrototypes]
 _FOLDS = 5
 _ROWS_A_NUMBER = 10  # of the model: with more, it does as well on new rows as on its own
 _MOST_COPIES = 10  # of each row, that are looked for in a table with more rows than that
-_LEAST_SHARE, _FOLD_CELLS = 0.25, 2**23  # of the rows: folds of fewer tell little of the model
+
+# Of the rows: folds of fewer tell little of the model:
+_LEAST_SHARE = 0.25
+_FOLD_CELLS = 2**23
+
 _LEAST_LEAD = 1e-30
 _TRIALS = 2048  # rows with hidden cells; a training row may serve for several
 _ROUNDS = 8  # the most times that it does
-_CELLS, _LEAST_ROWS = 2**19, 64  # a wide table keeps fewer rows
+
+# A wide table keeps fewer rows:
+_CELLS = 2**19
+_LEAST_ROWS = 64
+
 _CLEAR_GAIN = 0.97  # means fill the gaps only if the log loss then falls below this share
 
 
@@ -92,7 +100,8 @@ def calibrated(
 
 def with_lead_unit(model: LabelledPrototypes, D: Distances, weights: Array) -> LabelledPrototypes:
     """From the distances of its training rows."""
-    xp, by_class = array_namespace(weights), model.by_class(D.for_ranking)
+    xp = array_namespace(weights)
+    by_class = model.by_class(D.for_ranking)
     leads = most_precise(xp.max(rival_distances(by_class) - by_class, axis=1))
     unit = read(leads @ most_precise(weights) / xp.sum(most_precise(weights)))
     return replace(model, lead_unit=unit if _LEAST_LEAD < unit < math.inf else 1.0)
@@ -113,7 +122,8 @@ def _held_out_trials(
     model: LabelledPrototypes, data: TrainingData, refit: Refit | None
 ) -> Deferred[list[Trial]]:
     """One for each fold. There is none if the rows are many for the size of the model."""
-    space, size = model.space, len(data.sample)
+    space = model.space
+    size = len(data.sample)
     numbers = math.prod(model.prototypes.shape)
     if space.has_matrix and space.metric.is_local:
         numbers *= space.metric.parts[0].components
@@ -202,7 +212,9 @@ def _fitted(trials: list[Trial], shares: NDArray[Any]) -> GapFit:
 
 def _best_trust(trials: list[Trial], start: GapFit) -> tuple[GapFit, float]:
     """For that way of reading gaps, with its log loss."""
-    shares, random, tried = start.shares, np.random.default_rng(0), []
+    shares = start.shares
+    random = np.random.default_rng(0)
+    tried = []
     rounds = min(math.ceil(_TRIALS / sum(rows.X.shape[0] for _, rows in trials)), _ROUNDS)
     with _computing(trials[0].model):
         sides = [rows.sorted() for _, rows in trials]

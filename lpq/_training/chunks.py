@@ -51,15 +51,18 @@ def read_chunks(
         *on_workers(partial(_survey, requirements, encoding), *zip(*chunks, strict=True))
     )
     present = np.unique(np.concatenate([survey.labels for survey in surveys]))
-    sizes, totals = np.zeros((len(chunks), len(present)), int), np.zeros(len(present))
+    sizes = np.zeros((len(chunks), len(present)), int)
+    totals = np.zeros(len(present))
     for row, survey in zip(sizes, surveys, strict=True):
         places = np.searchsorted(present, survey.labels)
-        row[places], totals[places] = survey.sizes, totals[places] + survey.weights
+        row[places] = survey.sizes
+        totals[places] = totals[places] + survey.weights
     # A tiny table stands for the whole: two rows of each label, which share its total weight.
     labels = encode(
         None if y is None else as_repeating(present), 2 * len(present), as_repeating(totals / 2)
     )
-    codes, weights = labels.codes[: len(present)], 2 * labels.weights[: len(present)]
+    codes = labels.codes[: len(present)]
+    weights = 2 * labels.weights[: len(present)]
     sizes = sizes @ ((codes[:, None] == np.arange(len(labels.classes))) & (weights > 0)[:, None])
     unit = float(weights.sum() / sizes.sum())
     factors = weights / nonzero_or_one(totals) / unit

@@ -17,14 +17,20 @@ from lpq._training.coordinates import coordinates_around
 from lpq._training.costs.quantization import ClassCentres, step_scale
 from lpq._training.data import TrainingData
 from lpq._training.descent import descend
-from lpq._training.initialisation import cluster_centres, computed_prototypes, given_prototypes
 from lpq._training.objective import Objective
 from lpq._training.solvers import Solver
 from lpq._training.solvers.lbfgs import lbfgs
 from lpq._training.solvers.lloyd import lloyd
+from lpq._training.starts.prototypes import cluster_centres, computed_prototypes, given_prototypes
 
-_MAX_ITER, _TOLERANCE = 200, 1e-10  # for centres that have no closed form
-_LLOYD_PASSES, _LBFGS_PASSES = 2, 20  # how often each usually goes over the rows
+# For centres that have no closed form:
+_MAX_ITER = 200
+_TOLERANCE = 1e-10
+
+
+# How often each usually goes over the rows:
+_LLOYD_PASSES = 2
+_LBFGS_PASSES = 20
 
 
 def untrained_classifier(
@@ -68,7 +74,8 @@ def _labelled(
 
 def _centres(space: FeatureSpace, data: TrainingData) -> Array:
     """For each class, the scaled point with the least total dissimilarity to its rows."""
-    d, counts = space.dissimilarity, [1] * len(data.classes)
+    d = space.dissimilarity
+    counts = [1] * len(data.classes)
     route = choose_route(ranking(d)[0], space.like, terms=0)
     W = computed_prototypes(
         space, data.rows, counts, cluster_centres, route, np.random.RandomState(0)

@@ -69,7 +69,8 @@ class Classification(Task):
         )
 
     def finish(self, fit: Fit, data: TrainingData, stage: Stage, refit: Any = None) -> Fit:
-        model, state = fit.model, fit.state
+        model = fit.model
+        state = fit.state
         assert isinstance(model, LabelledPrototypes)
         D = data.sample_distances(model)
         is_later_batch = stage == "batch" and len(state.costs) > 2  # it may be a single row

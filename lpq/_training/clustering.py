@@ -61,7 +61,8 @@ class Clustering(Task):
 
 def _assign(model: Prototypes, data: TrainingData) -> tuple[Array, float, int]:
     """Each row's centre, the weighted sum of the distances to those, and how many have rows."""
-    xp, rows = array_namespace(model.space.like), data.rows
+    xp = array_namespace(model.space.like)
+    rows = data.rows
     measure = model.distance_function(len(rows), rows.has_gaps)
 
     def nearest(scaled: Array, first_row: int = 0) -> tuple[Array, Array]:

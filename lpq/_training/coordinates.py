@@ -15,7 +15,8 @@ from lpq._model.space import FeatureSpace
 
 # As shares of a column's mean: where a zero starts, and the least that a prototype may hold.
 # Without a floor, one stray count in a column that a class never uses would rule that class out.
-_LIFT, _FLOOR = 1e-2, 1e-3
+_LIFT = 1e-2
+_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,10 @@ Coordinates: TypeAlias = Real | Positive | Mixed
 
 def coordinates_around(start: Array, space: FeatureSpace) -> Coordinates:
     """Coordinates that keep prototypes positive in the columns whose domain asks for it."""
-    scaling, typical = space.scaling, space.typical_sizes()
-    xp, real = array_namespace(start), Real(scaling.kept * scaling.spread)
+    scaling = space.scaling
+    typical = space.typical_sizes()
+    xp = array_namespace(start)
+    real = Real(scaling.kept * scaling.spread)
     if typical is None:
         return real
     positive = Positive(xp.minimum(_FLOOR * typical, start / 2), scaling.spread)
@@ -120,7 +123,8 @@ class LearnedParameters:
 
     def at(self, coordinates: Array) -> tuple[Dissimilarity, Array]:
         """The dissimilarity there, and the derivative of each argument by its coordinate."""
-        values, slopes = {}, []
+        values = {}
+        slopes = []
         shares = expit(np.nan_to_num(to_host(coordinates).astype(float))).tolist()
         for (name, (low, high)), share in zip(self.start.learned.items(), shares, strict=True):
             value = low * (high / low) ** share if low > 0 else low + (high - low) * share

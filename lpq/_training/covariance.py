@@ -35,13 +35,16 @@ class Covariance:
     @classmethod
     def of(cls, rows: Block, factors: Array, most: int) -> Self:
         """With at most so many directions. A gap counts as its column's mean."""
-        xp, (X, _, weights) = array_namespace(rows.X), rows.filled()
+        xp = array_namespace(rows.X)
+        X, _, weights = rows.filled()
         mean = group_means(X, weights[:, None])[0, :]
         centred = (X - mean) * factors * xp.sqrt(weights / xp.sum(weights))[:, None]
         _, sizes, directions = xp.linalg.svd(most_precise(centred), full_matrices=False)
-        variances, width = to_host(sizes).astype(float) ** 2, X.shape[1]
+        variances = to_host(sizes).astype(float) ** 2
+        width = X.shape[1]
         rank = min(most, width, max(X.shape[0] - 1, 1))
-        rest, unit = variances[rank:].sum() / max(width - rank, 1), variances.sum() / width
+        rest = variances[rank:].sum() / max(width - rank, 1)
+        unit = variances.sum() / width
         basis = xp.astype(directions[:rank, :].T, X.dtype)  # a copy, which frees the others
         return cls(mean, factors, basis, np.r_[rest, variances[:rank]], unit or 1.0)
 
@@ -66,14 +69,13 @@ class Covariance:
 
     def misfits(self, rows: Block) -> NDArray[Any]:
         """−2 log of these other rows' Gaussian likelihood, under each of the shrinkages."""
-        xp, (X, _, weights) = array_namespace(rows.X), rows
+        xp = array_namespace(rows.X)
+        X, _, weights = rows
         Z = xp.where(xp.isnan(X), 0.0, X - self.mean) * self.factors
         along = Z @ self.basis
         outside = read(weights @ xp.sum((Z - along @ self.basis.T) ** 2, axis=1))
-        squares, precisions = (
-            np.r_[outside, to_host(weights @ along**2)],
-            self.precisions(_SHRINKAGES[:, None]),
-        )
+        squares = np.r_[outside, to_host(weights @ along**2)]
+        precisions = self.precisions(_SHRINKAGES[:, None])
         return precisions @ squares - read(xp.sum(weights)) * np.log(precisions) @ self.counts
 
 

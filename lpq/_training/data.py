@@ -114,7 +114,8 @@ class TrainingData:
 
     def observed(self) -> NDArray[Any]:
         """For each class and column, whether some row has that cell."""
-        xp, classes = array_namespace(self.rows.like), len(self.classes)
+        xp = array_namespace(self.rows.like)
+        classes = len(self.classes)
         if not self.rows.has_gaps:
             is_present = self.rows.class_sizes(classes)[:, None] > 0
             return np.repeat(is_present, self.space.n_features, axis=1)
@@ -141,7 +142,8 @@ class TrainingData:
 
 def distances_of(rows: ArrayRows, model: Prototypes) -> Distances:
     """From scaled rows to the model's prototypes."""
-    xp, measure = array_namespace(rows.like), model.distance_function(len(rows), rows.has_gaps)
+    xp = array_namespace(rows.like)
+    measure = model.distance_function(len(rows), rows.has_gaps)
 
     def of_block(block: Block) -> Distances:
         return measure(block.X)._replace(completed=None, is_gap=None)

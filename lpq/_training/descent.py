@@ -64,7 +64,8 @@ def descend(
 
 
 def _convergence_warning(history: list[float], max_iter: int, noticeable: float) -> str | None:
-    first, last = history[0], history[-1]
+    first = history[0]
+    last = history[-1]
     if last > first + noticeable:
         return f"Training raised the cost from {first:.4g} to {last:.4g}. {_SLOW_DOWN}"
     if len(history) - 1 == max_iter > 0:

@@ -54,9 +54,11 @@ def masked_directions(
     sample: Block, classes: int, mask: NDArray[Any], random: np.random.RandomState
 ) -> Array:
     """`leading_directions` within the columns that each row of the mask allows."""
-    xp, omega = array_namespace(sample.X), np.zeros(mask.shape)
+    xp = array_namespace(sample.X)
+    omega = np.zeros(mask.shape)
     for allowed in np.unique(mask[mask.any(axis=1)], axis=0):
-        rows, columns = np.flatnonzero((mask == allowed).all(axis=1)), np.flatnonzero(allowed)
+        rows = np.flatnonzero((mask == allowed).all(axis=1))
+        columns = np.flatnonzero(allowed)
         X = xp.take(sample.X, indices_like(columns, sample.X), axis=1)
         ones = xp.ones_like(X[0, :])
         found = leading_directions(sample._replace(X=X), classes, ones, len(rows), random)

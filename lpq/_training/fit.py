@@ -17,7 +17,7 @@ from lpq._training.objective import Objective, Parameters
 from lpq._training.plan import Plan
 from lpq._training.reading import warn_of_new_columns
 from lpq._training.solvers.stochastic import StochasticState
-from lpq._training.start import Start, another_start, new_start, resumed_start
+from lpq._training.starts.objective import Start, another_start, new_start, resumed_start
 from lpq._training.state import Fit
 from lpq._training.stopping import EarlyStopping
 from lpq._training.within_span import Problem, within_span
@@ -46,7 +46,8 @@ def train(
     if plan.is_batch:
         return _train_on_batch(plan, data, previous, random)
 
-    data, held_out = data.sorted(), None
+    data = data.sorted()
+    held_out = None
     counts = counts or (plan.task.counts(data) if previous is None else previous.model.class_counts)
     if plan.stopping.hold_out is not None:
         data, held_out = plan.stopping.hold_out.split(data, counts, random)
@@ -99,9 +100,11 @@ def _descend(
     is_quiet: bool = False,
 ) -> Fit:
     """Follow the solver from one start until it stops."""
-    objective, max_iter = start.objective(plan, data), plan.stopping.max_iter
+    objective = start.objective(plan, data)
+    max_iter = plan.stopping.max_iter
     first = objective.start(start.W, start.fit.model.space.metric)
-    cost, early = objective.cost, None
+    cost = objective.cost
+    early = None
     solver = plan.solver.solver(start.fit, plan.cost, cost, max_iter, StochasticState(random))
     if held_out is not None and plan.stopping.hold_out is not None:
         on_held_out = replace(objective, rows=held_out.rows, penalties=())

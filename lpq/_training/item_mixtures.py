@@ -8,15 +8,20 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from lpq._kernels.route import Classes, two_winners
+from lpq._kernels.route import ClassCodes, two_winners
 from lpq._model.items import ItemMixtures
 from lpq._model.scores import relative_difference
 from lpq._training.costs.glvq import GLVQCost
 from lpq._training.items import CANDIDATES, left_out
 
 _MOST = 1000  # prototypes
-_LLOYD_STEPS, _STEPS = 5, 30
-_RATE, _MOMENTUM = 0.1, 0.9  # of the steps on the logarithms of the weights
+_LLOYD_STEPS = 5
+_STEPS = 30
+
+# Of the steps on the logarithms of the weights:
+_RATE = 0.1
+_MOMENTUM = 0.9
+
 _STEEPNESS = 4.0  # β times the mean |μ| at the start
 _OUTSIDER = -2.0  # the first logarithm of the weight of a member from another cluster
 
@@ -30,7 +35,8 @@ def item_mixtures(
     random: RandomState,
 ) -> ItemMixtures:
     """With a prototype for so many items of a class, and at most `size` members in each."""
-    starts, size = [], min(size, np.bincount(codes).max())
+    starts = []
+    size = min(size, np.bincount(codes).max())
     for code in np.unique(codes):
         own = np.flatnonzero(codes == code)
         count = max(round(len(own) / max(items_a_prototype, len(D) / _MOST)), 1)
@@ -39,11 +45,13 @@ def item_mixtures(
     members, logits = map(np.concatenate, zip(*starts, strict=True))
     among = D[members[:, :, None], members[:, None, :]]
     among = (among + among.mT) / 2
-    rows, cost = left_out(D.copy(), codes), None
-    velocity, squares = 0 * logits, 0.0
+    rows = left_out(D.copy(), codes)
+    cost = None
+    velocity = 0 * logits
+    squares = 0.0
     for step in range(1, _STEPS + 1):
         model = _mixtures(members, logits, among)
-        pair, winners = two_winners(model.distances(rows), Classes(codes, codes[members[:, 0]]))
+        pair, winners = two_winners(model.distances(rows), ClassCodes(codes, codes[members[:, 0]]))
         if cost is None:
             beta = _STEEPNESS / (np.abs(relative_difference(*pair.T)[0]).mean() or 1)
             cost = GLVQCost(codes[members[:, 0]], None, "sigmoid", beta)
@@ -86,7 +94,8 @@ def _clusters(
     D: NDArray[Any], count: int, size: int, random: RandomState
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Relational k-means: each cluster's `size` nearest items, and their first logits."""
-    seeds, least = [], np.full(len(D), np.inf)
+    seeds = []
+    least = np.full(len(D), np.inf)
     for _ in range(count):
         tried = random.permutation(len(D))[:CANDIDATES]
         seeds.append(tried[np.minimum(least[:, None], D[:, tried]).sum(axis=0).argmin()])

@@ -27,7 +27,10 @@ _SWEEPS = 10  # over all prototypes, at most
 _STEEPNESS = 2.0  # β times the mean |μ|
 _NEGLIGIBLE = 0.1  # of an item: a smaller gain is not worth another prototype
 _CHECKED = 1000  # items
-_STANDARD_ERRORS, _CLEAR = 4, 0.2  # by which the furthest items must beat the nearest
+
+# By which the furthest items must beat the nearest:
+_STANDARD_ERRORS = 4
+_CLEAR = 0.2
 
 
 class Square(NamedTuple):
@@ -43,7 +46,8 @@ def read_square(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = N
     warn_if_misaligned(X, y=y, sample_weight=sample_weight)
     check_names_usable((names := item_names(X)) or [])
     given = as_dissimilarities(as_table(X).values, names)
-    D, count = to_host(given), given.shape[0]
+    D = to_host(given)
+    count = given.shape[0]
     labels = encode(y, count, sample_weight, class_weight)
     _check_square(X, D, names)
     _check_no_similarities(D, labels.codes)
@@ -103,7 +107,7 @@ def median_prototypes(
     random: RandomState,
 ) -> NDArray[Any]:
     """The positions of so many for each class, or else of as many as pay."""
-    search = _Search(left_out(D.copy(), codes), codes, weights / weights.mean(), random)
+    search = _MedianSearch(left_out(D.copy(), codes), codes, weights / weights.mean(), random)
     search.start()
     search.grow(counts and np.minimum(counts, np.bincount(codes)).tolist())
     search.improve()
@@ -120,7 +124,7 @@ def left_out(D: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
 
 
 @dataclass
-class _Search:
+class _MedianSearch:
     """Adds and swaps prototypes, each time by the move that lowers the cost most."""
 
     D: NDArray[Any]
@@ -169,13 +173,15 @@ class _Search:
 
     def _two_winners(self, prototypes: list[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """d⁺ and d⁻ of each item."""
-        D, is_right = self.D[:, prototypes], self.codes[:, None] == self.codes[prototypes]
+        D = self.D[:, prototypes]
+        is_right = self.codes[:, None] == self.codes[prototypes]
         return np.where(is_right, D, np.inf).min(axis=1), np.where(is_right, np.inf, D).min(axis=1)
 
     def _costs(self, prototypes: list[int], candidates: NDArray[Any]) -> NDArray[Any]:
         """The soft count of errors, with each candidate beside these prototypes."""
         right, wrong = (each[:, None] for each in self._two_winners(prototypes))
-        D, is_right = self.D[:, candidates], self.codes[:, None] == self.codes[candidates]
+        D = self.D[:, candidates]
+        is_right = self.codes[:, None] == self.codes[candidates]
         right = np.where(is_right, np.minimum(right, D), right)
         wrong = np.where(is_right, wrong, np.minimum(wrong, D))
         return self.weights @ smooth.plus_derivative(

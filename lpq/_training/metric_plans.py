@@ -36,7 +36,10 @@ from lpq._training.penalties import (
     heavy_tail_factors,
 )
 
-_RELEVANCE_REGULARIZATION, _MATRIX_REGULARIZATION = 0.5, 2.0  # for "auto"
+# For "auto":
+_RELEVANCE_REGULARIZATION = 0.5
+_MATRIX_REGULARIZATION = 2.0
+
 _MIXING_OVER_RESCALING = 10  # how much more firmly Ω is held against mixing the features
 
 
@@ -151,8 +154,11 @@ class MatrixPlan(MetricPlan):
         self, data: TrainingData, random: RandomState, copies: int, is_batch: bool
     ) -> Matrix:
         """The start without regard to `blind_to`."""
-        space, rows = data.space, data.rows
-        used, n, components = space.scaling.used, space.n_features, self.n_components
+        space = data.space
+        rows = data.rows
+        used = space.scaling.used
+        n = space.n_features
+        components = self.n_components
         if components is not None and components > n:
             raise ValueError(
                 f"n_components={components} is more than X has: n_features={n}. Lower it."
@@ -170,7 +176,8 @@ class MatrixPlan(MetricPlan):
         if may_span and (
             self.blind_to is not None or self.penalty is not None
         ):  # they need Ω itself
-            may_span, is_identity = False, components == n or len(rows) >= n
+            may_span = False
+            is_identity = components == n or len(rows) >= n
             components = components if is_identity else len(rows) - 1
         cells = n * (min(n, len(rows)) if may_span else components or n)
         space.check_memory(copies * cells, "training this matrix", "Set n_components, to 20 say.")
@@ -192,7 +199,8 @@ class MatrixPlan(MetricPlan):
 
 def _given_mask(given: Any, components: int | None, space: FeatureSpace) -> NDArray[Any]:
     """What is given for a column holds for all its features. A square mask stays square."""
-    by_feature, width = space.encoding.by_feature, space.encoding.width
+    by_feature = space.encoding.by_feature
+    width = space.encoding.width
     mask = to_host(as_parameter(given, "omega_mask", (components, width), space.like, space.names))
     is_square = components is None and len(mask) == width
     return by_feature(by_feature(mask.T).T if is_square else mask)
@@ -204,7 +212,8 @@ def _masked_start(
     """The given Ω or the identity within the mask; else each row's leading direction."""
     if not np.isin(mask, (0, 1)).all():
         raise ValueError("omega_mask must hold True or False. For starting values, use omega_init.")
-    used, name = data.space.scaling.used, "omega_mask"
+    used = data.space.scaling.used
+    name = "omega_mask"
     allowed = (mask * to_host(used)).astype(bool)
     within = floats_like(allowed.astype(float), used)
     if given is not None:

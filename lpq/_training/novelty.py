@@ -38,23 +38,39 @@ from lpq._training.faulty_rows import (
     outlying,
     without_far_ones,
 )
-from lpq._training.initialisation import k_means_labels
 from lpq._training.plan import SpacePlan
 from lpq._training.reading import unlearned_space
 from lpq._training.sample import Size, plain_sample
+from lpq._training.starts.prototypes import k_means_labels
 from lpq._training.task import check_finite
 
-MOST_PROTOTYPES, _ROWS_A_PROTOTYPE = 32, 2
+MOST_PROTOTYPES = 32
+_ROWS_A_PROTOTYPE = 2
 
 # Two whitenings are added, each at a mean of 1 over the training rows. The coarse one has this
 # shrinkage and watches the main directions. The fine one has the likeliest, and that weight.
-_COARSE, _FINE_WEIGHT = 2.0, 0.7
+_COARSE = 2.0
+_FINE_WEIGHT = 0.7
 _LEAST_DEVIATION = 0.5  # in a fold, as a share of that of all rows
 _ROUNDING = 1e-3  # in scaled units: a row that lies so near a prototype is never odd
-_SAMPLE, _RANK = Size(rows=8000, folds=30, fitted_rows=8000), 256
-_NEIGHBOURS, _REACH, _FURTHEST = 8, 0.25, 1.5  # the rows of a radius, its power, and its bound
-_SCREENING_FOLDS, _SLIGHT = 5, 0.01  # and the shrinkage under which suspects are sought
-_REJECT_FOLDS, _REJECT_RANK = 4, 64  # less, since every classifier has one
+_SAMPLE = Size(rows=8000, folds=30, fitted_rows=8000)
+_RANK = 256
+
+# The rows of a radius, its power, and its bound:
+_NEIGHBOURS = 8
+_REACH = 0.25
+_FURTHEST = 1.5
+
+
+# And the shrinkage under which suspects are sought:
+_SCREENING_FOLDS = 5
+_SLIGHT = 0.01
+
+
+# Less, since every classifier has one:
+_REJECT_FOLDS = 4
+_REJECT_RANK = 64
+
 
 _Z_SCORES = frozenset({"shift", "column_scale"})
 
@@ -67,23 +83,27 @@ def detector(
 ) -> Novelty:
     """The model of `NoveltyDetector`, with at most so many prototypes."""
     sample = plain_sample(data, groups, seed, _SAMPLE)
-    rows, cases = sample.rows, len(np.unique(sample.groups))
+    rows = sample.rows
+    cases = len(np.unique(sample.groups))
     space = _with_constants(unlearned_space(plan, data), cases)
 
     def nearest_centres(own: Block, coordinates: Array) -> Array:
         count = min(most, max(coordinates.shape[0] // _ROWS_A_PROTOTYPE, 1))
         return k_means_labels(own._replace(X=coordinates), count, np.random.RandomState(seed))
 
-    trainer = _Trainer(space, nearest_centres, _RANK, rows, np.zeros(len(sample.groups), bool))
+    trainer = _DetectorTrainer(
+        space, nearest_centres, _RANK, rows, np.zeros(len(sample.groups), bool)
+    )
     if cases >= FEW_CASES:
         folds = held_out_rows(0 * sample.groups, sample.groups, _SCREENING_FOLDS, seed)
         trainer = replace(trainer, is_left_out=_faulty_rows(trainer, folds))
     return replace(trainer.with_limit(sample.held_out), faulty=float(trainer.is_left_out.mean()))
 
 
-def _faulty_rows(trainer: "_Trainer", folds: list[NDArray[Any]]) -> NDArray[Any]:
+def _faulty_rows(trainer: "_DetectorTrainer", folds: list[NDArray[Any]]) -> NDArray[Any]:
     """Such rows would vouch for each other. So all are judged by models without the suspects."""
-    rows, space = trainer.rows.filled(), trainer.space
+    rows = trainer.rows.filled()
+    space = trainer.space
     is_measured = truths_like(measurements(rows, space.encoding), rows.X)
     X = array_namespace(rows.X).where(is_measured, trainer.rows.X, rows.X[:1, :])
     screening = replace(trainer, rows=rows._replace(X=X))
@@ -109,7 +129,7 @@ def detector_for_reject(space: FeatureSpace, rows: Block) -> Novelty | None:
     rows = rows._replace(weights=rows.weights / array_namespace(X).mean(rows.weights))
     plain = replace(one_hot, scaling=scaling, dissimilarity=Lp(2), metric=Metric())
     plain = _with_constants(replace(plain, requirements=Requirements(Lp(2), "lp")), len(cases))
-    trainer = _Trainer(plain, lambda own, _: own.labels, _REJECT_RANK, rows, cases < 0)
+    trainer = _DetectorTrainer(plain, lambda own, _: own.labels, _REJECT_RANK, rows, cases < 0)
     return trainer.with_limit(held_out_rows(cases, np.arange(len(cases)), _REJECT_FOLDS, 0))
 
 
@@ -118,22 +138,22 @@ def _with_constants(space: FeatureSpace, rows: int) -> FeatureSpace:
 
     Its unit is unknown. It gets the scale that it would have if one row had differed by a little.
     """
-    xp, moments, scaling = array_namespace(space.like), space.moments, space.scaling
+    xp = array_namespace(space.like)
+    moments = space.moments
+    scaling = space.scaling
     is_watched = truths_like(space.encoding.by_feature(space.encoding.is_watched), space.like)
     is_constant = (scaling.kept == 0) & ((moments.weight > 0) | is_watched)
     spreads = to_host(moments.deviation)
     little = min(float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0, 1.0)
     units = xp.minimum(nonzero_or_one(xp.abs(moments.mean)), little) / math.sqrt(rows)
     units = xp.maximum(units, float(xp.finfo(units.dtype).eps) ** 0.5 * xp.abs(moments.mean))
-    kept, scale = (
-        xp.where(is_constant, 1.0, scaling.kept),
-        xp.where(is_constant, units, scaling.scale),
-    )
+    kept = xp.where(is_constant, 1.0, scaling.kept)
+    scale = xp.where(is_constant, units, scaling.scale)
     return replace(space, scaling=replace(scaling, kept=kept, used=kept, scale=scale))
 
 
 @dataclass(frozen=True)
-class _Trainer:
+class _DetectorTrainer:
     """Of models on all or some of these scaled rows."""
 
     space: FeatureSpace
@@ -187,7 +207,8 @@ class _Trainer:
         return Covariance.of(rows, 1 / xp.where(is_rescaled, own, 1.0), self.rank)
 
     def _model(self, rows: Block, fit: Covariance, shrinkage: float) -> Novelty:
-        space, precisions = self.space, _precisions(fit, shrinkage)
+        space = self.space
+        precisions = _precisions(fit, shrinkage)
         whitening = fit.whitening(precisions)
         X = whitening.completed(rows.X, fit.mean) if rows.has_gaps() else rows.X
         coordinates = (X - fit.mean) * fit.factors @ fit.basis * whitening.theta[1:]
@@ -228,7 +249,8 @@ def _gap_shares(fit: Covariance, precisions: NDArray[Any], shrinkage: float) -> 
 
 def _precisions(fit: Covariance, shrinkage: float) -> NDArray[Any]:
     """Scaled so that a whitened coordinate is of about size 1, as `alpha` expects."""
-    fine, coarse = fit.precisions(shrinkage), fit.precisions(max(shrinkage, _COARSE))
+    fine = fit.precisions(shrinkage)
+    coarse = fit.precisions(max(shrinkage, _COARSE))
     of_fine = fine @ (fit.counts * fit.of_new_rows(shrinkage)) or 1.0
     of_coarse = coarse @ (fit.counts * fit.variances) or 1.0
     return (_FINE_WEIGHT * fine / of_fine + coarse / of_coarse) * fit.counts.sum()

@@ -90,12 +90,14 @@ class Objective:
         return self._evaluate(parameters, with_gradient=True)
 
     def _evaluate(self, parameters: Parameters, *, with_gradient: bool) -> tuple[Array, Parameters]:
-        prototypes, metric = self.coordinates.prototypes(parameters[0]), self.metric_at(parameters)
+        prototypes = self.coordinates.prototypes(parameters[0])
+        metric = self.metric_at(parameters)
         route = self.route
         if self.learned_parameters is not None:
             dissimilarity, slopes = self.learned_parameters.at(parameters[-1])
             route = self.learned_parameters.route_of(dissimilarity)
-        cost, has_gaps = self.cost, self.rows.has_gaps
+        cost = self.cost
+        has_gaps = self.rows.has_gaps
         share = 1 / len(self)  # the weights have mean 1
 
         # Dask sends this function to its workers, so it must not refer to `self` and its rows.

@@ -48,7 +48,7 @@ class PullToStart:
 
 @dataclass(frozen=True)
 class SpanPull(PullToStart):
-    """The same for a `SpanMatrix` that starts at the identity, with one product in place of eight.
+    """The pull on a `SpanMatrix` that starts at the identity, by one product in place of eight.
 
     The change is δI + AVᵀ, and the part of a column that lies along its start is on the diagonal.
     """
@@ -61,9 +61,12 @@ class SpanPull(PullToStart):
 
     def __call__(self, metric: LearnedMetric) -> tuple[Array, Array]:
         assert isinstance(metric, SpanMatrix)
-        xp, (g, A) = array_namespace(metric.theta), metric.factors
-        change, own = (g - 1) * metric.used, metric.diagonal(A)
-        by_A, excess = A @ (2 * self._mixing_in_span), self.rescaling - self.mixing
+        xp = array_namespace(metric.theta)
+        g, A = metric.factors
+        change = (g - 1) * metric.used
+        own = metric.diagonal(A)
+        by_A = A @ (2 * self._mixing_in_span)
+        excess = self.rescaling - self.mixing
         value = xp.sum(xp.vecdot(by_A, A)) / 2 + excess @ (change + own) ** 2
         value = value + self.mixing @ (change * (change + 2 * own))
         by_A += metric.diagonal_backward(2 * (self.rescaling * change + excess * own))
@@ -90,7 +93,8 @@ class Sparsity:
     features: float  # how many are not constant, times the number of local metrics
 
     def __call__(self, metric: LearnedMetric) -> tuple[Array, Array]:
-        xp, profile = array_namespace(metric.theta), metric.profile()
+        xp = array_namespace(metric.theta)
+        profile = metric.profile()
         total = xp.sum(profile)  # normalisation fixes it, so it needs no derivative
         roots = xp.sqrt(profile * (self.features / total) + SPARSITY_ROUNDING)
         value = self.weight / self.features * xp.sum(roots - SPARSITY_ROUNDING**0.5)
@@ -116,7 +120,8 @@ class OwnPenalty:
         return sum(values), xp.stack(gradients) if metric.is_local else gradients[0]
 
     def _of_one(self, metric: LearnedMetric) -> tuple[Array, Array]:
-        is_relevances, xp = isinstance(metric, Relevances), array_namespace(metric.theta)
+        is_relevances = isinstance(metric, Relevances)
+        xp = array_namespace(metric.theta)
         learned = metric.profile() if is_relevances else metric.theta
         for axis, is_live in enumerate(self._is_live):
             learned = xp.take(learned, indices_like(np.flatnonzero(is_live), learned), axis=axis)

@@ -7,9 +7,9 @@ import numpy as np
 
 from lpq._dissimilarities.contract import Dissimilarity
 from lpq._training.costs.plans import CostPlan
-from lpq._training.initialisation import Initialiser
 from lpq._training.metric_plans import MetricPlan
 from lpq._training.solvers.plan import SolverPlan
+from lpq._training.starts.prototypes import Initialiser
 from lpq._training.stopping import Stopping
 from lpq._training.task import Task
 
@@ -66,9 +66,11 @@ class Plan:
                 "Use a learner with 'lbfgs', such as GLVQ, or give partial_fit one chunk at a time"
             )
         elif takes_medians and not solver.is_auto:
-            what, mend = "solver='lloyd' with medians", "Leave it at 'auto'"
+            what = "solver='lloyd' with medians"
+            mend = "Leave it at 'auto'"
         elif self.stopping.hold_out is not None:
-            what, mend = "early_stopping", "Stop by a callback that scores some held-out rows"
+            what = "early_stopping"
+            mend = "Stop by a callback that scores some held-out rows"
         elif self.task.grows:
             what = "prototypes_per_class='auto'"
             mend = "Find the counts on a sample, and give those"

@@ -195,7 +195,8 @@ def _scaled(
 ) -> TrainingData:
     """Wild cells become missing ones, or else are as the space was trained on them."""
     tamed = space.without_wild_cells if hides_wild_cells else space.as_trained_on
-    scaling, is_wild = space.scaling, space.fences is not None
+    scaling = space.scaling
+    is_wild = space.fences is not None
     if is_wild and hides_wild_cells:
         rows = replace(rows, has_gaps=True)  # type: ignore[type-var]
     return TrainingData(

@@ -16,7 +16,8 @@ def seeds_for_all_rows(
     rows: RowSource, sample: Block, seeds_among: Callable[[Block], Array], route: Route
 ) -> Array:
     """Seeds from a sample, to which any rows that those seeds serve far worse are added."""
-    xp, W = array_namespace(sample.X), seeds_among(sample)
+    xp = array_namespace(sample.X)
+    W = seeds_among(sample)
     share = sample.X.shape[0] / len(rows)  # the weight of one row beside a sampled one
     for _ in range(_PASSES if share < 1 else 0):
         limit = _MISSED * xp.max(sample.weights * _least_distances(sample, W, route, rows.has_gaps))
@@ -34,7 +35,8 @@ def furthest_rows(
     rows: RowSource, W: Array, route: Route, count: int, *, by_weight: bool = False
 ) -> tuple[Block, Array]:
     """That many rows with the largest distances to their nearest centres, and those distances."""
-    xp, has_gaps = array_namespace(W), rows.has_gaps
+    xp = array_namespace(W)
+    has_gaps = rows.has_gaps
 
     def largest(*arrays: Array) -> tuple[Array, ...]:
         order = xp.argsort(-arrays[-1])

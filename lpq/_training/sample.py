@@ -12,12 +12,19 @@ from lpq._rows.folds import held_out_rows
 from lpq._rows.source import Block
 from lpq._training.data import TrainingData
 
-_MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 12_000, 2**22, 2000
+_MOST_ROWS = 12_000
+_MOST_CELLS = 2**22
+_LEAST_ROWS = 2000
 _RARE = 0.25  # a class gets at least this much of an equal share, if it has the rows
-_FOLDS, _LEAST_FOLDS = 4, 3
+_FOLDS = 4
+_LEAST_FOLDS = 3
 _FITTED_CELLS = 2**24  # in all folds of a `Size` together
-_HALVED_ROWS, _HALVINGS = 5000, 4
-_LONG, _ENOUGH_CASES = 4000, 100  # rows
+_HALVED_ROWS = 5000
+_HALVINGS = 4
+
+# Rows:
+_LONG = 4000
+_ENOUGH_CASES = 100
 
 
 @dataclass(frozen=True)

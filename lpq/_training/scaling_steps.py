@@ -32,7 +32,8 @@ def fit_scaling(
     encoding: Encoding,
 ) -> Scaling:
     """Apply the `scaling_steps`."""
-    groups, scalings = requirements.dissimilarity._groups(encoding.n_features), []
+    groups = requirements.dissimilarity._groups(encoding.n_features)
+    scalings = []
     moments = pooled(moments, encoding)
     for (d, columns), own_steps in zip(groups, steps, strict=True):
         units = None

@@ -25,7 +25,8 @@ _MOST_WORK = 1e11  # products, that `fit` spends on finding the span
 
 def span_of(space: FeatureSpace, rows: RowSource, tolerance: float) -> Array:
     """Orthonormal rows for the directions in which scaled rows vary about the model's mean."""
-    xp, centre = array_namespace(space.like), space.scaling(space.moments.mean)
+    xp = array_namespace(space.like)
+    centre = space.scaling(space.moments.mean)
 
     def centred(block: Block) -> Array:
         Z = most_precise(block.X - centre)
@@ -79,7 +80,8 @@ def relevances_within(space: FeatureSpace, basis: Array) -> Array:
 
 def with_relevances_in_span(space: FeatureSpace, rows: RowSource) -> FeatureSpace:
     """For a trained matrix whose scaled rows leave some directions out."""
-    size, width = len(rows), space.n_features
+    size = len(rows)
+    width = space.n_features
     if not space.has_matrix or isinstance(space.metric.parts[0], SpanMatrix):
         return space
     if size * width * min(size, width) > _MOST_WORK:

@@ -81,9 +81,12 @@ class EarlyStopping:
     """Follows the cost on held-out rows, and remembers where it was least."""
 
     def __init__(self, held_out: Objective, start: Parameters, patience: int, not_before: float):
-        self.held_out, self.patience, self.not_before = held_out, patience, not_before
+        self.held_out = held_out
+        self.patience = patience
+        self.not_before = not_before
         self.costs: list[float] = []
-        self.best, self.best_iteration = start, 0
+        self.best = start
+        self.best_iteration = 0
         self.should_stop(start)
 
     def should_stop(self, parameters: Parameters) -> bool:
@@ -91,5 +94,6 @@ class EarlyStopping:
         self.costs.append(read(self.held_out.value(parameters)))
         iteration = len(self.costs) - 1
         if self.costs[-1] < self.costs[self.best_iteration]:
-            self.best, self.best_iteration = parameters, iteration
+            self.best = parameters
+            self.best_iteration = iteration
         return iteration >= max(self.best_iteration, self.not_before) + self.patience

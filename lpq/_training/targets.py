@@ -80,7 +80,8 @@ def with_events(
 ) -> tuple[TrainingData, Clock, NDArray[Any]]:
     """`with_targets`, for the likelihood `Hazard`."""
     weights = _weights(data, sample_weight)
-    events, is_kept = Events.of(_gathered(y), len(weights)), weights > 0
+    events = Events.of(_gathered(y), len(weights))
+    is_kept = weights > 0
     if not len(times := np.unique(events.times[events.is_event & is_kept])):
         raise ValueError(
             "y has no event: every row is censored. Check that True or 1 marks a row whose event "
@@ -98,9 +99,11 @@ def with_events(
 def check_domain(y: NDArray[Any], weights: NDArray[Any], power: float) -> None:
     """That of Tweedie's distributions."""
     if (is_bad := ((y <= 0) if power >= 2 else (y < 0)) & (weights > 0)).any():
-        need, mend = "not be negative", "Drop such rows, or use loss='squared_error'"
+        need = "not be negative"
+        mend = "Drop such rows, or use loss='squared_error'"
         if power >= 2:
-            need, mend = "be positive", "For costs with zeros use loss='tweedie'"
+            need = "be positive"
+            mend = "For costs with zeros use loss='tweedie'"
         raise ValueError(
             f"y has {y[is_bad][0]:g} in row {is_bad.argmax()}, and must {need} here. {mend}."
         )
@@ -119,7 +122,8 @@ def _are_slips(
     y: NDArray[Any], weights: NDArray[Any], data: TrainingData, has_log_link: bool
 ) -> NDArray[Any]:
     """The `wild_targets`, with a warning. One is no slip if its row has wild cells as well."""
-    is_wild, fences = wild_targets(y, weights), data.space.fences
+    is_wild = wild_targets(y, weights)
+    fences = data.space.fences
     if has_log_link:  # a lone large claim is part of the mean
         is_wild &= np.isin(y, USUAL_CODES)
     if fences is not None and len(rows := np.flatnonzero(is_wild)):

@@ -19,7 +19,8 @@ _QUANTILES = ndtr(np.linspace(-2.5, 2.5, 12)).tolist()  # of the knots within th
 
 def range_warp(space: FeatureSpace) -> Warp:
     """The identity on the training range."""
-    low, high = space.moments.low, space.moments.high
+    low = space.moments.low
+    high = space.moments.high
     ends = space.scaling(array_namespace(low).stack([low, high]))
     return Warp(ends, ends)
 
@@ -30,7 +31,8 @@ def normalising_warp(space: FeatureSpace, rows: Block) -> Warp:
     Ranks alone would forget how far apart the values lie, and asinh alone would leave the skew. A
     column of two values has nothing to bend.
     """
-    xp, (X, knots) = array_namespace(rows.X), knots_at(space, rows, _QUANTILES)
+    xp = array_namespace(rows.X)
+    X, knots = knots_at(space, rows, _QUANTILES)
 
     def weight_where(is_counted: Array) -> Array:
         return rows.weights @ xp.astype(is_counted, X.dtype)
@@ -56,15 +58,17 @@ def knots_at(space: FeatureSpace, rows: Block, quantiles: list[float]) -> tuple[
     return X, xp.concat([low[None, :], between, high[None, :]])
 
 
-def standardised(warp: Warp, rows: Block, is_bent: Array) -> Warp:
+def standardised(warp: Warp, rows: Block, is_warped: Array) -> Warp:
     """With mean 0 and variance 1 on these rows. Columns that are not bent stay as they are."""
-    xp, warped, weights = array_namespace(rows.X), warp(rows.X), rows.weights[:, None]
+    xp = array_namespace(rows.X)
+    warped = warp(rows.X)
+    weights = rows.weights[:, None]
     mean = group_means(warped, weights)
     spread = nonzero_or_one(xp.sqrt(group_means((warped - mean) ** 2, weights)))
-    return Warp(warp.knots, xp.where(is_bent, (warp.values - mean) / spread, warp.knots))
+    return Warp(warp.knots, xp.where(is_warped, (warp.values - mean) / spread, warp.knots))
 
 
-def may_bend(d: Dissimilarity) -> bool:
+def allows_warps(d: Dissimilarity) -> bool:
     """Whether it tolerates a warp."""
     return "column_scale" in (d.tolerates or ()) and d.domain == "real"
 

@@ -31,15 +31,20 @@ class Problem(NamedTuple):
 
 def within_span(objective: Objective, start: Parameters, d: Dissimilarity) -> Problem:
     """The same problem in the coordinates of the span, or as it is if it does not lie there."""
-    metric, form, whole = objective.metric, d._lp_spec(), Problem(objective, start)
+    metric = objective.metric
+    form = d._lp_spec()
+    whole = Problem(objective, start)
     is_plain = form is not None and form.p == 2 and not d.learned and objective.free is None
     if not (is_plain and type(metric) is SpanMatrix and isinstance(objective.coordinates, Real)):
         return whole
     pulls = [penalty for penalty in objective.penalties if isinstance(penalty, SpanPull)]
-    V, rows, xp = metric.basis, objective.rows, array_namespace(metric.basis)
+    V = metric.basis
+    rows = objective.rows
+    xp = array_namespace(metric.basis)
     if V.shape[0] < _WIDER * len(rows) or rows.has_gaps or len(pulls) < len(objective.penalties):
         return whole
-    block, (coordinates, theta) = rows.sample(len(rows)), start
+    block = rows.sample(len(rows))
+    coordinates, theta = start
     originals = block.X, coordinates, xp.reshape(theta[1:], V.shape).T
     Z, U, C = reduced = [each @ V for each in originals]
     least = 1 - _ROUNDINGS * float(xp.finfo(V.dtype).eps)

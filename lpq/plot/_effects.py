@@ -17,7 +17,8 @@ from lpq.plot import _marks as marks
 from lpq.plot import _style as style
 from lpq.plot._panels import Panel, draw_levels, draw_numbers, limits_of, line
 
-_PANELS, _SIDE_BY_SIDE = 12, 3
+_PANELS = 12
+_SIDE_BY_SIDE = 3
 _FAINT = 0.005  # the importance below which a column gets no panel unless it is asked for
 
 
@@ -25,7 +26,8 @@ class Sheet:
     """The effects of a model or a validation, on one scale."""
 
     def __init__(self, source: Any, validation: Any = None) -> None:
-        self.names, self._own = source.feature_names, None
+        self.names = source.feature_names
+        self._own = None
         if isinstance(source, Findings):
             validation = source
         elif (own := details_of(source).curves.fit) is not None:
@@ -39,7 +41,8 @@ class Sheet:
         if validation is not None and not set(self.names) <= self._places.keys():
             raise ValueError("validation is of other columns than the model. Validate this one.")
         first: Any = self._folds if self._own is None else self._own
-        self.verdicts, self._source = first.verdicts, source
+        self.verdicts = first.verdicts
+        self._source = source
         self.is_spectrum = (
             first.is_spectrum if self._own is None else details_of(source).is_spectrum
         )
@@ -52,7 +55,8 @@ class Sheet:
         return order[: max(np.count_nonzero(sizes > _FAINT * sizes.sum()), 1)].tolist()
 
     def panel(self, j: int) -> Panel:
-        folds, band = self._folds, None
+        folds = self._folds
+        band = None
         if self._own is None:
             assert folds is not None
             curve, spread = folds.mean(j)
@@ -63,7 +67,7 @@ class Sheet:
         return Panel(self.names[j], curve, band)
 
     def draw(self, panel: Panel, ax: Axes, limits: tuple[float, float]) -> None:
-        codes = self.codes(panel.curve.shares @ np.abs(panel.curve.values))
+        codes = self.codes_of(panel)
         if panel.curve.column.levels:
             draw_levels(ax, panel, codes, self._look)
         elif len(panel.curve.places):
@@ -76,14 +80,16 @@ class Sheet:
 
     def draw_spectrum(self, ax: Axes) -> None:
         """The rise of each channel's effect, over the mean of the prototypes."""
-        slopes, band = None if self._own is None else self._own.slopes(), None
+        slopes = None if self._own is None else self._own.slopes()
+        band = None
         if self._folds is not None:
             places = [self._places[name] for name in self.names]
             mean, spread = (each[places] for each in self._folds.slopes())
             slopes = mean if slopes is None else slopes
             band = _around(slopes, mean, spread) if len(self._folds) > 1 else None
         assert slopes is not None
-        x, codes = marks.channel_axis(ax, self.names), self.codes(np.abs(slopes).sum(axis=0))
+        x = marks.channel_axis(ax, self.names)
+        codes = self.codes(np.abs(slopes).sum(axis=0))
         for code in codes:
             line(ax, x, slopes, band, code, self._look(code) | {"lw": 1.1})
         ax.axhline(0, color=style.GREY, lw=0.5)
@@ -100,6 +106,10 @@ class Sheet:
     def codes(self, sizes: NDArray[Any]) -> list[int]:
         """The outputs to draw: all, or as many of the largest as there are colours."""
         return sorted(np.argsort(-sizes, stable=True)[: len(style.COLOURS)].tolist())
+
+    def codes_of(self, panel: Panel) -> list[int]:
+        """The `codes` by how far that panel's column moves each output."""
+        return self.codes(panel.curve.shares @ np.abs(panel.curve.values))
 
     def name_outputs(self, ax: Axes, codes: Sequence[int]) -> None:
         if len(outputs := self.verdicts.outputs) > 1:
@@ -160,7 +170,8 @@ def effects(
         sheet.draw_spectrum(ax := style.axes(ax, 7.5))
         return ax
     panels = list(map(sheet.panel, _chosen(sheet, features, top)))
-    grid, limits = _grid(ax, len(panels)), limits_of(panels)
+    grid = _grid(ax, len(panels))
+    limits = limits_of(panels)
     for place, (panel, own) in enumerate(zip(panels, grid, strict=True)):
         sheet.draw(panel, own, limits)
         if place % _SIDE_BY_SIDE == 0:
@@ -168,7 +179,7 @@ def effects(
                 f"effect on\n{sheet.verdicts.multiplies or sheet.verdicts.unit}", **style.LITERAL
             )
         if place < _SIDE_BY_SIDE or len(sheet.verdicts.outputs) > len(style.COLOURS):
-            sheet.name_outputs(own, sheet.codes(panel.curve.shares @ np.abs(panel.curve.values)))
+            sheet.name_outputs(own, sheet.codes_of(panel))
     return grid[0] if ax is None else ax
 
 
@@ -209,7 +220,8 @@ def _grid(ax: Axes | None, count: int) -> list[Axes]:
     elif (place := style.axes(ax).get_subplotspec()) is None:
         raise TypeError("ax must be a subplot, so that it can be divided. Or give one feature.")
     else:
-        figure, cells = ax.figure, place.subgridspec(*shape)
+        figure = ax.figure
+        cells = place.subgridspec(*shape)
         ax.set_axis_off()
     grid = [figure.add_subplot(cells[i]) for i in range(count)]
     for each in grid:

@@ -42,10 +42,12 @@ def prototypes(
         Show only that many of the most relevant features. By default 30, or a whole spectrum.
     """
     found = _summary(source, X)
-    shown, labels = _shown(found, top), found.prototype_labels
+    shown = _shown(found, top)
+    labels = found.prototype_labels
     classes = getattr(found, "classes", np.unique(labels))
     codes = np.searchsorted(classes, labels)
-    is_curve, is_many = top is None and _is_spectrum(found), len(classes) > len(style.COLOURS)
+    is_curve = top is None and _is_spectrum(found)
+    is_many = len(classes) > len(style.COLOURS)
     if is_auto(z_scores):
         z_scores = is_many or not is_curve
     name = (
@@ -54,8 +56,10 @@ def prototypes(
     is_mixed = found.prototypes.dtype == object
     if is_mixed and not z_scores:
         raise ValueError("Levels, dates and numbers share no axis. Leave z_scores at 'auto'.")
-    values, spread = getattr(found, name)[:, shown], getattr(found, f"{name}_std", None)
-    names, unit = [found.feature_names[i] for i in shown], "standard deviations from the mean"
+    values = getattr(found, name)[:, shown]
+    spread = getattr(found, f"{name}_std", None)
+    names = [found.feature_names[i] for i in shown]
+    unit = "standard deviations from the mean"
     levels = np.where(is_mixed & (np.abs(values) > _TELLING), found.prototypes[:, shown], 0.0)
     if not z_scores:
         unit = "value" if found.units_after is None else f"value after {found.units_after}"
@@ -140,7 +144,8 @@ def matrix(source: Any, X: Any = None, *, top: int | None = None, ax: Axes | Non
     vectors = _needed(found, "eigenvectors", "one fitted model with a matrix, such as a GMLVQ")
     shown = np.sort(_shown(found, top))
     shown = shown[:: -(-len(shown) // _PIXELS)]
-    ax, vectors = style.axes(ax, 6.8, 5.6), vectors[:, shown]
+    ax = style.axes(ax, 6.8, 5.6)
+    vectors = vectors[:, shown]
     style.heat_map(ax, vectors.T * found.eigenvalues @ vectors, "Λ")
     ax.set_aspect("equal")
     for axis in ax.xaxis, ax.yaxis:
@@ -150,9 +155,11 @@ def matrix(source: Any, X: Any = None, *, top: int | None = None, ax: Axes | Non
 
 def eigenvalues(source: Any, X: Any = None, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """The `top` largest eigenvalues of Λ. All sum to 1. `source` and `X` are as in `prototypes`."""
-    found, count = _summary(source, X), check_count("top", top)
+    found = _summary(source, X)
+    count = check_count("top", top)
     values = _needed(found, "eigenvalues", "a model with a matrix, such as a GMLVQ")
-    spread, ax = getattr(found, "eigenvalues_std", None), style.axes(ax)
+    spread = getattr(found, "eigenvalues_std", None)
+    ax = style.axes(ax)
     shown = values[:count]
     errors = None if spread is None else spread[:count]
     ax.bar(np.arange(1, len(shown) + 1), shown, yerr=errors, color=style.SLATE)
@@ -172,7 +179,8 @@ def shares(
     if not isinstance(explanation, Explanation):
         raise TypeError("shares takes the result of lpq.explain(model, X).")
     values, verdicts, case, is_curve = shares_in(explanation, row)
-    names, (codes, title) = explanation.feature_names, verdicts.poles(case)
+    names = explanation.feature_names
+    codes, title = verdicts.poles(case)
     colours = list(map(style.colour, codes)) or [style.GREY, style.SLATE]
     if top is None and is_curve:
         return marks.signed_profile(style.axes(ax, 7.5, 5), names, values, colours, title)

@@ -47,8 +47,11 @@ def decision_regions(model: Any, X: Any, y: Any = None, *, ax: Axes | None = Non
     A model of two features is drawn along those. With more, the background is a slice through the
     prototypes' mean, so a row that lies far off the plane may get another label than its ground.
     """
-    scene, ax = _Scene(model, X, y, "decision_regions"), style.axes(ax, 6.4, 5)
-    model, space, scaling = scene.model, scene.model.space, scene.model.space.scaling
+    scene = _Scene(model, X, y, "decision_regions")
+    ax = style.axes(ax, 6.4, 5)
+    model = scene.model
+    space = scene.model.space
+    scaling = scene.model.space.scaling
     if space.n_features == 2 and space.encoding.is_numeric:
         names = [style.text(name) for name in scene.pipeline.columns(X).kept_names]
         plane: Any = OwnAxes(scaling, names)
@@ -87,7 +90,8 @@ def distance_map(model: Any, X: Any = None, *, ax: Axes | None = None) -> Axes:
         raise TypeError(
             f"distance_map needs a SelfOrganizingMap, got {type(pipeline.final).__name__}."
         )
-    som, ax = pipeline.converted(np.zeros(1)), style.axes(ax, 6, 5)
+    som = pipeline.converted(np.zeros(1))
+    ax = style.axes(ax, 6, 5)
     grid = to_host(som.grid)
     means = _mean_neighbour_distances(som, tuple(grid[-1] + 1))
     label = "mean distance to the neighbours"
@@ -110,7 +114,8 @@ class _Scene:
     def __init__(self, model: Any, X: Any, y: Any, caller: str) -> None:
         self.pipeline = FittedPipeline.offering("labels", model, caller)
         warn_if_misaligned(X, y=y)
-        final, rows = self.pipeline.final, self.pipeline.transform(X)
+        final = self.pipeline.final
+        rows = self.pipeline.transform(X)
         labels = to_host(final.predict(rows)) if y is None else as_labels(y)
         shown = _with_rare_labels(sample_positions(len(labels), SAMPLE), labels)
         with on_its_device(self.pipeline.model.space.like):
@@ -118,7 +123,8 @@ class _Scene:
             check_consistent_length(labels, np.empty(table.values.shape[0]))
             self.rows = to_host(take_rows(table.values, shown))
         self.model = self.pipeline.converted(np.zeros(1))
-        has_classes, own = hasattr(final, "classes_"), self.model.host_labels()
+        has_classes = hasattr(final, "classes_")
+        own = self.model.host_labels()
         if has_classes and not np.isin(labels, own).any():
             raise ValueError(f"y has none of the model's classes, {final.classes_.tolist()}.")
         # A clusterer's centres have nothing to do with given labels.
@@ -132,7 +138,8 @@ class _Scene:
     def draw(self, ax: Axes, plane: Any) -> Axes:
         is_crowded = len(self.classes) > len(style.COLOURS)
         rows, centres = (plane.coordinates(A) for A in (self.rows, self.model.prototypes))
-        size, handles = float(np.clip(6000 / len(rows), 4, 22)), []
+        size = float(np.clip(6000 / len(rows), 4, 22))
+        handles = []
         for code, label in enumerate(self.classes.tolist()):
             look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}
             _dots(ax, rows[self.codes == code], s=size, alpha=0.55, lw=0, **look)
@@ -153,8 +160,10 @@ class _Scene:
 
 def _mean_neighbour_distances(som: Prototypes, shape: tuple[int, ...]) -> NDArray[Any]:
     """On the grid, from each centre to those above, below and beside it."""
-    d, W = som.space.dissimilarity, som.scaled.reshape(*shape, -1)
-    totals, counts = np.zeros(shape), np.zeros(shape)
+    d = som.space.dissimilarity
+    W = som.scaled.reshape(*shape, -1)
+    totals = np.zeros(shape)
+    counts = np.zeros(shape)
     for pair in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
         for own, other in pair, pair[::-1]:
             if W[own].size:

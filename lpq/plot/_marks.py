@@ -12,7 +12,8 @@ from lpq._inspection.spectra import as_numbers
 from lpq.plot import _style as style
 
 _PEAKS = 5  # that are named
-_APART, _NAME_WIDTH = 0.015, 0.14  # of the axis: what makes a peak its own, and what a name takes
+_APART = 0.015  # of the axis: what makes a peak its own
+_NAME_WIDTH = 0.14  # what a name takes
 
 
 def channel_axis(ax: Axes, names: list[Any]) -> NDArray[Any]:
@@ -28,14 +29,17 @@ def channel_axis(ax: Axes, names: list[Any]) -> NDArray[Any]:
 
 def profile(ax: Axes, names: list[Any], values: NDArray[Any], spread: Any) -> NDArray[Any]:
     """A line with its highest peaks named. Return its x."""
-    x, sizes = channel_axis(ax, names), np.abs(values)
+    x = channel_axis(ax, names)
+    sizes = np.abs(values)
     style.band(ax, x, values, spread, color=style.SLATE, lw=1)
     around = maximum_filter1d(sizes, 2 * max(round(_APART * len(x)), 1) + 1)
     peaks = np.flatnonzero((sizes == around) & (sizes > 0))
     peaks = peaks[np.argsort(-sizes[peaks], stable=True)[:_PEAKS]]
-    span, placed = np.ptp(np.r_[values, 0]) or 1, list[tuple[float, float]]()
+    span = np.ptp(np.r_[values, 0]) or 1
+    placed = list[tuple[float, float]]()
     for i in peaks[::-1]:  # the name of a higher peak goes above that of a neighbour
-        way, height = -1 if values[i] < 0 else 1, sizes[i] + 0.06 * span
+        way = -1 if values[i] < 0 else 1
+        height = sizes[i] + 0.06 * span
         for place, other in sorted(placed, key=lambda each: abs(each[1])):
             is_near = abs(x[i] - place) < _NAME_WIDTH * np.ptp(x)
             if is_near and abs(way * height - other) < 0.07 * span:

@@ -12,7 +12,8 @@ from lpq._inspection.explanation.effects import Curve
 from lpq._printing import as_text, plain_text
 from lpq.plot import _style as style
 
-_LEVELS, _BINS = 12, 16
+_LEVELS = 12
+_BINS = 16
 _SKEWED = 0.1  # of a column's range: if half of its rows lie within so little, its axis is bent
 _HISTOGRAM: dict[str, Any] = {"color": "#DDE2E8", "lw": 0, "zorder": 0}
 _HISTOGRAM_HEIGHT = 0.22  # of a panel
@@ -31,7 +32,8 @@ def limits_of(panels: Sequence[Panel]) -> tuple[float, float]:
     parts = [np.zeros(1), *(panel.curve.values.ravel() for panel in panels)]
     banded = ((curve.values, band) for _, curve, band in panels if band is not None)
     parts += [(values + way * band).ravel() for values, band in banded for way in (-1, 1)]
-    low, high = np.nanmin(every := np.concatenate(parts)), np.nanmax(every)
+    low = np.nanmin(every := np.concatenate(parts))
+    high = np.nanmax(every)
     span = high - low or 1
     return low - _HISTOGRAM_HEIGHT * span, high + 0.05 * span
 
@@ -40,7 +42,8 @@ def line(
     ax: Axes, x: Any, values: NDArray[Any], band: Any, code: int, look: dict[str, Any]
 ) -> None:
     if band is not None:
-        mean, spread = values[:, code], band[:, code]
+        mean = values[:, code]
+        spread = band[:, code]
         ax.fill_between(x, mean - spread, mean + spread, color=look["color"], alpha=0.2, lw=0)
     ax.plot(x, values[:, code], **look)
 
@@ -48,7 +51,8 @@ def line(
 def _dots(ax: Axes, x: Any, lines: Any, panel: Panel, code: int, look: dict[str, Any]) -> None:
     """For those places of the curve."""
     if panel.band is not None:
-        mean, spread = panel.curve.values[lines, code], panel.band[lines, code]
+        mean = panel.curve.values[lines, code]
+        spread = panel.band[lines, code]
         ax.vlines(x, mean - spread, mean + spread, color=look["color"], lw=5, alpha=0.25)
     ax.plot(x, panel.curve.values[lines, code], style.marker(code), color=look["color"], ms=5)
 
@@ -64,7 +68,8 @@ def draw_levels(ax: Axes, panel: Panel, codes: list[int], look: Any) -> None:
     lines = np.sort(np.argsort(-curve.shares, stable=True)[:_LEVELS])
     if curve.column.kind == "unordered" and len(codes) == 1:
         lines = lines[np.lexsort((curve.values[lines, 0], np.isnan(curve.places[lines])))]
-    x, offsets = np.arange(len(lines)), np.linspace(-0.4, 0.4, len(codes) + 2)[1:-1]
+    x = np.arange(len(lines))
+    offsets = np.linspace(-0.4, 0.4, len(codes) + 2)[1:-1]
     _bars(ax, x, curve.shares[lines], 0.8)
     for code, offset in zip(codes, offsets, strict=True):
         _dots(ax, x + offset, lines, panel, code, look(code))
@@ -82,7 +87,8 @@ def draw_numbers(ax: Axes, panel: Panel, codes: list[int], look: Any) -> None:
     """A gap stands to the right of the largest number."""
     curve = panel.curve
     is_known = ~np.isnan(curve.places)
-    x, shares = curve.places[is_known], curve.shares[is_known]
+    x = curve.places[is_known]
+    shares = curve.shares[is_known]
     if not len(x):
         return
     ticks, (there, back) = _axis(ax, x, shares, curve)
@@ -100,10 +106,12 @@ def draw_numbers(ax: Axes, panel: Panel, codes: list[int], look: Any) -> None:
         line(ax, x, curve.values[is_known], band, code, look(code))
         if not is_known.all():
             _dots(ax, [back(there(gap) + offset * step)], [-1], panel, code, look(code))
-    lefts, rights = edges[:-1], edges[1:]
+    lefts = edges[:-1]
+    rights = edges[1:]
     if not is_known.all():
         heights = np.r_[heights, curve.shares[-1]]
-        lefts, rights = np.r_[lefts, high + 2.5 * step], np.r_[rights, high + 3.5 * step]
+        lefts = np.r_[lefts, high + 2.5 * step]
+        rights = np.r_[rights, high + 3.5 * step]
         ticks = {tick: text for tick, text in ticks.items() if there(tick) < high - step} | {
             gap: "missing"
         }

@@ -37,7 +37,8 @@ def learning_curves(source: Any, *, cost: bool | str = "auto", ax: Axes | None =
             "There are no such curves. Pass the result of lpq.validate on an LVQ model."
         )
     names = ("cost", "held_out_cost") if shows_cost else ("training_error", "test_error")
-    ax, handles = style.axes(ax), []
+    ax = style.axes(ax)
+    handles = []
     for i, name in enumerate(name for name in names if name in curves):
         spread = curves.get(f"{name}_std")
         look = style.line(i) | {"color": (style.GREY, style.SLATE)[i]}
@@ -55,10 +56,12 @@ def roc(result: Any, *, ax: Axes | None = None) -> Axes:
     Of two classes only the second is drawn. Of more than seven, the five worst stand out. A band
     holds 95 % of the curves when the rows, or the groups, are resampled.
     """
-    classes, areas = _checked(result, "roc").classes.tolist(), result.class_auc
+    classes = _checked(result, "roc").classes.tolist()
+    areas = result.class_auc
     drawn = [code for code, label in enumerate(classes) if label in result.roc]
     named = drawn[-1:] if len(classes) == 2 else drawn
-    ax, handles = style.axes(ax, 5.6, 4.8), []
+    ax = style.axes(ax, 5.6, 4.8)
+    handles = []
 
     def draw(code: int, **look: Any) -> Any:
         curve = result.roc[classes[code]]
@@ -92,7 +95,9 @@ def calibration(result: Any, *, ax: Axes | None = None) -> Axes:
     """
     if (curves := _checked(result, "calibration").calibration) is None:
         raise ValueError("This model gives no probabilities. Validate one with predict_proba.")
-    classes, ax, handles = result.classes.tolist(), style.axes(ax, 5.6, 4.8), []
+    classes = result.classes.tolist()
+    ax = style.axes(ax, 5.6, 4.8)
+    handles = []
     codes = [1] if len(classes) == 2 else list(range(len(classes)))
     if len(classes) > len(style.COLOURS):
         codes = np.argsort(-result.class_errors, stable=True)[:5].tolist()
@@ -120,7 +125,8 @@ def panels(result: Panels, *, ax: Axes | None = None) -> Axes:
 
 def confusion_matrix(result: Any, *, ax: Axes | None = None) -> Axes:
     """How many held-out rows of each class got each label, from the result of `lpq.validate`."""
-    counts, ax = _checked(result, "confusion_matrix").confusion_matrix, style.axes(ax, 6, 5)
+    counts = _checked(result, "confusion_matrix").confusion_matrix
+    ax = style.axes(ax, 6, 5)
     percent = 100 * counts / nonzero_or_one(counts.sum(axis=1, keepdims=True))
     style.heat_map(ax, percent, "% of the true class", cmap="Greys", norm=PowerNorm(0.5, 0, 100))
     for (row, column), value in np.ndenumerate(percent) if len(counts) <= 12 else ():

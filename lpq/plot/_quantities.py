@@ -19,7 +19,8 @@ _NAMED = 3  # rows
 
 def predictions(result: Validation, *, ax: Axes | None = None) -> Axes:
     """Predicted against observed, from `lpq.validate` on a regressor. The worst rows are named."""
-    found, ax = _held_out(result, "predictions"), style.axes(ax, 5.2, 5)
+    found = _held_out(result, "predictions")
+    ax = style.axes(ax, 5.2, 5)
     _rows(ax, found["true"], found["predicted"], found["row"], np.abs(found["residual"]))
     middle = float(np.median(found["true"]))
     ax.axline((middle, middle), slope=1, color=style.GREY, lw=0.8)
@@ -32,7 +33,8 @@ def predictions(result: Validation, *, ax: Axes | None = None) -> Axes:
 
 def residuals(result: Validation, *, ax: Axes | None = None) -> Axes:
     """Observed less predicted, against predicted. A bend or a funnel is worth a look."""
-    found, ax = _held_out(result, "residuals"), style.axes(ax)
+    found = _held_out(result, "residuals")
+    ax = style.axes(ax)
     _rows(ax, found["predicted"], found["residual"], found["row"], np.abs(found["residual"]))
     ax.axhline(0, color=style.GREY, lw=0.8)
     ax.set(xlabel="predicted, when held out", ylabel="observed − predicted")
@@ -43,8 +45,11 @@ def novelty(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """Each row of X against the limit of a fitted `NoveltyDetector`. The oddest are named."""
     FittedPipeline.offering("a limit", model, "novelty")
     found: Any = explain(model, X)
-    heights, is_odd, ax = to_host(found.remoteness), to_host(found.odd), style.axes(ax, 7)
-    places, handles = np.arange(len(heights)), list[Any]()
+    heights = to_host(found.remoteness)
+    is_odd = to_host(found.odd)
+    ax = style.axes(ax, 7)
+    places = np.arange(len(heights))
+    handles = list[Any]()
     for code, rows in (0, ~is_odd), (3, is_odd):
         look: dict[str, Any] = {"color": style.colour(code), "marker": style.marker(code)}
         handles.append(ax.scatter(places[rows], heights[rows], 18, lw=0, **look))

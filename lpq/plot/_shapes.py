@@ -22,14 +22,18 @@ def unit_circles(
 ) -> Axes:
     """The points at distance 1 from the origin under ``Lp(p, smoothing, alpha)``, for each p."""
     forms = [Lp(each, smoothing, alpha, root=True) for each in np.atleast_1d(p).tolist()]
-    ax, angles = style.axes(ax, 5.8, 4.8), np.linspace(0, 2 * math.pi, 721)
-    rays, handles = np.c_[np.cos(angles), np.sin(angles)], []
+    ax = style.axes(ax, 5.8, 4.8)
+    angles = np.linspace(0, 2 * math.pi, 721)
+    rays = np.c_[np.cos(angles), np.sin(angles)]
+    handles = []
     for i, d in enumerate(forms):
-        near, far = np.zeros((len(rays), 1)), np.full((len(rays), 1), 2 + 4 / alpha)
+        near = np.zeros((len(rays), 1))
+        far = np.full((len(rays), 1), 2 + 4 / alpha)
         for _ in range(30):  # a smooth form is not homogeneous, so each radius is bisected
             middle = (near + far) / 2
             is_inside = d(middle * rays, 0.0)[:, None] < 1
-            near, far = np.where(is_inside, middle, near), np.where(is_inside, far, middle)
+            near = np.where(is_inside, middle, near)
+            far = np.where(is_inside, far, middle)
         handles += ax.plot(*(near * rays).T, **style.line(i))
     style.legend(ax, handles, [f"p = {d.p:g}".replace("inf", "∞") for d in forms], outside=True)
     ax.set(xlabel="x₁", ylabel="x₂", aspect="equal")
@@ -45,12 +49,16 @@ def smooth_functions(function: str = "abs", *, alpha: float = 20.0, ax: Axes | N
     alpha : float, default=20.0
     """
     check_option("function", function, ("abs", "max", "min"))
-    x, ax = np.linspace(-6, 6, 401) / check_positive("alpha", alpha), style.axes(ax)
+    x = np.linspace(-6, 6, 401) / check_positive("alpha", alpha)
+    ax = style.axes(ax)
     options: dict[str, Any] = {}
     sizes: tuple[int, ...] = ()
-    given, exact = x, np.abs(x)
+    given = x
+    exact = np.abs(x)
     if function != "abs":
-        given, options, sizes = np.c_[x, 0 * x], {"axis": 1}, (2,)
+        given = np.c_[x, 0 * x]
+        options = {"axis": 1}
+        sizes = (2,)
         exact = getattr(np, function)(given, axis=1)
     handles: list[Any] = ax.plot(x, exact, color="black", lw=1)
     names = ["|x|" if function == "abs" else f"{function}(x, 0)"]

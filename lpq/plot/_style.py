@@ -13,10 +13,16 @@ from lpq._printing import as_text
 # Okabe and Ito's colours, which stay apart under each kind of colour blindness. Their yellow is too
 # faint for a line. No class is told from another by colour alone.
 COLOURS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"
-SLATE, GREY = "#4A5568", "#777777"  # for what belongs to no class
-_MARKERS, _DASHES = "os^DvP<X>", ("-", "--", "-.", ":")
+
+# For what belongs to no class:
+SLATE = "#4A5568"
+GREY = "#777777"
+
+_MARKERS = "os^DvP<X>"
+_DASHES = ("-", "--", "-.", ":")
 BESIDE = 5  # entries: a longer legend stands beside its axes
-SIGNED, UNSIGNED = "RdBu_r", "cividis"
+SIGNED = "RdBu_r"
+UNSIGNED = "cividis"
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For whatever the user named: a $ is a $."""
@@ -74,7 +80,8 @@ def ticks(axis: Any, names: Sequence[Any], most: int = 40, places: Any = None) -
     shown = np.arange(len(names))
     if len(names) > most:
         shown = np.linspace(0, len(names) - 1, 10).round().astype(int)
-    labels, options = [text(names[i]) for i in shown.tolist()], dict(LITERAL)
+    labels = [text(names[i]) for i in shown.tolist()]
+    options = dict(LITERAL)
     if axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 55:
         options |= {"rotation": 45 if len(labels) <= 20 else 90, "ha": "right", "va": "center"}
         options["rotation_mode"] = "anchor"

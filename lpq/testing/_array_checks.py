@@ -50,15 +50,14 @@ def backends_agree(subject: Subject) -> None:
     @subject.for_all(subject.batches(), share=_SHARE)
     def _(**inputs: Any) -> None:
         reference = _reference_results(subject, inputs)
-        sensitivity, magnitude = (
-            _rounding_sensitivity(subject, inputs, reference),
-            subject.magnitude(**inputs),
-        )
+        sensitivity = _rounding_sensitivity(subject, inputs, reference)
+        magnitude = subject.magnitude(**inputs)
         for backend in subject.options.backends:
             results = _results_on(backend, subject, inputs)
             is_single = backend.dtype == "float32"
             for name in sorted(results.keys() & reference.keys()):
-                found, expected = to_host(results[name]), reference[name]
+                found = to_host(results[name])
+                expected = reference[name]
                 label = f"{name} on {backend}"
                 require_finite({label: found}, "an overflow, as in exp(αx) for float32")
                 size = np.max(np.abs(expected)) + magnitude

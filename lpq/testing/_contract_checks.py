@@ -21,7 +21,8 @@ _LAST_AXIS = "a reduction or an index that is not over the last axis. Use axis=-
 
 def spelling(subject: DissimilaritySubject) -> None:
     """A misspelt declaration would be ignored."""
-    given, known = subject.unadapted._as_given(), list(Dissimilarity.__annotations__)
+    given = subject.unadapted._as_given()
+    known = list(Dissimilarity.__annotations__)
     for name in sorted(set(object.__dir__(given)) - set(dir(Dissimilarity))):
         for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.85):
             raise Violation(f"lpq does not read {name!r}", {}, f"a misspelling of {meant!r}")
@@ -45,7 +46,8 @@ def adapt(subject: DissimilaritySubject) -> None:
     d = subject.unadapted
     require(overrides(d, "adapt"), "no adapt")
     state = vars(d._as_given())
-    before, mark = repr(state), fingerprint(state)
+    before = repr(state)
+    mark = fingerprint(state)
     adapted(d, subject.reference(subject.rows(subject.widths[-1])))
     if fingerprint(state := vars(d._as_given())) != mark:
         after = repr(state)
@@ -109,7 +111,8 @@ def zero_diagonal(subject: DissimilaritySubject) -> None:
 
 def gradient(subject: DissimilaritySubject) -> None:
     def claims(x: Array, w: Array) -> list[GradientClaim]:
-        d, positive = subject.at(len(x)), subject.domain != "real"
+        d = subject.at(len(x))
+        positive = subject.domain != "real"
         by_x, by_w = subject.gradients(x.copy(), w.copy()).items()
         return [
             GradientClaim(by_x[0], lambda moved: d(moved, w), x, by_x[1], positive),

@@ -14,7 +14,8 @@ from lpq.testing._draws import arrays, ordinary_rows
 from lpq.testing._slopes import GradientClaim, require_slopes
 from lpq.testing._subject import Inputs, Options, Subject, copies, require_close, require_finite
 
-_LABELS, _PROTOTYPE_LABELS = np.array([0, 1, 2]), np.array([0, 0, 1, 2])
+_LABELS = np.array([0, 1, 2])
+_PROTOTYPE_LABELS = np.array([0, 0, 1, 2])
 _SHAPES = {"relevances": (4,), "matrix": (2, 4)}
 
 
@@ -40,8 +41,10 @@ class SlopedSubject(Subject):
 
     def claims(self, inputs: Inputs) -> list[GradientClaim]:
         """One for each row of that input, so that every entry is tried."""
-        name, point = self.by, inputs[self.by]
-        rows, slopes = np.atleast_2d(point), np.atleast_2d(self.on_host(inputs)["slopes"])
+        name = self.by
+        point = inputs[self.by]
+        rows = np.atleast_2d(point)
+        slopes = np.atleast_2d(self.on_host(inputs)["slopes"])
 
         def claim(i: int) -> GradientClaim:
             def value(row: NDArray[Any]) -> Any:

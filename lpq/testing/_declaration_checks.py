@@ -19,7 +19,8 @@ def symmetry(subject: DissimilaritySubject) -> None:
     @subject.for_all(subject.pairs())
     def _(x: Array, w: Array) -> None:
         if subject.domain == "real" or np.all(x > 0):  # x must be fit for a prototype
-            d, cause = subject.at(len(x)), "x and w play different parts. Drop symmetric = True"
+            d = subject.at(len(x))
+            cause = "x and w play different parts. Drop symmetric = True"
             numbers = {"d(x, w)": d(x, w), "d(w, x)": d(w, x)}
             require_close("it is not symmetric", numbers, cause, subject.magnitude(x=x))
 
@@ -29,7 +30,9 @@ def invariances(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.pairs(c=lambda n: _draws.arrays("positive", n)))
     def _(x: Array, w: Array, c: Array) -> None:
-        d, order, factor = subject.at(len(x)), np.roll(np.argsort(c), 1), 2 * c[0]
+        d = subject.at(len(x))
+        order = np.roll(np.argsort(c), 1)
+        factor = 2 * c[0]
         changes = {
             "translation": {"d(x + c, w + c)": (x + c, w + c)},
             "permutation": {f"d with the features in the order {order}": (x[order], w[order])},
@@ -48,10 +51,12 @@ def centroid(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.by_width(lambda n: _rows_to_centre(subject, n)), share=0.4)
     def _(X: Array) -> None:
-        d, n = subject.at(X.shape[1]), X.shape[1]
+        d = subject.at(X.shape[1])
+        n = X.shape[1]
         w = X.mean(axis=0) if d.centroid == "mean" else np.median(X, axis=0)
         moves = np.concatenate([sign * np.eye(n) for sign in (2.0**-6, -(2.0**-6))])
-        total, totals = d(X, w).sum(), d(X[:, None, :], w + moves).sum(axis=0)
+        total = d(X, w).sum()
+        totals = d(X[:, None, :], w + moves).sum(axis=0)
         if totals.min() < total - 1e-9 * (total + subject.magnitude(X=X)):
             other = w + moves[totals.argmin()]
             numbers = {f"Σ d at the {d.centroid} {w}": total, f"Σ d at {other}": totals.min()}
@@ -68,7 +73,8 @@ def relevances(subject: DissimilaritySubject) -> None:
     require(subject.takes_relevances, "tolerates no relevances")
 
     def claims(x: Array, w: Array, relevances: Array) -> list[GradientClaim]:
-        f, positive = subject.at(len(x)).weighted, subject.domain != "real"
+        f = subject.at(len(x)).weighted
+        positive = subject.domain != "real"
         by_x, by_w, by_each = subject.gradients(x, w, relevances).items()
         return [
             GradientClaim(by_x[0], lambda moved: f(moved, w, relevances), x, by_x[1], positive),
@@ -78,7 +84,8 @@ def relevances(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.pairs(relevances=_draws.relevances), share=0.6)
     def _(x: Array, w: Array, relevances: Array) -> None:
-        d, magnitude = subject.at(len(x)), subject.magnitude(x=x)
+        d = subject.at(len(x))
+        magnitude = subject.magnitude(x=x)
         numbers = {"with all relevances 1": d.weighted(x, w, np.ones_like(x)), "d(x, w)": d(x, w)}
         cause = "it is no plain sum over the features" if d.separable else "a fault in weighted"
         require_close("equal relevances change it", numbers, cause, magnitude)
@@ -142,7 +149,8 @@ def convergence(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.pairs(), share=0.4)
     def _(x: Array, w: Array) -> None:
-        d, magnitude = subject.at(len(x)), subject.magnitude(x=x)
+        d = subject.at(len(x))
+        magnitude = subject.magnitude(x=x)
         alphas = [d._as_given().alpha * 1e4**power for power in (1, 2, 3)]
         errors = [_error_within_bound(d.with_params(alpha=a), x, w, magnitude) for a in alphas]
         # How fast it falls is the subject's own business: like 1/√α for p = 1/2.
@@ -153,7 +161,8 @@ def convergence(subject: DissimilaritySubject) -> None:
 
 
 def _error_within_bound(d: Dissimilarity, x: Array, w: Array, magnitude: float) -> float:
-    value, bound = d(x, w), d.error_bound(x, w)
+    value = d(x, w)
+    bound = d.error_bound(x, w)
     exact = as_dissimilarity(d.exact(), "The result of exact()")(x, w)
     cause = "an overflow at a steep alpha, as in exp(αz). Use the forms of lpq.smooth"
     require_finite({f"{d!r}(x, w)": value, "error_bound(x, w)": bound}, cause)
@@ -172,7 +181,9 @@ def pairwise(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.batches(), share=0.6)
     def _(X: Array, W: Array, relevances: Array = None) -> None:
-        d, x, w = subject.at(X.shape[1]), X[:, None, :], W[None, :, :]
+        d = subject.at(X.shape[1])
+        x = X[:, None, :]
+        w = W[None, :, :]
         forms = {"pairwise(X, W)": (d.pairwise(X, W), d(x, w))}
         if relevances is not None:
             fast = d.weighted_pairwise(X, W, relevances)

@@ -93,7 +93,9 @@ class DissimilaritySubject(Subject):
         return _draws.each_extreme(self.domain, self.widths[0]), drawn
 
     def values(self, **inputs: Any) -> dict[str, Array]:
-        x, w, relevances = inputs["x"], inputs["w"], inputs["relevances"]
+        x = inputs["x"]
+        w = inputs["w"]
+        relevances = inputs["relevances"]
         d = self.native(x.shape[0])
         weighted = {"weighted(x, w)": d.weighted(x, w, relevances)} if self.takes_relevances else {}
         return {"d(x, w)": d(x, w), **weighted}
@@ -110,7 +112,8 @@ class DissimilaritySubject(Subject):
         """By name. ∂d/∂x may be infinite at a 0 on the edge of the domain, and reads 0 there."""
         d = (self.native if on_device(x) else self.at)(x.shape[-1])
         if relevances is None:
-            names, found = ["∂d/∂x", "∂d/∂w"], _tuple_of(d.gradient(x, w), 2)
+            names = ["∂d/∂x", "∂d/∂w"]
+            found = _tuple_of(d.gradient(x, w), 2)
         else:
             names = [f"∂weighted/∂{by}" for by in ("x", "w", "relevances")]
             found = _tuple_of(d.weighted_gradient(x, w, relevances), 3)
@@ -119,9 +122,14 @@ class DissimilaritySubject(Subject):
         return dict(zip(names, found, strict=True))
 
     def results(self, **inputs: Any) -> dict[str, Array]:
-        X, W, relevances = inputs["X"], inputs["W"], inputs.get("relevances")
-        xp, n = array_namespace(X), X.shape[1]
-        d, x, w = self.native(n), X[:, None, :], W[None, :, :]
+        X = inputs["X"]
+        W = inputs["W"]
+        relevances = inputs.get("relevances")
+        xp = array_namespace(X)
+        n = X.shape[1]
+        d = self.native(n)
+        x = X[:, None, :]
+        w = W[None, :, :]
         # Pairs lined up leave nothing to broadcast, and let an operation in place show.
         results = {"d(x, w)": d(X, W[:2, :]), **self.gradients(X, W[:2, :])}
         results |= {f"∂d/∂{name}": by for name, by in d.parameter_gradient(x, w).items()}

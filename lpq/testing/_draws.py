@@ -37,7 +37,8 @@ def prototype_domain(domain: str) -> str:
 @st.composite
 def pairs(draw: st.DrawFn, domain: str, n: int, gaps: tuple[float, ...]) -> dict[str, Any]:
     """A row x and a prototype w: unrelated, or about one of the `gaps` apart."""
-    x, gap = draw(arrays(domain, n)), draw(st.sampled_from([None, None, *gaps]))
+    x = draw(arrays(domain, n))
+    gap = draw(st.sampled_from([None, None, *gaps]))
     if gap is None:
         return {"x": x, "w": draw(arrays(prototype_domain(domain), n))}
     w = x + gap * draw(arrays("real", n))
@@ -59,7 +60,9 @@ def ordinary_rows(domain: str, n: int) -> NDArray[Any]:
 
 
 # Entries (x_i, w_i) at the ends of float32's range, which holds them and their ratios.
-_LEAST, _TINY, _LARGE = 2.0**-149, 2.0**-123, 3e5
+_LEAST = 2.0**-149
+_TINY = 2.0**-123
+_LARGE = 3e5
 _EXTREMES = [(_LEAST, 0), (_LEAST, _LEAST), (3 * _LEAST, _LEAST), (2.0**-135, 0)]
 _EXTREMES += [(1, _TINY), (1, 0), (_TINY, 0), (_LARGE, 0), (_LARGE, 1), (0, 0)]
 
@@ -67,9 +70,11 @@ _EXTREMES += [(1, _TINY), (1, 0), (_TINY, 0), (_LARGE, 0), (_LARGE, 1), (0, 0)]
 @st.composite
 def extreme_pairs(draw: st.DrawFn, domain: str, n: int) -> dict[str, Any]:
     """An ordinary pair in which some features, but not the first, hold extremes instead."""
-    x, w = draw(arrays("positive", n)), draw(arrays("positive", n))
+    x = draw(arrays("positive", n))
+    w = draw(arrays("positive", n))
     usable = [pair for pair in _EXTREMES if domain != "positive" or all(pair)]
-    is_swapped, relevances = draw(st.booleans()), np.ones(n)
+    is_swapped = draw(st.booleans())
+    relevances = np.ones(n)
     for i in range(1, min(n, _MOST_DRAWN)):
         x[i], w[i] = draw(st.sampled_from([(x[i], w[i]), *usable]))
         relevances[i] = draw(st.sampled_from([1, 2.0**-7]))
@@ -78,7 +83,8 @@ def extreme_pairs(draw: st.DrawFn, domain: str, n: int) -> dict[str, Any]:
 
 def each_extreme(domain: str, n: int) -> list[dict[str, Any]]:
     """The simplest such pairs, one for each extreme, so that none is left to chance."""
-    ones, found = np.ones(n - 1), []
+    ones = np.ones(n - 1)
+    found = []
     for pair in (pair for pair in _EXTREMES if domain != "positive" or all(pair)):
         for x, w in pair, pair[::-1]:
             found.append(

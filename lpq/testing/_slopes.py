@@ -64,7 +64,8 @@ def _refuting_slope(
     two steps in a row and beyond rounding. At a kink they never do, and in a steep bend only at
     small steps. One estimate that agrees with the claim clears it.
     """
-    centre, refuting = along(0.0), None
+    centre = along(0.0)
+    refuting = None
     magnitude += abs(centre)
     allowed = 1e-4 * size + 1e-6 * magnitude
     sides: list[float] = []
@@ -93,7 +94,8 @@ def _cause(name: str, claims: Sequence[GradientClaim]) -> str:
     def alike(a: NDArray[Any], b: NDArray[Any]) -> bool:
         return a.shape == b.shape and np.allclose(a, b, 0, 1e-4 * np.max(np.abs(b)))
 
-    found, wanted = given[name], true[name]
+    found = given[name]
+    wanted = true[name]
     if alike(found, wanted):
         return (
             "it is right at an ordinary point, so a special case: a zero, a tie, x close to w or "

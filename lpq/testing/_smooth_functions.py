@@ -105,7 +105,8 @@ def error_bound(subject: "SmoothSubject") -> None:
 
 
 def convergence(subject: "SmoothSubject") -> None:
-    first, last = subject.bound(3, 1.0), subject.bound(3, max(_ALPHAS))
+    first = subject.bound(3, 1.0)
+    last = subject.bound(3, max(_ALPHAS))
     if not last <= first / 100:
         numbers = {"the bound at alpha=1": first, f"the bound at alpha={max(_ALPHAS):g}": last}
         raise Violation("the bound does not tend to 0", numbers, "a term that lacks its 1/alpha")

@@ -31,7 +31,8 @@ class Violation(Exception):
 
     def __init__(self, fault: str, numbers: Mapping[str, Any], cause: str) -> None:
         super().__init__(fault)
-        self.numbers, self.cause = dict(numbers), cause
+        self.numbers = dict(numbers)
+        self.cause = cause
 
     def __str__(self) -> str:
         lines = [f"    {name} = {_shown(value)}" for name, value in self.numbers.items()]
@@ -54,7 +55,8 @@ class Subject(ABC):
     """One subject under test, with what the checks that all subjects share need to know of it."""
 
     def __init__(self, given: Any, options: Options) -> None:
-        self.given, self.options = given, options
+        self.given = given
+        self.options = options
         self.reference = reference_backend(options.backends)
 
     @staticmethod

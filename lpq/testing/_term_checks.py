@@ -46,7 +46,8 @@ def kernels(subject: DissimilaritySubject) -> None:
 
     @subject.for_all(subject.batches(), share=_SHARE)
     def _(X: Array, W: Array, relevances: Any = None) -> None:
-        d, coefficient = subject.at(X.shape[1]), np.ones((len(X), len(W)))
+        d = subject.at(X.shape[1])
+        coefficient = np.ones((len(X), len(W)))
         found, expected = (
             (each.pairwise(X, W, relevances), *each.backward(X, W, relevances, None, coefficient))
             for each in (choose(d, X, LARGE_JOB).route, ArrayRoute(d))

@@ -24,7 +24,8 @@ from lpq.torch._losses import has_values
 _METRICS = {"relevances": Relevances, "matrix": Matrix}
 _SCALING = "mean", "scale", "used", "kept", "spread"
 _TENSORS = *_SCALING, "theta", "length", "prototypes", "prototype_labels", "is_positive"
-_DISSIMILARITIES, _KEYS = WeakValueDictionary[int, Dissimilarity](), itertools.count()
+_DISSIMILARITIES = WeakValueDictionary[int, Dissimilarity]()
+_KEYS = itertools.count()
 _SPREAD = 0.1  # of the prototypes at the start
 
 
@@ -152,8 +153,10 @@ def _registered(d: Dissimilarity) -> int:
 
 
 def _parts(tensors: dict[str, Any], kind: str | None, key: int, moved: Any) -> Parts:
-    scaling, metric = Scaling(*(moved(tensors[name]) for name in _SCALING)), Metric()
-    theta, W = tensors["theta"], tensors["prototypes"]
+    scaling = Scaling(*(moved(tensors[name]) for name in _SCALING))
+    metric = Metric()
+    theta = tensors["theta"]
+    W = tensors["prototypes"]
     if kind is not None:
         metric = _METRICS[kind](moved(theta * (tensors["length"] / norm(theta))))
     W = torch.where(tensors["is_positive"] > 0, W.abs().clamp(min=torch.finfo(W.dtype).tiny), W)
@@ -164,7 +167,9 @@ def _parts(tensors: dict[str, Any], kind: str | None, key: int, moved: Any) -> P
 @torch.compiler.allow_in_graph  # Dynamo cannot read array API code, but PyTorch can trace it
 def _dissimilarities(X: Tensor, tensors: dict[str, Any], kind: str | None, key: int) -> Tensor:
     d, scaling, metric, W, _ = _parts(tensors, kind, key, lambda tensor: tensor)
-    X, W, relevances = metric.project(scaling(X)), metric.project(W), metric.relevances()
+    X = metric.project(scaling(X))
+    W = metric.project(W)
+    relevances = metric.relevances()
     if torch.compiler.is_exporting() or X.shape[0] == 0:
         return _all_at_once(X, W, relevances, d)
     return _Distances.apply(X, W, relevances, d)
@@ -191,7 +196,8 @@ def _first_theta(d: Dissimilarity, metric: str | None, rows: Any, ones: Tensor) 
 
 def _all_at_once(X: Tensor, W: Tensor, relevances: Any, d: Dissimilarity) -> Tensor:
     """Blocks would tie a program to one number of rows, and shortcuts branch on the values."""
-    x, w = X[:, None, :], W[None, :, :]
+    x = X[:, None, :]
+    w = W[None, :, :]
     return d(x, w) if relevances is None else d.weighted(x, w, relevances)
 
 
@@ -213,5 +219,6 @@ class _Distances(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, by_distances: Tensor) -> tuple[Any, ...]:
+        X, W, relevances = ctx.saved_tensors
         route = ArrayRoute(ctx.dissimilarity)
-        return *route.backward(*ctx.saved_tensors, None, by_distances)[:3], None
+        return *route.backward(X, W, relevances, None, by_distances)[:3], None

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from lpq import Lp
 from lpq._kernels.cpu import NumbaRoute
-from lpq._kernels.route import Classes, two_winners
+from lpq._kernels.route import ClassCodes, two_winners
 from lpq._metrics.routes import ArrayRoute
 from tests.processes import run
 from tests.truth import every_form
@@ -66,7 +66,7 @@ def test_searches_pick_what_a_sort_of_the_distances_does(
     X, W = (spread * random.standard_normal((size, n), dtype) for size in (rows + 15, count))
     X[0], k = W[-1], min(k, count)
     relevances = (random.integers(1, 5, size=n) / 2).astype(dtype) if weighted else None
-    classes = Classes(random.integers(2, size=len(X)), np.arange(count) % 2)
+    classes = ClassCodes(random.integers(2, size=len(X)), np.arange(count) % 2)
     D = route.pairwise(X, W, relevances)
     for (found, index), expected in [
         (route.nearest(X, W, relevances, k), np.sort(D)[:, :k]),
@@ -86,7 +86,7 @@ def test_of_equal_distances_the_first_wins_across_groups_and_screening(p, featur
     X, W = table[:300], np.r_[table[100:], table[:200]]
     route, D = NumbaRoute(Lp(p, "exact", root=True)._lp_spec()), cdist(X, W, "minkowski", p=p)
     assert_array_equal(route.nearest(X, W, None, 7)[1], D.argsort(stable=True)[:, :7])
-    classes = Classes(np.arange(300) % 3, np.arange(len(W)) % 3)
+    classes = ClassCodes(np.arange(300) % 3, np.arange(len(W)) % 3)
     assert_array_equal(route.winners(X, W, None, classes)[1], two_winners(D, classes)[1])
 
 

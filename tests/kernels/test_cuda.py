@@ -14,7 +14,7 @@ from lpq import Lp
 from lpq._arrays import to_host
 from lpq._kernels.cuda import route as launches
 from lpq._kernels.cuda.route import CudaRoute
-from lpq._kernels.route import Classes
+from lpq._kernels.route import ClassCodes
 from lpq._metrics.routes import ArrayRoute
 from tests.kernels import host
 from tests.truth import every_form
@@ -59,14 +59,14 @@ def test_kernels_give_what_the_array_code_gives(backend, p, smoothing, shape, sp
     index = None if dense else random.integers(k, size=(rows, 2))
     coefficient = random.standard_normal((rows, k if dense else 2), dtype)
     coefficient[1::3, 0] = 0
-    classes = Classes(np.arange(rows) % 2, np.arange(k) % 2)
+    classes = ClassCodes(np.arange(rows) % 2, np.arange(k) % 2)
     d = Lp(p, smoothing, root=root, centered=not literal)
     expected = everything(ArrayRoute(d), X, W, relevances, classes, index, coefficient)
 
     def there(array):
         return None if array is None else backend.exactly(array)
 
-    arguments = *map(there, (X, W, relevances)), Classes(*map(there, classes))
+    arguments = *map(there, (X, W, relevances)), ClassCodes(*map(there, classes))
     found = everything(kernels(backend, d), *arguments, there(index), there(coefficient))
     for ours, theirs in zip(found[:-3], expected[:-3], strict=True):
         assert_allclose(backend.back(ours), theirs, TOLERANCE[dtype])
@@ -94,7 +94,7 @@ def test_the_two_winners_are_the_first_nearest_of_either_side(backend):
     X, W = random.integers(4, size=(70, 3)), random.integers(4, size=(140, 3))
     labels, of_prototypes = random.integers(5, size=70), random.integers(5, size=140)
     D, is_right = cdist(X, W, "cityblock"), labels[:, None] == of_prototypes
-    classes = Classes(backend.exactly(labels.astype(np.int32)), backend.exactly(of_prototypes))
+    classes = ClassCodes(backend.exactly(labels.astype(np.int32)), backend.exactly(of_prototypes))
     _, index = kernels(backend, L1).winners(backend(X), backend(W), None, classes)
     expected = [np.where(side, D, math.inf).argmin(axis=1) for side in (is_right, ~is_right)]
     assert_array_equal(to_host(index).T, expected)
@@ -105,7 +105,7 @@ def test_the_two_winners_are_the_first_nearest_of_either_side(backend):
 )
 def test_a_prototype_that_has_diverged_shows(backend, d):
     X, W = backend([[0]]), backend([[1], [math.nan], [2]])
-    classes = Classes(backend.exactly([0]), backend.exactly([0, 0, 1]))
+    classes = ClassCodes(backend.exactly([0]), backend.exactly([0, 0, 1]))
     distances, index = kernels(backend, d).winners(X, W, None, classes)
     assert to_host(index).tolist() == [[1, 2]]
     assert np.isnan(to_host(distances)).tolist() == [[True, False]]
@@ -127,7 +127,7 @@ def test_any_layout_gives_the_same_bits(backend, layout):
     labels = backend.exactly(random.integers(5, size=(70, 2)))
 
     def results(X, W, relevances, labels, coefficient):
-        classes = Classes(labels[:, 0] % 2, backend.exactly(np.arange(5) % 2))
+        classes = ClassCodes(labels[:, 0] % 2, backend.exactly(np.arange(5) % 2))
         return map(to_host, everything(route, X, W, relevances[0], classes, labels, coefficient))
 
     arrays = X, W, relevances, labels, coefficient

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 import lpq
-from lpq._persistence.layout import VERSION
+from lpq._io.files.layout import VERSION
 from tests.estimators.test_combinations import X, y
 from tests.learners import assert_is_lpqs_own, outputs
 from tests.persistence.models import FRAME

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import lpq
-from lpq._persistence import archive, layout
+from lpq._io.files import archive, layout
 from tests.estimators.test_combinations import DISSIMILARITIES, X, y
 from tests.learners import CLASSIFIERS, CLUSTERERS, assert_works
 from tests.persistence.models import FRAME, LABELS, RECIPES, answers, fitted, table_of

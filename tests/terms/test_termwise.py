@@ -15,8 +15,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
 
 import lpq
-from lpq._kernels.route import Classes
-from lpq._metrics import self_check
+from lpq._kernels import first_use
+from lpq._kernels.route import ClassCodes
 from lpq._metrics.dispatch import choose_route
 from lpq._metrics.routes import ArrayRoute
 from lpq._registry.names import DISSIMILARITIES
@@ -84,7 +84,7 @@ def test_kernels_give_what_the_array_code_gives(backend, d, shape, is_weighted):
     A, B = (backend(random.uniform(0.1, 3, (count, n))) for count in (rows, k))
     A[0, :2] = B[0, :2]
     relevances = backend(np.arange(n) % 5 + (np.arange(n) != 0)) if is_weighted else None
-    classes = Classes(backend.exactly(np.arange(rows) % 2), backend.exactly(np.arange(k) % 2))
+    classes = ClassCodes(backend.exactly(np.arange(rows) % 2), backend.exactly(np.arange(k) % 2))
     index = backend.exactly(random.integers(k, size=(rows, 2)))
     pairs, dense = (backend(random.normal(size=(rows, c))) for c in (2, k))
 
@@ -248,7 +248,7 @@ def test_nan_is_an_error_on_every_route(backend, k):
 def test_a_faulty_kernel_warns_and_gives_way(backend, monkeypatch):
     from lpq._kernels.term_route import TermRoute
 
-    monkeypatch.setattr(self_check, "_has_passed", {})
+    monkeypatch.setattr(first_use, "_has_passed", {})
     monkeypatch.setattr(TermRoute, "pairwise", lambda _, A, B, __: np.ones((len(A), len(B))))
     with pytest.warns(RuntimeWarning, match="kernel for pairwise .* gave wrong results"):
         found = lpq.pairwise(backend(X), backend(W), canberra)
@@ -382,9 +382,9 @@ def test_a_frozen_class_and_a_mixin_work():
     ids=["wide", "infinite"],
 )
 def test_the_check_at_first_use_raises_no_false_alarm(backend, monkeypatch, d, unit):
-    monkeypatch.setattr(self_check, "_has_passed", {})
+    monkeypatch.setattr(first_use, "_has_passed", {})
     found = backend.back(lpq.pairwise(backend(unit * X), None, d))
-    assert list(self_check._has_passed.values()) == [True]
+    assert list(first_use._has_passed.values()) == [True]
     assert_allclose(found, d(unit * X[:, None], unit * X), backend.rtol, 8 * backend.eps)
 
 

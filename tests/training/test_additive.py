@@ -15,15 +15,15 @@ from sklearn.linear_model import Ridge, RidgeCV
 
 import lpq
 from lpq._arrays import to_host
+from lpq._kernels import first_use, lookup_route
 from lpq._kernels import lookup as kernels
-from lpq._kernels import lookup_route
 from lpq._kernels.cuda.lookup import CudaLookup
 from lpq._model.additive import lookup
 from lpq._model.likelihoods import Classes, Gaussian, Hazard, Quantile, Tweedie
 from lpq._registry.names import resolve
 from lpq._rows.source import ArrayRows, Block
 from lpq._training.additive import ridge, stages
-from lpq._training.additive.columns import Columns, placed
+from lpq._training.additive.columns import KnotColumns, placed
 from lpq._training.additive.compiled import CompiledSteps
 from lpq._training.additive.layout import Placed, layout_of, line_shares
 from lpq._training.additive.objective import (
@@ -46,7 +46,7 @@ LIKELIHOODS += [Quantile(0.8), Hazard(0.7)]
 NAMED = {name: resolve(name) for name in lpq.available_dissimilarities()}
 NAMED |= {f"p={p}": lpq.Lp(p) for p in (0.7, 1, 1.5, 3, math.inf)}
 TERMS = {name: term for name, d in NAMED.items() if (term := term_of(d)) is not None}
-COLUMNS = Columns(np.array([0, 0, 0, 4]), np.outer([0.0, 1.0], np.ones(4)))
+COLUMNS = KnotColumns(np.array([0, 0, 0, 4]), np.outer([0.0, 1.0], np.ones(4)))
 
 
 def table(likelihood, rows=40, seed=0):
@@ -255,11 +255,11 @@ def test_cuda_steps_that_go_wrong_give_way_to_the_array_code(card, monkeypatch):
         CardSteps(cuda, stage.layout, Placed(*map(moved, at))),
         partial(array_steps, rows=at),
     )
-    monkeypatch.setattr(lookup_route, "_has_passed", {})
+    monkeypatch.setattr(first_use, "_has_passed", {})
     assert_allclose(
         checked_steps(steps, in_array_code)(state, stage).x.bias, steps(state, stage).x.bias
     )
-    monkeypatch.setattr(lookup_route, "_has_passed", {})
+    monkeypatch.setattr(first_use, "_has_passed", {})
     monkeypatch.setattr(cuda, "take_steps", lambda *_: None)
     with pytest.warns(RuntimeWarning, match="training steps in float64 give wrong results"):
         found = checked_steps(steps, in_array_code)(state, stage)

@@ -12,11 +12,12 @@ from lpq._model.cards import Card
 from lpq._printing import Table, as_objects
 from lpq._table.matrices import InputTable
 
-_NEAREST, _COLUMNS = 3, 4
+_NEAREST = 3
+_COLUMNS = 4
 _MIDDLE = [0.1, 0.9]  # the quantiles of its rows that are a whole prototype's range
 
 
-class Sample(NamedTuple):
+class ShownRows(NamedTuple):
     """Some of the user's rows, as the model gets them."""
 
     table: InputTable
@@ -36,17 +37,19 @@ class PrototypeCard(NamedTuple):
 
 
 def cards_of(
-    pipeline: FittedPipeline, weights: NDArray[Any], sample: Sample | None
+    pipeline: FittedPipeline, weights: NDArray[Any], sample: ShownRows | None
 ) -> list[PrototypeCard]:
     """`weights` say for each prototype which columns set it apart. They serve if it has no rule."""
-    model, lines = pipeline.model, []
+    model = pipeline.model
+    lines = []
     cells = model.space.encoding.nearest_cells(model.prototypes)
     if sample is not None:
         found = model.map_rows(sample.table, lambda block, D, _: (model.near(block, D), D.values))
         is_near, distances = map(to_host, found)
         cells_of_rows = model.space.encoding.nearest_cells(sample.table.values)
     for card in model.cards():
-        k, nearest = card.position, np.empty(0, int)
+        k = card.position
+        nearest = np.empty(0, int)
         own = cells[k : k + 1]
         if sample is not None:
             order = np.lexsort((distances[:, k], ~is_near[:, k]))
@@ -74,7 +77,8 @@ def as_table(cards: list[PrototypeCard], names: list[Any], ids: NDArray[Any]) ->
 
 def _with_ranges(card: Card, pipeline: FittedPipeline, cells: NDArray[Any], order: Any) -> Card:
     """Where most of these cells lie, in the first columns of that order."""
-    encoding, ranges = pipeline.model.space.encoding, {}
+    encoding = pipeline.model.space.encoding
+    ranges = {}
     ends = np.full((2, encoding.width), np.nan)
     columns = [j for j in order.tolist() if encoding.is_read[j] and not np.isnan(cells[:, j]).all()]
     for j in columns[:_COLUMNS]:

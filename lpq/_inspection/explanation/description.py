@@ -17,7 +17,7 @@ from lpq._arrays import (
     take_rows,
     to_host,
 )
-from lpq._inspection.explanation.cards import PrototypeCard, Sample, as_table, cards_of
+from lpq._inspection.explanation.cards import PrototypeCard, ShownRows, as_table, cards_of
 from lpq._inspection.explanation.effects import Curves
 from lpq._inspection.pipelines import FittedPipeline
 from lpq._inspection.spectra import is_spectrum
@@ -43,7 +43,8 @@ from lpq._training.spectrum import (
 )
 
 _CELLS = 2**23  # of X, among which the cards look for rows
-_CONTRIBUTIONS, _ROWS = 2**17, (64, 512)  # that an importance is taken from, and their rows
+_CONTRIBUTIONS = 2**17  # that an importance is taken from
+_ROWS = (64, 512)  # their rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,7 +115,8 @@ class Description:
         number that the answers follow from, for rows as the last step of any Pipeline gets them.
         The manual lists them under "The model as numbers".
         """
-        names, details = as_objects(self.feature_names), self._details
+        names = as_objects(self.feature_names)
+        details = self._details
         known = {"importance": self.importances, "relevance": self.relevances}
         features = Table(feature=names, usual=details.usual)
         features |= {title: values for title, values in known.items() if values is not None}
@@ -222,7 +224,8 @@ def described(
     ids: Any = None,
 ) -> Description:
     """`describe`, for a matrix of rows as the last step gets them."""
-    model, space = pipeline.model, pipeline.model.space
+    model = pipeline.model
+    space = pipeline.model.space
     moments = space.moments
     if rows is not None and getattr(pipeline.final, "class_weight", None) is not None:
         moments = column_moments(unweighted(rows), space.fences)
@@ -231,7 +234,8 @@ def described(
     if not space.has_matrix:
         weights = reported_importances(space)
     elif model.learned_matrix:
-        basis, weights = own_span(space), reported_importances(space)
+        basis = own_span(space)
+        weights = reported_importances(space)
         if rows is not None:
             basis = span_of_rows(space, rows, tolerance)
             weights = as_one_row(relevances_within(space, basis))
@@ -243,10 +247,11 @@ def described(
     if eigenvalues is not None and eigenvectors is not None:
         eigenvectors = space.encoding.leading_contrasts(eigenvectors, eigenvalues)
     prototypes, units_after = pipeline.prototypes()
-    z_scores, sample = model.z_scores(moments), None
+    z_scores = model.z_scores(moments)
+    sample = None
     if rows is not None and ids is not None:
         positions = sample_positions(len(ids), max(_CELLS // rows.shape[1], 1))
-        sample = Sample(InputTable(take_rows(rows, positions), None), positions)
+        sample = ShownRows(InputTable(take_rows(rows, positions), None), positions)
     apart = np.abs(z_scores) * (1 if relevances is None else relevances)
     return Description(
         feature_names=names,
@@ -266,11 +271,13 @@ def _details(
     names: list[Any],
     prototypes: NDArray[Any],
     apart: NDArray[Any],
-    sample: Sample | None,
+    sample: ShownRows | None,
     ids: Any,
 ) -> Details:
-    model, space = pipeline.model, pipeline.model.space
-    has_effects, rows = "effects" in model.offers, None if sample is None else sample.table.values
+    model = pipeline.model
+    space = pipeline.model.space
+    has_effects = "effects" in model.offers
+    rows = None if sample is None else sample.table.values
 
     def importances() -> NDArray[Any] | None:
         if (kept := model.column_importances()) is not None:

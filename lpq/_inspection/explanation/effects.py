@@ -47,7 +47,8 @@ class Curve(NamedTuple):
         """Its values at the places of another model's curve, and NaN where it has none."""
         if not len(self.places):
             return np.zeros(other.values.shape)
-        is_known, found = ~np.isnan(self.places), np.full(other.values.shape, np.nan)
+        is_known = ~np.isnan(self.places)
+        found = np.full(other.values.shape, np.nan)
         if self.column.levels or other.column.levels:
             own = dict(zip(self.cells.tolist(), self.values, strict=True))
             found[:] = [own.get(cell, found[0]) for cell in other.cells.tolist()]
@@ -66,9 +67,12 @@ class Curves:
     def __init__(self, pipeline: FittedPipeline, block: Array = None) -> None:
         """A model of distances is averaged over these scaled rows, if any."""
         model = pipeline.model
-        census, self._encoding = model.space.census, model.space.encoding
-        self.verdicts, (self._cells, self._values) = model.verdicts, model.column_effects(block)
-        self._quantiles, self._missing = census.quantiles, census.missing
+        census = model.space.census
+        self._encoding = model.space.encoding
+        self.verdicts = model.verdicts
+        self._cells, self._values = model.column_effects(block)
+        self._quantiles = census.quantiles
+        self._missing = census.missing
         self._level_shares = census.level_shares
         if pipeline.steps and self._encoding.is_numeric:
             rows = range(max(1, *map(len, self._cells)))
@@ -82,11 +86,9 @@ class Curves:
 
     def __getitem__(self, j: int) -> Curve:
         order = np.argsort(self._cells[j])
-        places, values, column = (
-            self._cells[j][order],
-            self._values[j][order],
-            self._encoding.column(j),
-        )
+        places = self._cells[j][order]
+        values = self._values[j][order]
+        column = self._encoding.column(j)
         is_known = ~np.isnan(places)
         if not is_known.any():
             return Curve(column, places, self._missing[j] * np.ones(len(places)), values)

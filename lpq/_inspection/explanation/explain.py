@@ -18,7 +18,8 @@ from lpq._printing import SHOWN, Table, as_objects, as_text, short_text
 from lpq._table.frames import row_ids
 from lpq._table.matrices import InputTable
 
-_REASONS, _IN_A_LINE = 3, 2
+_REASONS = 3
+_IN_A_LINE = 2
 _NOTABLE = 0.05  # of a row's largest contribution: a smaller one is no reason
 
 
@@ -75,14 +76,18 @@ class Explanation:
 
     def __init__(self, pipeline: FittedPipeline, X: Any) -> None:
         self.feature_names = pipeline.columns(X).kept_names
-        model, table = pipeline.model, pipeline.table(X)
+        model = pipeline.model
+        table = pipeline.table(X)
         self.values, self.missing = values_and_gaps(pipeline, X, table)
         self.row_ids = row_ids(X, self.values.shape[0])
         self.prototypes, self.units_after = pipeline.prototypes()
-        self.prototype_labels, census = model.host_labels(), model.space.census
+        self.prototype_labels = model.host_labels()
+        census = model.space.census
         self.usual = pipeline.in_users_terms(census.typical(model.space.encoding)[None, :])[0]
-        self._model, self._rows = model, table.values
-        self._verdicts, self._account = model.verdicts, account_of(model, table)
+        self._model = model
+        self._rows = table.values
+        self._verdicts = model.verdicts
+        self._account = account_of(model, table)
         self._account |= self._verdicts.labels(self._account)
         vars(self).update(self._account)
         self.output = self._verdicts.measure()
@@ -96,7 +101,8 @@ class Explanation:
         will do for the position.
         """
         i, case = self._case(position)
-        values, missing = row_of(self.values, i), row_of(self.missing, i)
+        values = row_of(self.values, i)
+        missing = row_of(self.missing, i)
         found = []
         for name, j, part in self._leading(case)[: check_count("top", top)]:
             if j is None:
@@ -159,9 +165,11 @@ class Explanation:
 
         A contribution is set against all the column's values, so that need not be.
         """
-        model, encoding = self._model, self._model.space.encoding
+        model = self._model
+        encoding = self._model.space.encoding
         usual = encoding.features(model.space.census.typical(encoding)[None, :])
-        tried, features = np.array([row_of(self._rows, i)]), encoding.features_of([j])
+        tried = np.array([row_of(self._rows, i)])
+        features = encoding.features_of([j])
         tried[:, features] = usual[:, features]
         codes = model.codes()[[case["winner"]]] if "rival" in case else None
         with on_its_device(self._rows):
@@ -179,8 +187,10 @@ class Explanation:
 
     def _leading(self, case: dict[str, Any]) -> list[tuple[str, int | None, float]]:
         """The name, any one column and the contribution of each reason, the strongest first."""
-        parts, side = case["contributions"], self._verdicts.side(case)
-        names, columns = list(map(as_text, self.feature_names)), list[Any](range(len(parts)))
+        parts = case["contributions"]
+        side = self._verdicts.side(case)
+        names = list(map(as_text, self.feature_names))
+        columns = list[Any](range(len(parts)))
         if self._is_spectrum:
             first, last, _, parts = self._bands(case, "contributions", "sum", side).values()
             names = [f"{as_text(a)} to {as_text(b)}" for a, b in zip(first, last, strict=True)]
@@ -191,7 +201,8 @@ class Explanation:
         return [(names[j], columns[j], float(parts[j])) for j in order]
 
     def _brief(self, i: int) -> str:
-        values, missing = row_of(self.values, i), row_of(self.missing, i)
+        values = row_of(self.values, i)
+        missing = row_of(self.missing, i)
         return ", ".join(
             in_brief(name, None if j is None else (None if missing[j] else values[j],), part)
             for name, j, part in self._leading(self._case(i)[1])[:_IN_A_LINE]
@@ -256,5 +267,6 @@ def toward_classes(model: Prototypes, table: InputTable, codes: NDArray[Any]) ->
 
 def shares_in(explanation: Explanation, position: Any) -> tuple[NDArray[Any], Verdicts, Any, bool]:
     """For a picture: a row's shares, their words, its case, and whether it is a spectrum."""
-    verdicts, case = explanation._verdicts, explanation._case(position)[1]
+    verdicts = explanation._verdicts
+    case = explanation._case(position)[1]
     return case[verdicts.shares[1]], verdicts, case, explanation._is_spectrum

@@ -56,17 +56,20 @@ class OutputPlane:
     """
 
     def __init__(self, model: Any, rows: NDArray[Any]) -> None:
-        self.model, self.baseline = model, model.baseline()
+        self.model = model
+        self.baseline = model.baseline()
         found = self._contributions(rows)
         columns, outputs = found.shape[1:]
         if outputs == 1:
             across = found[:, :, 0] - found.mean(axis=1)
             self.onto = np.c_[np.ones(columns), np.linalg.svd(across, full_matrices=False)[2][0]]
-            self.origin, self.back = np.r_[self.baseline, 0], np.array([[1.0], [0.0]])
+            self.origin = np.r_[self.baseline, 0]
+            self.back = np.array([[1.0], [0.0]])
             self.titles = [model.verdicts.unit.removeprefix("the "), "how the reasons differ"]
         else:
             self.back = np.linalg.eigh(found.sum(axis=1).T @ found.sum(axis=1))[1].T[:-3:-1]
-            self.onto, self.origin = np.tile(self.back.T, (columns, 1)), np.zeros(2)
+            self.onto = np.tile(self.back.T, (columns, 1))
+            self.origin = np.zeros(2)
             self.titles = ["log-odds, direction 1", "log-odds, direction 2"]
 
     def coordinates(self, rows: NDArray[Any]) -> NDArray[Any]:
@@ -98,8 +101,12 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane | Outpu
         if len(model.prototypes) == 1:
             raise ValueError("A model of one cluster has no plane to draw. Use plot.prototypes.")
         return OutputPlane(model, rows)
-    W, space, metric = model.scaled, model.space, model.space.metric
-    origin, axes, stretch = W.mean(axis=0), None, np.ones(W.shape[1])
+    W = model.scaled
+    space = model.space
+    metric = model.space.metric
+    origin = W.mean(axis=0)
+    axes = None
+    stretch = np.ones(W.shape[1])
     if isinstance(metric, Matrix):
         values, axes = spectrum(space, [metric], span_of_rows(space, rows, TOLERANCE))
         stretch = np.sqrt(np.maximum(values, _FAINT**2))
@@ -120,7 +127,9 @@ def discriminative_plane(model: Prototypes, rows: NDArray[Any]) -> Plane | Outpu
     both = both if axes is None else both @ axes.T
     vectors = np.linalg.svd(both * stretch, full_matrices=False)[2][:2]
     vectors = np.pad(vectors, [(0, 2 - len(vectors)), (0, 0)])  # there may be but one feature
-    onto, back = vectors * stretch, vectors * (stretch > 0) / nonzero_or_one(stretch)
+    onto = vectors * stretch
+    back = vectors * (stretch > 0) / nonzero_or_one(stretch)
     if axes is not None:
-        onto, back = onto @ axes, back @ axes
+        onto = onto @ axes
+        back = back @ axes
     return Plane(space.scaling, origin, onto.T, back, ["direction 1", "direction 2"])

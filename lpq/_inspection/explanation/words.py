@@ -19,7 +19,8 @@ class Case(Table):
     def __init__(self, table: Table, lines: list[str], shown: list[str]) -> None:
         """`lines` are printed above it, and the columns `shown` beside the row's values."""
         super().__init__(table.rows(np.argsort(-np.abs(table["contribution"]), stable=True)))
-        self._lines, self._shown = lines, ["value", *shown]
+        self._lines = lines
+        self._shown = ["value", *shown]
 
     def __repr__(self) -> str:
         table = Table(feature=self["feature"], contribution=self["contribution"])

@@ -120,9 +120,11 @@ def _cells(pipeline: FittedPipeline, X: Any, times: int) -> _Sample:
 
 def shift_of(pipeline: FittedPipeline, X: Any, weights: NDArray[Any] | None) -> Table:
     """A line for each column that the model reads, the one that differs most first."""
-    space, (cells, positions, rows) = pipeline.model.space, _cells(pipeline, X, 1)
+    space = pipeline.model.space
+    cells, positions, rows = _cells(pipeline, X, 1)
     weights = np.ones(len(cells)) if weights is None else weights[positions]
-    encoding, old = space.encoding, space.census
+    encoding = space.encoding
+    old = space.census
     new = Census.of(cells, weights, encoding, rows)
     typical = np.array([old.typical(encoding), new.typical(encoding)])
     differences = (new.means - old.means) / _pooled(old.deviations, new.deviations)
@@ -135,7 +137,9 @@ def shift_of(pipeline: FittedPipeline, X: Any, weights: NDArray[Any] | None) -> 
         both = np.array([old.level_shares[j], new.level_shares[j]])
         gaps = (both[1] - both[0]) / _pooled(*np.sqrt(both * (1 - both)))
         level = len(gaps) - 1 if len(gaps) == 2 else np.abs(gaps).argmax()
-        differences[j], typical[:, j], shares[:, j] = gaps[level], level, both[:, level]
+        differences[j] = gaps[level]
+        typical[:, j] = level
+        shares[:, j] = both[:, level]
         is_outside[:, j] = False
     ends = np.array([low, high])
     has_two = ((cells == low) | (cells == high) | np.isnan(cells)).all(axis=0) & (low < high)

@@ -27,7 +27,8 @@ class Difference(NamedTuple):
 
 def mean_with_interval(gaps: NDArray[Any], test_ratio: float) -> Difference:
     """From the difference in each run. See `Comparison.difference`."""
-    mean, freedom = float(gaps.mean()), len(gaps) - 1
+    mean = float(gaps.mean())
+    freedom = len(gaps) - 1
     error = math.sqrt((1 / len(gaps) + test_ratio) * gaps.var(ddof=1))
     reach = float(stdtrit(freedom, 0.975)) * error
     p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
@@ -63,9 +64,12 @@ class Comparison:
         scoring: str,
         test_ratio: float,
     ) -> None:
-        self.results, self.scores, self._test_ratio = results, scores, test_ratio
+        self.results = results
+        self.scores = scores
+        self._test_ratio = test_ratio
         names = sorted(results, key=lambda name: -self.scores[name].mean())
-        self.best, in_order = names[0], np.array([scores[name] for name in names])
+        self.best = names[0]
+        in_order = np.array([scores[name] for name in names])
         gaps = np.array([[np.nan] * 4, *(self.difference(name, self.best) for name in names[1:])])
         self.table = Table(model=as_objects(names), **{scoring: in_order.mean(axis=1)})
         self.table["spread"] = in_order.std(axis=1)

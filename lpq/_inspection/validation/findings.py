@@ -26,11 +26,13 @@ from lpq._model.tables import titled
 from lpq._printing import Table, as_objects, as_text, stacked
 from lpq._table.column import Column
 
-TOP, LEVEL = 5, 0.05
+TOP = 5
+LEVEL = 0.05
 
 # A use is against the data if it is so in this share of the runs, the data's direction has that
 # many standard deviations, and the use is NOTABLE.
-STEADY, _CLEAR = 0.8, 0.1
+STEADY = 0.8
+_CLEAR = 0.1
 
 Tested = tuple[Columns, NDArray[Any]]
 """The p-values of these columns."""
@@ -61,7 +63,8 @@ class Findings:
         if not runs:
             return
         features = Features([each.columns for each in runs] + ([tested[0]] if tested else []))
-        self.feature_names, self.units_after = features.names, runs[0].units_after
+        self.feature_names = features.names
+        self.units_after = runs[0].units_after
         self._of = of
         self._directions, self._uses, self._levels = directions_and_uses(runs, features)
         self.prototype_labels, matched = matched_prototypes(runs, features)
@@ -124,7 +127,8 @@ class Findings:
         self._check_has_findings()
         if self.prototypes.dtype == object:
             raise ValueError("A table with levels or dates is no spectrum. Read findings().")
-        directions, profile = np.nan_to_num(self._directions), self.importances
+        directions = np.nan_to_num(self._directions)
+        profile = self.importances
         table = band_table(self.feature_names, profile, bands := bands_of(profile))
         table |= self._weights(lambda values: by_band(values, bands), top)
         if self.p_values is not None:
@@ -164,7 +168,8 @@ class Findings:
         for j, label in enumerate(self.prototype_labels.tolist()):
             prototypes[f"{j}: {label}"] = self.prototypes[j]
         bands = {"bands": self.bands()} if self._is_spectrum else {}
-        effects, folds = {}, FoldEffects(self)
+        effects = {}
+        folds = FoldEffects(self)
         for j in range(len(self.feature_names)):
             curve, spread = folds.mean(j)
             effects[j] = Table(
@@ -208,7 +213,8 @@ class FoldEffects:
 
     def __init__(self, result: Findings) -> None:
         result._check_has_findings()
-        self.is_spectrum, self._width = result._is_spectrum, len(result.feature_names)
+        self.is_spectrum = result._is_spectrum
+        self._width = len(result.feature_names)
         self.verdicts = max((c.verdicts for _, c in result._curves), key=lambda v: len(v.outputs))
         self.outputs = self.verdicts.outputs
         # A fold that lacks a class has other outputs.

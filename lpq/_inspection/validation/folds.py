@@ -28,7 +28,8 @@ from lpq._table.matrices import refuse_any_dask
 from lpq._table.reading import without_empty_rows
 from lpq._table.weights import row_weights
 
-_FOLDS, _REPEATS = 5, 3
+_FOLDS = 5
+_REPEATS = 3
 
 Fold = tuple[NDArray[Any], NDArray[Any]]
 """The positions of the rows to train on, and of those to test."""
@@ -97,7 +98,8 @@ class LabelledTable:
         weights = np.ones(len(positions), int) if self.weights is None else self.weights[positions]
         cases = Cases(weights, positions if self.groups is None else self.groups[positions])
         predicted, scores = self.outcome.answers(model, rows)
-        truth, has_probabilities = self.outcome.truth[positions], hasattr(model, "predict_proba")
+        truth = self.outcome.truth[positions]
+        has_probabilities = hasattr(model, "predict_proba")
         return HeldOut(positions, truth, predicted, scores, has_probabilities, cases)
 
     @property
@@ -150,7 +152,8 @@ class LabelledTable:
 
     def fitted(self, model: Any, rows: Any, positions: NDArray[Any]) -> Any:
         """Fit the model itself on the `rows` at these positions. Inner folds get the groups."""
-        steps, options = _last_steps(model), {}
+        steps = _last_steps(model)
+        options = {}
         if self.groups is not None and _has_grouped_folds(steps[-1][1]):
             options[_routed([name for name, _ in steps[1:]], "groups")] = self.groups[positions]
         if self.weights is not None:
@@ -175,15 +178,19 @@ class LabelledTable:
 
     def _smallest_class(self, folds: int, *, or_warn: bool = False) -> int:
         """How many rows the smallest class has, or how many groups. It should have one a fold."""
-        members, unit = self.codes, "rows"
+        members = self.codes
+        unit = "rows"
         if self.groups is not None:
-            members, unit = np.unique(np.c_[self.codes, self.groups], axis=0)[:, 0], "groups"
+            members = np.unique(np.c_[self.codes, self.groups], axis=0)[:, 0]
+            unit = "groups"
         sizes = np.bincount(members)
         if (size := int(sizes.min())) < folds:
             label = self.classes.tolist()[sizes.argmin()]
-            whose, mend = f"Class {label!r}", "merge or drop that class"
+            whose = f"Class {label!r}"
+            mend = "merge or drop that class"
             if len(self.classes) == 1:
-                whose, mend = "X", f"add {unit}"
+                whose = "X"
+                mend = f"add {unit}"
             message = f"{whose} has too few {unit} for {folds} folds: {size}."
             if not or_warn:
                 raise ValueError(f"{message} Lower cv, or {mend}.")

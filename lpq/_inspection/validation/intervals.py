@@ -65,7 +65,8 @@ def padded(runs: Sequence[NDArray[Any]], mode: Any) -> list[NDArray[Any]]:
 
 def reach_of(influences: NDArray[Any], cases: Cases) -> float:
     """Half the interval of an estimate, from each row's part in its error."""
-    totals, count = np.bincount(cases.numbers, influences), cases.effective_count()
+    totals = np.bincount(cases.numbers, influences)
+    count = cases.effective_count()
     if count < 2:
         return np.inf
     return float(stdtrit(count - 1, 0.975) * np.sqrt(totals @ totals * count / (count - 1)))
@@ -83,7 +84,8 @@ def share_interval(is_hit: NDArray[Any], cases: Cases) -> tuple[float, float, fl
     """The weighted share and Wilson's interval. All are NaN without a case."""
     if not cases.weights.any():
         return np.nan, np.nan, np.nan
-    share, count = float(np.average(is_hit, weights=cases.weights)), cases.effective_count()
+    share = float(np.average(is_hit, weights=cases.weights))
+    count = cases.effective_count()
     return share, *_score_interval(share, lambda true: true * (1 - true) / count)
 
 

@@ -29,7 +29,8 @@ def mean_curves(runs: list[NDArray[Any]]) -> Table | None:
     mean, spread = mean_and_spread(padded(runs, "edge"))
     table = Table(iteration=np.arange(1, len(mean) + 1))
     for i, name in enumerate(["cost", "training_error", "test_error"]):
-        table[name], table[f"{name}_std"] = mean[:, i], spread[:, i]
+        table[name] = mean[:, i]
+        table[f"{name}_std"] = spread[:, i]
     return table
 
 
@@ -48,7 +49,8 @@ class CurveRecorder:
 
     def attach(self, model: Any) -> Any:
         if calls_back(model):
-            self.is_attached, self.callback = True, model.callback
+            self.is_attached = True
+            self.callback = model.callback
             model.callback = self._record
         return model
 

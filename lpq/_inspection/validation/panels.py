@@ -144,7 +144,9 @@ def _sizes(given: Any, width: int) -> list[int]:
 def _eliminated(
     model: Any, data: LabelledTable, fold: Fold, sizes: list[int], scorer: Any
 ) -> _Path:
-    (train, test), order, runs = fold, np.arange(sizes[-1]), {}
+    train, test = fold
+    order = np.arange(sizes[-1])
+    runs = {}
     for size in reversed(sizes):
         kept = np.sort(order[:size])
         own = replace(data, X=_panel(data.X, kept.tolist(), order[size:].tolist()))

@@ -32,14 +32,17 @@ def of_class(is_member: NDArray[Any], P: NDArray[Any], cases: Cases) -> dict[str
     """The slope is NaN if the classes do not overlap, since it could then be any."""
     if is_member.all() or not is_member.any():
         return _named(_NONE, _NONE)
-    x, weights, slope = logit(P.clip(_SUREST, 1 - _SUREST)), cases.weights, _NONE
+    x = logit(P.clip(_SUREST, 1 - _SUREST))
+    weights = cases.weights
+    slope = _NONE
     bound = -2 * logit(_SUREST)
     shift = brentq(lambda a: weights @ (is_member - expit(x + a)), -bound, bound)
     fitted = expit(x + shift)
     intercept = _with_interval(
         shift, np.ones(len(x)), is_member - fitted, fitted * (1 - fitted), cases
     )
-    inside, outside = x[is_member], x[~is_member]
+    inside = x[is_member]
+    outside = x[~is_member]
     if inside.min() < outside.max() and outside.min() < inside.max():
         z_scores = (x[:, None] - x.mean()) / x.std()
         line = LogisticRegression(C=1 / _SUREST, tol=1e-8, max_iter=1000)

@@ -124,8 +124,10 @@ class Validation(Findings):
         )
         if self.prototypes is not None and len(outcome.classes) == 1:
             self.prototype_labels = np.arange(len(self.prototypes))
-        self._protocol, self.shift = protocol, shift
-        self.is_refitted, self.protocol = protocol.refits, protocol.statement
+        self._protocol = protocol
+        self.shift = shift
+        self.is_refitted = protocol.refits
+        self.protocol = protocol.statement
         self.best_params = [run.best_params for run in runs if run.best_params] or None
         self.learning_curves = mean_curves([run.curves for run in runs if run.curves is not None])
         held = self._held_out = HeldOut.pooled([run.held_out for run in runs])
@@ -195,7 +197,8 @@ class Validation(Findings):
     def _pool(self, held: HeldOut) -> None:
         outcome = self._outcome
         constant = outcome.constant(held)
-        ours, theirs = outcome.scores(held), outcome.scores(constant)
+        ours = outcome.scores(held)
+        theirs = outcome.scores(constant)
         self.pooled = Table(score=np.array([*ours]), model=np.array([*ours.values()]))
         self.pooled["baseline"] = np.array([theirs.get(name, np.nan) for name in ours])
         gains = outcome.losses(constant) - outcome.losses(held)
@@ -213,7 +216,8 @@ def scores_in_words(result: Validation) -> Table:
     known = result._outcome.SCORES
     lines = []
     for name, model, baseline in zip(*result.pooled.values(), strict=True):
-        text, runs = known[name].text, result.scores[name]
+        text = known[name].text
+        runs = result.scores[name]
         line = {"score": known[name].title}
         if len(runs) > 1:
             mean, spread = map(float, mean_and_spread(runs))

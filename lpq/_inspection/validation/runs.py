@@ -22,7 +22,8 @@ class Run(NamedTuple):
 
 def run(model: Any, data: LabelledTable, fold: Fold, in_depth: bool, scorer: Any = None) -> Run:
     """Without `in_depth`, there are neither curves nor findings."""
-    (train, test), model = fold, clone(model)
+    train, test = fold
+    model = clone(model)
     rows = data.given_to(model, train, train)
     recorder = CurveRecorder(data, fold, lambda: FittedPipeline.of(model)) if in_depth else None
     if recorder is not None:

@@ -14,7 +14,8 @@ from lpq._inspection.validation.folds import LabelledTable, in_parallel
 
 # A feature is not tested if it has under this share of the mean importance, and R² falls by less
 # than that without it.
-_FAINT, _DISPENSABLE = 0.5, 0.05
+_FAINT = 0.5
+_DISPENSABLE = 0.05
 _LEAST_SPREAD = 0.1  # of the median: a few shuffles may agree by chance
 _HANDICAPS = np.array([1, 1.5])  # chance gives a large need more often than a large support
 
@@ -63,7 +64,8 @@ def _evidence(model: Any, data: LabelledTable, order: NDArray[Any]) -> tuple[Col
     support = np.maximum(damped.mean(axis=0), 0) / nonzero_or_one(spread + np.median(spread))
     # A feature that cancels the noise of another speaks for no class, but the leads scatter
     # without it. This is the partial F of a regression.
-    with_all, without = _unexplained(lead), _unexplained(lead - parts)
+    with_all = _unexplained(lead)
+    without = _unexplained(lead - parts)
     need = np.sqrt(np.maximum(without / with_all - 1, 0))
     evidence = np.c_[support, need]
     sizes = np.abs(parts).mean(axis=0)

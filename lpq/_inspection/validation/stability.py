@@ -65,13 +65,16 @@ def directions_and_uses(
     both = np.full((2, len(findings), len(findings[0].directions), len(keys) + 1), np.nan)
     for i, (found, own) in enumerate(zip(findings, of_runs, strict=True)):
         both[:, i][..., [keys[key] for key in own]] = found.directions, found.uses
-    directions, every_key = mean_and_spread(both[0])[0], list(keys)
+    directions = mean_and_spread(both[0])[0]
+    every_key = list(keys)
     # A feature that no run kept gets the last key, which is empty.
-    chosen, levels = np.full(len(features.names), -1), np.full(len(features.names), None)
+    chosen = np.full(len(features.names), -1)
+    levels = np.full(len(features.names), None)
     differences = np.ptp(np.nan_to_num(np.r_[directions, 0 * directions[:1]]), axis=0)[:-1]
     for i in np.argsort(differences, stable=True):  # the largest comes last
         place, level = every_key[i]
-        chosen[place], levels[place] = i, level
+        chosen[place] = i
+        levels[place] = level
     return directions[:, chosen], np.nan_to_num(both[1][..., chosen]), levels
 
 

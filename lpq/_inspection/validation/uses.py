@@ -48,15 +48,15 @@ def run_findings(
     pipeline: FittedPipeline, rows: Any, data: LabelledTable, train: NDArray[Any]
 ) -> RunFindings:
     """`rows` are those at the positions `train`, as the last step gets them."""
-    model, space, columns = pipeline.model, pipeline.model.space, pipeline.columns(data.X)
+    model = pipeline.model
+    space = pipeline.model.space
+    columns = pipeline.columns(data.X)
     X = screened_table(pipeline.final, rows).values
     found = described(pipeline, columns.kept_names, X, TOLERANCE)
     directions, keys = directions_in(space, X, data, train)
-    uses, known, labels = (
-        np.full(directions.shape, np.nan),
-        np.zeros(1, int),
-        found.prototype_labels,
-    )
+    uses = np.full(directions.shape, np.nan)
+    known = np.zeros(1, int)
+    labels = found.prototype_labels
     if "labels" in model.offers:
         known = np.searchsorted(data.classes, to_host(pipeline.final.classes_))
     else:
@@ -93,8 +93,11 @@ def directions_in(
     X holds the rows at the positions `train`, in that space. They count by their weights.
     """
     one_hot = space.with_one_hot(unweighted(space.scaling(X)))
-    X, fences = one_hot.encoding.features_from(space.encoding, X), one_hot.fences
-    rows, xp, classes = unweighted(X, data.codes[train]), array_namespace(X), len(data.classes)
+    X = one_hot.encoding.features_from(space.encoding, X)
+    fences = one_hot.fences
+    rows = unweighted(X, data.codes[train])
+    xp = array_namespace(X)
+    classes = len(data.classes)
     weights = np.ones(len(train)) if data.weights is None else data.weights[train]
     rows = replace(rows, data=rows.data._replace(weights=floats_like(weights / weights.mean(), X)))
     mean, deviation, *_ = column_moments(rows, fences)
@@ -123,7 +126,8 @@ def _uses(
     if len(shares) > 1:
         found = np.concatenate([0 * found[:, :, : len(shares) - found.shape[2]], found], axis=2)
         found -= np.average(found, axis=2, weights=shares, keepdims=True)
-    found, encoding = found - found.mean(axis=0), ranked.with_one_hot()
+    found = found - found.mean(axis=0)
+    encoding = ranked.with_one_hot()
     features = np.ma.masked_invalid(encoding.features_from(ranked, X))
     features = features / nonzero_or_one(np.abs(features.filled(0)).max(axis=0))
     features = (features - features.mean(axis=0)).filled(0)

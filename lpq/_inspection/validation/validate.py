@@ -17,7 +17,7 @@ from lpq._inspection.validation.results import Validation
 from lpq._inspection.validation.runs import run, run_of_fitted
 from lpq._inspection.validation.significance import p_values
 from lpq._inspection.validation.unlabelled import validator_for
-from lpq._inspection.validation.unlabelled.rows import Rows
+from lpq._inspection.validation.unlabelled.rows import UnlabelledTable
 from lpq._inspection.validation.uses import run_findings
 
 
@@ -91,7 +91,7 @@ def validate(
             raise ValueError(
                 "sample_weight, permutations and time are for models of an outcome. Leave them out."
             )
-        return validator(model, Rows.of(X, y, groups, cv, n_jobs, random_state, verbose))
+        return validator(model, UnlabelledTable.of(X, y, groups, cv, n_jobs, random_state, verbose))
     kind = outcome_for(model, "model")
     check_given(y)
     if 0 < check_count("permutations", permutations, least=0) < 19:
@@ -115,7 +115,8 @@ def validate(
 
 def _as_it_is(model: Any, data: LabelledTable, protocol: Protocol) -> Validation:
     positions = data.every_row if data.weights is None else np.flatnonzero(data.weights)
-    pipeline, shift = FittedPipeline.of(model), None
+    pipeline = FittedPipeline.of(model)
+    shift = None
     with on_its_device(data.X):
         only = run_of_fitted(model, data, rows := data.rows(positions), positions)
         if pipeline.has_prototypes:

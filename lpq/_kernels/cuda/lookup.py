@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from lpq._arrays import Array, array_namespace, as_dtype_of
 from lpq._kernels.cuda.programs import LOOKUPS, STEPS
-from lpq._kernels.cuda.route import THREADS, Card, parts
+from lpq._kernels.cuda.route import THREADS, CudaDevice, parts
 from lpq._rows.blocks import DEVICE_BLOCK_CELLS
 
 _TEAM = 32  # rows, that a thread adds one after the other
@@ -21,7 +21,7 @@ class StepArguments(NamedTuple):
     stage: tuple[Array, ...]
 
 
-class CudaLookup(Card):
+class CudaLookup(CudaDevice):
     """It has the functions of `_kernels/lookup.py`, and takes steps."""
 
     def places(self, knots: Any, X: Array) -> Any:
@@ -36,7 +36,8 @@ class CudaLookup(Card):
         return sums
 
     def added_into_lines(self, by_sums: Array, lines: Array, fractions: Array, count: int) -> Array:
-        xp, lanes = array_namespace(by_sums), by_sums.shape[1]
+        xp = array_namespace(by_sums)
+        lanes = by_sums.shape[1]
         teams = _teams(len(lines), count * lanes)
         by_table = xp.zeros((teams * count, lanes), dtype=by_sums.dtype)
         places = as_places(lines, fractions, by_sums)
@@ -44,13 +45,17 @@ class CudaLookup(Card):
         return xp.sum(xp.reshape(by_table, (teams, count, lanes)), axis=0)
 
     def _run(self, kernel: str, threads: int, *arguments: Any) -> None:
-        program, packed = LOOKUPS[arguments[0].itemsize], tuple(map(self._packed, arguments))
+        program = LOOKUPS[arguments[0].itemsize]
+        packed = tuple(map(self._packed, arguments))
         self._launch(program, kernel, parts(threads, THREADS), packed)
 
     def take_steps(self, given: StepArguments, likelihood: int) -> None:
         """They change the state. Nothing is read from the card, and nothing sent but arguments."""
-        xp, (steps, batch), free = array_namespace(given.state), given.stage[0].shape, given.x[-1]
-        shares, lanes = given.columns[0], free.shape[1]
+        xp = array_namespace(given.state)
+        steps, batch = given.stage[0].shape
+        free = given.x[-1]
+        shares = given.columns[0]
+        lanes = free.shape[1]
         lines = shares.size + len(free)
         teams = _teams(batch, lines * lanes)
         shapes = (lines, lanes), (teams * lines, lanes + 1), (shares.size, lanes)

@@ -24,7 +24,7 @@ _SPELLING = {
 }
 
 
-class Program(NamedTuple):
+class CudaProgram(NamedTuple):
     """What is compiled in one go: the kernels of one file, for one float type and kind of pair."""
 
     file: str
@@ -38,7 +38,8 @@ class Program(NamedTuple):
         return "-std=c++17", *([] if self.term is None else ["--fmad=false"])
 
     def source(self) -> str:
-        real, pair = f"typedef {_REALS[self.itemsize]} real;", f"typedef {self.pair} Pair;"
+        real = f"typedef {_REALS[self.itemsize]} real;"
+        pair = f"typedef {self.pair} Pair;"
         if not self.pair:
             return "\n".join([real, *map(_read, ("common.cuh", "lookup.cuh", self.file))])
         forms = map(_read, ("lp.cuh", "quick.cuh")) if self.term is None else _of_term(self.term)
@@ -62,25 +63,27 @@ def _of_term(code: formula.Program) -> list[str]:
     ]
 
 
-def tiles(form: LpSpec | TermSpec, itemsize: int, is_weighted: bool) -> Program:
+def tiles(form: LpSpec | TermSpec, itemsize: int, is_weighted: bool) -> CudaProgram:
     if isinstance(form, TermSpec):
-        return Program("tiles.cu", itemsize, "Term", form.formula.value_program.code)
+        return CudaProgram("tiles.cu", itemsize, "Term", form.formula.value_program.code)
     pair = _EXACT_PAIRS.get(form.p, "AnyForm") if form.smoothing == EXACT else "AnyForm"
     if form.smoothing == QUASI and form.p == 1:
         pair = "WeightedQuasiL1" if is_weighted else "QuasiL1"
-    return Program("tiles.cu", itemsize, pair)
+    return CudaProgram("tiles.cu", itemsize, pair)
 
 
-def gradients(form: LpSpec | TermSpec, itemsize: int) -> Program:
+def gradients(form: LpSpec | TermSpec, itemsize: int) -> CudaProgram:
     if isinstance(form, TermSpec):
-        return Program("term_gradients.cu", itemsize, "Term", form.formula.gradient_program.code)
-    return Program("gradients.cu", itemsize)
+        return CudaProgram(
+            "term_gradients.cu", itemsize, "Term", form.formula.gradient_program.code
+        )
+    return CudaProgram("gradients.cu", itemsize)
 
 
 EVERY_LP_PROGRAM = [
-    *(Program("tiles.cu", itemsize, pair) for itemsize in _REALS for pair in _PAIRS),
-    *(Program("gradients.cu", itemsize) for itemsize in _REALS),
+    *(CudaProgram("tiles.cu", itemsize, pair) for itemsize in _REALS for pair in _PAIRS),
+    *(CudaProgram("gradients.cu", itemsize) for itemsize in _REALS),
 ]
 
-LOOKUPS = {itemsize: Program("lookup.cu", itemsize, "") for itemsize in _REALS}
-STEPS = {itemsize: Program("lookup_steps.cu", itemsize, "") for itemsize in _REALS}
+LOOKUPS = {itemsize: CudaProgram("lookup.cu", itemsize, "") for itemsize in _REALS}
+STEPS = {itemsize: CudaProgram("lookup_steps.cu", itemsize, "") for itemsize in _REALS}

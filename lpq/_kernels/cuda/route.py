@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from lpq._arrays import Array, array_namespace, as_dtype_of
 from lpq._kernels.cuda import programs
-from lpq._kernels.cuda.programs import Program
+from lpq._kernels.cuda.programs import CudaProgram
 from lpq._kernels.lp_spec import LpSpec
-from lpq._kernels.route import Classes, Route
+from lpq._kernels.route import ClassCodes, Route
 from lpq._kernels.term_spec import TermSpec
 from lpq._rows.blocks import DEVICE_BLOCK_CELLS
 
-THREADS, TILE = 256, 64  # as in the sources
+# As in the sources:
+THREADS = 256
+TILE = 64
+
 _BUSY = 1024  # blocks that keep a large card busy
 _TEAM = 8  # the fewest rows that are worth a copy of the prototypes' gradient
 
@@ -23,7 +26,7 @@ _VIEW = np.dtype([(name, np.int64) for name in ("data", "rows", "columns", "down
 _FORM_FIELDS = ["p", "alpha", "smoothing", "root", "centered"]
 
 
-class Card:
+class CudaDevice:
     """Launches kernels on CuPy arrays of the current device, on the current stream."""
 
     def _packed(self, argument: Any) -> NDArray[Any]:
@@ -39,16 +42,20 @@ class Card:
     def _address(self, array: Array) -> int:
         return array.data.ptr
 
-    def _launch(self, program: Program, kernel: str, blocks: int, packed: tuple[Any, ...]) -> None:
+    def _launch(
+        self, program: CudaProgram, kernel: str, blocks: int, packed: tuple[Any, ...]
+    ) -> None:
         _raw_kernel(program, kernel)((blocks,), (THREADS,), packed)
 
 
-class CudaRoute(Route, Card):
+class CudaRoute(Route, CudaDevice):
     """An l_p form or a term."""
 
     def __init__(self, form: LpSpec | TermSpec, busy: int = _BUSY) -> None:
         """With fewer blocks for `busy`, a small input takes the branches of a large one."""
-        self.form, self.busy, self.is_lp_kernel = form, busy, isinstance(form, LpSpec)
+        self.form = form
+        self.busy = busy
+        self.is_lp_kernel = isinstance(form, LpSpec)
 
     def pairwise(self, X: Array, W: Array, relevances: Array | None) -> Array:
         D = array_namespace(X).empty((len(X), len(W)), dtype=X.dtype)
@@ -60,7 +67,8 @@ class CudaRoute(Route, Card):
             return super().nearest(X, W, relevances, k)
         # Few rows would leave the card idle, so they search several spans of W at once.
         span = TILE * parts(parts(len(W), TILE), parts(self.busy, parts(len(X), TILE)))
-        xp, spans = array_namespace(X), parts(len(W), span)
+        xp = array_namespace(X)
+        spans = parts(len(W), span)
         best = xp.full((len(X), spans * k), math.inf, dtype=X.dtype)  # the last span may be short
         index = xp.zeros(best.shape, dtype=xp.int64)
         self._on_tiles("nearest", spans, X, W, relevances, span, best, index)
@@ -70,7 +78,7 @@ class CudaRoute(Route, Card):
         return xp.take_along_axis(best, kept, axis=1), xp.take_along_axis(index, kept, axis=1)
 
     def winners(
-        self, X: Array, W: Array, relevances: Array | None, classes: Classes
+        self, X: Array, W: Array, relevances: Array | None, classes: ClassCodes
     ) -> tuple[Array, Array]:
         xp = array_namespace(X)
         best, index = (xp.empty((len(X), 2), dtype=dtype) for dtype in (X.dtype, xp.int64))
@@ -81,11 +89,14 @@ class CudaRoute(Route, Card):
     def backward(
         self, X: Array, W: Array, relevances: Array | None, index: Array | None, coefficient: Array
     ) -> tuple[Array, ...]:
-        xp, (rows, n), form = array_namespace(X), X.shape, self.form
+        xp = array_namespace(X)
+        rows, n = X.shape
+        form = self.form
         index = xp.arange(len(W)) if index is None else index
         index = xp.broadcast_to(xp.astype(index, xp.int64, copy=False), coefficient.shape)
         inputs = [*_operands(X, W, relevances), index, as_dtype_of(coefficient, X)]
-        program, parameters = programs.gradients(form, X.itemsize), 0
+        program = programs.gradients(form, X.itemsize)
+        parameters = 0
         if isinstance(form, TermSpec):
             parameters = len(form.formula.parameters)
         elif form.root or form.p == math.inf:
@@ -94,7 +105,8 @@ class CudaRoute(Route, Card):
         else:
             inputs.append(xp.empty((0, 0), dtype=X.dtype))
         teams = max(min(rows // _TEAM, self.busy * THREADS // n, DEVICE_BLOCK_CELLS // W.size), 1)
-        by_X, by_W = xp.empty(X.shape, dtype=X.dtype), xp.zeros((teams * len(W), n), dtype=X.dtype)
+        by_X = xp.empty(X.shape, dtype=X.dtype)
+        by_W = xp.zeros((teams * len(W), n), dtype=X.dtype)
         others = xp.empty((teams * (parameters + 1), n), dtype=X.dtype)  # the relevances come last
         self._run(program, "gradients", parts(teams * n, THREADS), *inputs, by_X, by_W, others)
         by_W, others = (xp.sum(xp.reshape(by, (teams, -1, n)), axis=0) for by in (by_W, others))
@@ -108,22 +120,23 @@ class CudaRoute(Route, Card):
         blocks = across * parts(len(X), TILE)
         self._run(program, kernel, blocks, *_operands(X, W, relevances), *others)
 
-    def _run(self, program: Program, kernel: str, blocks: int, *arguments: Any) -> None:
+    def _run(self, program: CudaProgram, kernel: str, blocks: int, *arguments: Any) -> None:
         packed = self._settings(program), *map(self._packed, arguments)
         self._launch(program, kernel, blocks, packed)
 
-    def _settings(self, program: Program) -> NDArray[Any]:
+    def _settings(self, program: CudaProgram) -> NDArray[Any]:
         """The `Form` of the sources."""
         if isinstance(self.form, LpSpec):
             return _struct(self.form, program.itemsize)
-        formula, is_tiled = self.form.formula, program.file == "tiles.cu"
+        formula = self.form.formula
+        is_tiled = program.file == "tiles.cu"
         own = *(formula.value_program if is_tiled else formula.gradient_program).constants, 0.0
         with np.errstate(over="ignore"):
             return np.array((own,), [("constants", f"f{program.itemsize}", (len(own),))])
 
 
 @cache
-def _raw_kernel(program: Program, name: str) -> Any:
+def _raw_kernel(program: CudaProgram, name: str) -> Any:
     """CuPy compiles it for each device on the first launch there, and keeps the result on disk."""
     import cupy
 

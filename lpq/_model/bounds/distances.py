@@ -65,8 +65,10 @@ class Geometry:
         smoothing = next(name for name, code in SMOOTHINGS.items() if code == form.smoothing)
         d = Lp(form.p, smoothing, form.alpha, form.root, form.centered)
         sizes = space.metric.sizes if isinstance(space.metric, Local) else (count,)
-        parts, groups = space.metric.parts, np.repeat(np.arange(len(sizes)), sizes)
-        omegas, relevances = None, np.ones((count, 1))
+        parts = space.metric.parts
+        groups = np.repeat(np.arange(len(sizes)), sizes)
+        omegas = None
+        relevances = np.ones((count, 1))
         if (stacked := space.omega()) is not None:
             own = stacked.reshape(len(parts), *stacked.shape[-2:]).astype(float)
             omegas = [own[group] for group in groups]
@@ -89,7 +91,8 @@ class Surroundings:
         self, geometry: Geometry, Z: NDArray[Any], steepest: NDArray[Any], norm: float
     ) -> None:
         """`steepest` is S at any radius. A missing cell takes each prototype's value."""
-        self.geometry, self.dual = geometry, DUALS[norm]
+        self.geometry = geometry
+        self.dual = DUALS[norm]
         self.Y = np.nan_to_num(Z[:, None, :] - geometry.W)
         if (omegas := geometry.omegas) is not None:
             self.Y = np.stack([self.Y[:, k] @ omega.T for k, omega in enumerate(omegas)], axis=1)
@@ -100,7 +103,8 @@ class Surroundings:
         self.distances = self._values(geometry.d, self.Y)
 
     def bounds(self, S: NDArray[Any], radius: NDArray[Any], own: NDArray[Any]) -> Bounds:
-        d, sizes = self.geometry.d, np.abs(self.Y)
+        d = self.geometry.d
+        sizes = np.abs(self.Y)
         reach = radius[:, None, None] * (self.reaches if self.geometry.omegas else S[:, None, :])
         nearest, farthest = self._extremes(np.maximum(sizes - reach, 0), sizes + reach)
         farthest = farthest[:, own, None]
@@ -127,8 +131,10 @@ class Surroundings:
 
     def _steepest_falls(self, reach: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
         """For each pair and column, a bound on the mean slope of d − d_own along any way."""
-        geometry, d = self.geometry, self.geometry.d
-        high, low = _top_slope(d, self.Y, reach), -_top_slope(d, -self.Y, reach)
+        geometry = self.geometry
+        d = self.geometry.d
+        high = _top_slope(d, self.Y, reach)
+        low = -_top_slope(d, -self.Y, reach)
         middle, spread = (geometry.relevances * (high + sign * low) / 2 for sign in (1, -1))
         if geometry.omegas is not None:
             middle = self._unprojected(middle, geometry.omegas)
@@ -163,7 +169,8 @@ def bounds_around(
     own: NDArray[Any],
 ) -> Callable[[NDArray[Any]], Bounds]:
     """From a radius for each row. `measured` are the rows as they gave those distances."""
-    scaling, (X, factors, norm) = space.scaling, rows
+    scaling = space.scaling
+    X, factors, norm = rows
     unwarped = np.nan_to_num((X - scaling.mean.astype(float)) / scaling.scale)
 
     def stretches(reach: Any) -> NDArray[Any]:
@@ -185,7 +192,8 @@ def steepest_secants(warp: Warp | None, Z: NDArray[Any], reach: Any) -> NDArray[
     """Of the warp, from each cell to any point within its reach."""
     if warp is None:
         return np.ones(Z.shape)
-    knots, found = warp.knots.astype(float)[:, None], []
+    knots = warp.knots.astype(float)[:, None]
+    found = []
     slopes = np.diff(warp.values.astype(float), axis=0)[:, None]
     slopes = slopes / nonzero_or_one(np.diff(knots, axis=0))
     for offsets, own in (knots - Z, slopes), (Z - knots[::-1], slopes[::-1]):
@@ -203,7 +211,8 @@ def _top_slope(d: Lp, Y: NDArray[Any], reach: NDArray[Any]) -> NDArray[Any]:
     def slope(y: NDArray[Any]) -> NDArray[Any]:
         return magnitude.gradient(y, 0.0)[0]
 
-    low, high = Y - reach, Y + reach
+    low = Y - reach
+    high = Y + reach
     # For y ≥ 0, m′ rises to its peak and falls after it.
     rising = slope(np.clip(peak, np.maximum(low, 0), np.abs(high)))
     inner = np.where(high > 0, rising, np.maximum(slope(low), slope(high)))

@@ -29,19 +29,24 @@ def least_leads(
 
     A cell moves by its factor when the user's moves by 1.
     """
-    knots, count = function.knots, function.count
+    knots = function.knots
+    count = function.count
     table = np.c_[function.table[:, :count], function.table[:, count:] @ contrasts]
-    effects, bias = function.effects @ contrasts, function.bias @ contrasts
-    reach, numbers = radius[:, None] * factors, len(knots.numbers)
+    effects = function.effects @ contrasts
+    bias = function.bias @ contrasts
+    reach = radius[:, None] * factors
+    numbers = len(knots.numbers)
     here, *ends = (cell_values(table, knots.places(Z + side * reach)) for side in (0, -1, 1))
 
     smooth = table[: knots.first_free].reshape(*knots.points.shape, table.shape[1])
     low, high = ((Z + side * reach)[:, knots.numbers, None] for side in (-1, 1))
     is_within = ((low < knots.points) & (knots.points < high))[..., None]
-    least, most = np.minimum(*ends), np.maximum(*ends)
+    least = np.minimum(*ends)
+    most = np.maximum(*ends)
     least[:, :numbers] = np.minimum(least[:, :numbers], np.where(is_within, smooth, np.inf).min(2))
     most[:, :numbers] = np.maximum(most[:, :numbers], np.where(is_within, smooth, -np.inf).max(2))
-    nearest, farthest = function.nearness(least.sum(axis=1)), function.nearness(most.sum(axis=1))
+    nearest = function.nearness(least.sum(axis=1))
+    farthest = function.nearness(most.sum(axis=1))
     worst = np.minimum(*(gate(h)[:, :, None] * effects for h in (nearest, farthest)))
     by_values = bias + least.sum(axis=1)[:, count:] + worst.sum(axis=1)
 

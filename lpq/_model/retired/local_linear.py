@@ -39,7 +39,8 @@ class LocalLinear(Quantities):
         return self.space.scaling.within_warp(self.whitening.completed(block, self.centre))
 
     def slopes_by_column(self) -> Array:
-        space, half = self.space, self.space.moments.deviation / 2
+        space = self.space
+        half = self.space.moments.deviation / 2
         steps = space.scaling(self.prototypes + half) - space.scaling(self.prototypes - half)
         if space.encoding.is_numeric:
             return self.slopes * steps
@@ -81,7 +82,8 @@ class LocalLinear(Quantities):
         return self.distance_function(1)(self.centre[None, :]).raw[0, :]
 
     def tables(self) -> dict[str, Table]:
-        found, count = super().tables(), self.prototypes.shape[0]
+        found = super().tables()
+        count = self.prototypes.shape[0]
         found["centres"] |= titled("slope", range(count), self.slopes.T)
         found["metrics"] |= {"value": to_host(self.values), "bias": to_host(self.biases)}
         found["metrics"]["sharpness"] = np.full(count, self.sharpness)
@@ -93,12 +95,14 @@ class LocalLinear(Quantities):
 
     def _own_predictions(self, block: Array) -> Array:
         """What each prototype alone would say of each complete row."""
-        xp, W = array_namespace(block), self.scaled - self.centre
+        xp = array_namespace(block)
+        W = self.scaled - self.centre
         return (block - self.centre) @ self.slopes.T + self.values - xp.sum(self.slopes * W, axis=1)
 
     def _gradients(self, block: Array) -> Array:
         """Of the predictions by the complete, scaled rows: through the slopes and the weights."""
-        D, W = self.distance_function(block.shape[0])(block), self.scaled
+        D = self.distance_function(block.shape[0])(block)
+        W = self.scaled
         G = self.weights(D)
         excess = self._own_predictions(block) - self.predictions(block, D)[:, None]
         found = G @ self.slopes

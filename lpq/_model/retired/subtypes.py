@@ -47,7 +47,8 @@ class Subtypes(Mixture):
         return D.least
 
     def scores(self, D: Distances) -> Array:
-        xp, fits = array_namespace(D.values), -self.misfits(D)
+        xp = array_namespace(D.values)
+        fits = -self.misfits(D)
         ends = pairwise(np.cumsum([0, *self.counts]).tolist())
         scores = xp.stack([smooth.quasi_max(fits[:, a:b], 1.0, axis=1) for a, b in ends], axis=1)
         return scores - xp.max(scores, axis=1, keepdims=True)

@@ -14,29 +14,35 @@ from lpq._rows.source import Block
 from lpq._table.knots import MOST_KNOTS, Knots, fit_knots
 from lpq._training.additive.layout import Placed
 
-_LEAST_KNOTS, _ROWS_A_KNOT = 8, 10
-_KEPT, _ROWS_A_COLUMN = (100, 300), 10  # of a wide table's numeric columns
+_LEAST_KNOTS = 8
+_ROWS_A_KNOT = 10
+
+# Of a wide table's numeric columns:
+_KEPT = (100, 300)
+_ROWS_A_COLUMN = 10
+
 _FARTHEST = 3.0  # z-score, so that no single cell gets a column kept
 _BY_CHANCE = 4.0  # times the noise: what a bend must exceed to count for a column
 
 
-class Columns(NamedTuple):
+class KnotColumns(NamedTuple):
     """What `fit_knots` must know of a table."""
 
     counts: NDArray[Any]  # of each column's levels, or 0
     ranks: NDArray[Any]  # the scaled values of 0 and 1
 
     @staticmethod
-    def of(space: FeatureSpace) -> "Columns":
+    def of(space: FeatureSpace) -> "KnotColumns":
         ends = floats_like(np.outer([0.0, 1.0], np.ones(space.n_features)), space.like)
-        return Columns(space.encoding.level_counts, to_host(space.scaling(ends)).astype(float))
+        return KnotColumns(space.encoding.level_counts, to_host(space.scaling(ends)).astype(float))
 
-    def and_a_number(self) -> "Columns":
-        return Columns(np.r_[self.counts, 0], np.c_[self.ranks, [0, 1]])
+    def and_a_number(self) -> "KnotColumns":
+        return KnotColumns(np.r_[self.counts, 0], np.c_[self.ranks, [0, 1]])
 
     def knots(self, rows: Block, likelihood: Likelihood, most: int = MOST_KNOTS) -> Knots:
         """At quantiles. Of a wide table only the numeric columns that promise most get any."""
-        usable, size = _usable(rows.X), len(rows.X)
+        usable = _usable(rows.X)
+        size = len(rows.X)
         numbers = usable[self.counts[usable] == 0]
         if len(numbers) > (kept := int(np.clip(size // _ROWS_A_COLUMN, *_KEPT))):
             blocks = (rows.X[:, numbers[own]] for own in row_slices(len(numbers), size))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lpq._kernels import lookup_steps as kernel
 from lpq._kernels.lookup import as_places, padded, zeros
-from lpq._kernels.lookup_table import Columns, Named, Terms
+from lpq._kernels.lookup_table import KernelColumns, Named, Terms
 from lpq._training.additive.layout import Layout, Placed, tabulated
 from lpq._training.additive.objective import Parameters
 from lpq._training.additive.steps import CONSTANTS, Stage, State
@@ -26,7 +26,7 @@ class CompiledSteps:
             len(terms), 2 * terms.shape[1] - 2
         )
         parts = layout.shares, layout.warp, layout.rises, layout.origins[:, 0], pairs, grid
-        self.columns = Columns(0, sizes.astype(np.int32), *map(_floats, parts))
+        self.columns = KernelColumns(0, sizes.astype(np.int32), *map(_floats, parts))
         is_free = rows.lines.max(axis=0) >= layout.shares.size
         self.free_columns = np.flatnonzero(is_free)
         self.places = as_places(rows.lines, rows.fractions, _FLOAT)
@@ -34,7 +34,9 @@ class CompiledSteps:
         self.weights = rows.weights
 
     def __call__(self, state: State, stage: Stage) -> State:
-        x, rules, first_free = state.x, stage.rules, stage.layout.shares.size
+        x = state.x
+        rules = stage.rules
+        first_free = stage.layout.shares.size
         flat, views = _flat_state(x)
         rows = (*state, None, rules.rates, rules.l1, rules.l2, rules.low, rules.high)
         for own, given in zip(views, rows, strict=True):
@@ -47,7 +49,9 @@ class CompiledSteps:
             return found
 
         values, mean, square = (table(each.free) for each in state)
-        lanes, batch, most = values.shape[1], stage.batches.shape[1], stage.layout.shares.shape[1]
+        lanes = values.shape[1]
+        batch = stage.batches.shape[1]
+        most = stage.layout.shares.shape[1]
         tables = kernel.Tables(
             values=values,
             gradient=zeros(*values.shape),
@@ -102,11 +106,14 @@ def _floats(values: Any) -> NDArray[Any]:
 
 def _flat_state(x: Parameters) -> tuple[NDArray[Any], list[Named]]:
     """A row for each thing that Adam needs of all parameters but the free lines, and its views."""
-    numbers, outputs, lanes = len(x.slopes), len(x.bias), zeros(0, len(x.reaches)).shape[1]
+    numbers = len(x.slopes)
+    outputs = len(x.bias)
+    lanes = zeros(0, len(x.reaches)).shape[1]
     shapes: list[Any] = [(rows, lanes) for rows in (numbers, numbers, 1, outputs)]
     shapes += [x.stretches.shape, x.steps.shape, x.slopes.shape, (1, outputs)]
     ends = [0, *accumulate(map(math.prod, shapes))]
-    flat, pieces = zeros(kernel.HIGH + 1, ends[-1]), list(zip(ends, ends[1:], shapes, strict=False))
+    flat = zeros(kernel.HIGH + 1, ends[-1])
+    pieces = list(zip(ends, ends[1:], shapes, strict=False))
     return flat, [Named(*(row[a:b].reshape(shape) for a, b, shape in pieces)) for row in flat]
 
 

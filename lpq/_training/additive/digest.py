@@ -22,7 +22,10 @@ _CONTEXTS = (np.arange(32) + 0.5) / 32  # quantiles that stand for the other col
 _HALF_KNOWN = 100  # gaps in a column: with so many, the penalty halves what a gap tells
 _NEWTON_STEPS = 6
 _CANCELLING = 4.0  # the contributions' variances over that of their sum
-_RANK, _FOLDS = 64, 3  # of the covariance that then fills gaps
+
+# Of the covariance that then fills gaps:
+_RANK = 64
+_FOLDS = 3
 
 
 class Digest:
@@ -47,13 +50,15 @@ class Digest:
 
     def unknown(self, rows: int) -> NDArray[Any]:
         """For each column, from 1 if so many training rows had no gap in it, toward 0."""
-        knots, found = self.function.knots, np.ones(self.rows.X.shape[1])
+        knots = self.function.knots
+        found = np.ones(self.rows.X.shape[1])
         found[knots.columns] = 1 / (1 + rows * self.function.shares[knots.missing] / _HALF_KNOWN)
         return found
 
     def completion(self, like: Array) -> Whitening | None:
         """Where columns cancel each other, as in spectra, a column's average would be far off."""
-        knots, rows = self.function.knots, self.rows
+        knots = self.function.knots
+        rows = self.rows
         if self.cancelling < _CANCELLING or self.function.count or len(knots.levels):
             return None
         factors = 1 / nonzero_or_one(deviations(rows))
@@ -70,15 +75,18 @@ def keeping_class_shares(function: Additive, rows: Block, unknown: NDArray[Any])
 
     The average of the log-odds would make a rare class rarer still.
     """
-    knots, classes = function.knots, Classes(max(len(function.bias), 2))
-    weights, values = rows.weights / rows.weights.sum(), function.table.copy()
+    knots = function.knots
+    classes = Classes(max(len(function.bias), 2))
+    weights = rows.weights / rows.weights.sum()
+    values = function.table.copy()
     values[knots.missing] = 0
     untaught = replace(function, table=values)
     raw = untaught(rows.X)
     parts = (rows.X[part] for part in row_slices(len(raw), function.width))
     hidden = [untaught(X)[:, None] + untaught.changes(X, np.nan * X) for X in parts]
     scores = classes.scores(np.concatenate(hidden)[:, knots.columns])
-    wanted, offsets = weights @ softmax(classes.scores(raw), axis=1), np.zeros(scores.shape[1:])
+    wanted = weights @ softmax(classes.scores(raw), axis=1)
+    offsets = np.zeros(scores.shape[1:])
     for _ in range(_NEWTON_STEPS):
         P = softmax(scores + offsets, axis=2)
         shares, slopes = (np.tensordot(weights, each, 1) for each in (P, P * (1 - P)))
@@ -93,8 +101,10 @@ def keeping_class_shares(function: Additive, rows: Block, unknown: NDArray[Any])
 
 def whole_effects(function: Additive, rows: Block) -> NDArray[Any]:
     """For each line: how the mean output of the rows changes if all of them get that cell."""
-    knots, count = function.knots, function.count
-    places, found = knots.places(rows.X), function.table[:, count:].copy()
+    knots = function.knots
+    count = function.count
+    places = knots.places(rows.X)
+    found = function.table[:, count:].copy()
     nearness = function.nearness(function.sums(rows.X))
     for k in range(count):
         parts = function.table[:, k]
@@ -117,7 +127,8 @@ def _is_seen(function: Additive) -> NDArray[Any]:
 
 def _shifted(function: Additive, means: NDArray[Any]) -> Additive:
     """The same outputs, with each column's mean contribution moved from its curve into the bias."""
-    knots, table = function.knots, function.table.copy()
+    knots = function.knots
+    table = function.table.copy()
     is_seen = _is_seen(function)
     table[is_seen, function.count :] -= means[knots.columns][knots.owners[is_seen]]
     return replace(function, table=table, bias=function.bias + means.sum(axis=0))

@@ -14,7 +14,11 @@ from lpq._table.knots import Knots, Places
 from lpq._training.additive.term import Term
 
 _STEEPEST_RISE = 3.0  # of the warp between two knots, however rare one of them is
-_WIDEST_DIFFERENCE, _DIFFERENCES = 16.0, 2049  # the grid of a term that takes warps
+
+# The grid of a term that takes warps:
+_WIDEST_DIFFERENCE = 16.0
+_DIFFERENCES = 2049
+
 _CENTRES = 257  # and that of any other, for each knot
 
 
@@ -62,7 +66,8 @@ def line_shares(knots: Knots, rows: Placed, weights: NDArray[Any]) -> NDArray[An
     """The share of these rows on each line, in NumPy."""
     found = np.zeros(size := len(knots.owners) + 1)
     for own in row_slices(len(weights), len(knots.columns), max(BLOCK_CELLS, size)):
-        lines, upper = rows.lines[own].ravel(), weights[own, None] * rows.fractions[own]
+        lines = rows.lines[own].ravel()
+        upper = weights[own, None] * rows.fractions[own]
         found += np.bincount(lines, (weights[own, None] - upper).ravel(), size)
         found += np.bincount(lines + 1, upper.ravel(), size)
     return found[:-1] / weights.sum()
@@ -127,12 +132,14 @@ def tabulated(layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:
     if layout.term.takes_warps:
         differences = np.linspace(-_WIDEST_DIFFERENCE, _WIDEST_DIFFERENCE, _DIFFERENCES)
         terms = layout.term(differences[None, :], np.zeros(1))
-        first, width = -_WIDEST_DIFFERENCE, 2 * _WIDEST_DIFFERENCE
+        first = -_WIDEST_DIFFERENCE
+        width = 2 * _WIDEST_DIFFERENCE
     else:
         low, high = centre_bounds(layout)
         centres = high - (high - low) * np.linspace(0, 1, _CENTRES)
         terms = layout.term(layout.positions[:, :, None], centres[:, None, :]).reshape(-1, _CENTRES)
-        first, width = -high, np.where(high > low, high - low, 1.0)
+        first = -high
+        width = np.where(high > low, high - low, 1.0)
     grid = np.broadcast_arrays(first, (terms.shape[1] - 1) / width, layout.units)
     return terms, np.concatenate(grid, axis=1)
 

@@ -15,16 +15,17 @@ from lpq._model.additive import Additive
 from lpq._model.likelihoods import Tweedie
 from lpq._model.limits import HeldOutScores
 from lpq._rows.source import Block
-from lpq._training.additive.columns import Columns, placed
+from lpq._training.additive.columns import KnotColumns, placed
 from lpq._training.additive.stages import Recipe, trained
 
 _GAMMA = Tweedie(2)
-_KNOTS, _STIFFNESS = 8, 0.3
+_KNOTS = 8
+_STIFFNESS = 0.3
 _LEAST_SIZE = 1e-3  # of the mean size: the gamma likelihood has no room for an exact prediction
 
 
 def noise_of(
-    columns: Columns, errors: Block, groups: NDArray[Any], recipe: Recipe
+    columns: KnotColumns, errors: Block, groups: NDArray[Any], recipe: Recipe
 ) -> tuple[Additive, HeldOutScores, HeldOutScores]:
     """The first three fields of `Noise`. The rows end in their prediction; labels are errors."""
     unit = np.average(np.abs(errors.labels), weights=errors.weights)

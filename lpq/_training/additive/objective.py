@@ -52,7 +52,8 @@ class Dropout(NamedTuple):
 
 def table_of(x: Parameters, layout: Layout) -> tuple[Array, Callable[[Array], Parameters]]:
     """The table, and the way from a gradient by it to that by the parameters that make it."""
-    xp, count = array_namespace(x.free), x.reaches.shape[0]
+    xp = array_namespace(x.free)
+    count = x.reaches.shape[0]
     if not layout.shares.shape[0]:
         return x.free, lambda by_table: x._replace(free=by_table)
     shares = layout.shares[:, :, None]
@@ -62,7 +63,8 @@ def table_of(x: Parameters, layout: Layout) -> tuple[Array, Callable[[Array], Pa
     ]
     if layout.term.d.domain != "real":  # rounding must not take a 0 out of the domain
         positions = xp.maximum(positions, 0.0)
-    centres, units = x.centres[:, None, :], layout.units[:, :, None]
+    centres = x.centres[:, None, :]
+    units = layout.units[:, :, None]
     terms = layout.term(positions, centres) / units if count else centres + positions
     curves = xp.cumulative_sum(x.steps, axis=1) + x.slopes[:, None, :] * layout.warp[:, :, None]
     smooth = _centred(xp.concat([x.relevances[:, None, :] * terms, curves], axis=2), shares)
@@ -71,7 +73,8 @@ def table_of(x: Parameters, layout: Layout) -> tuple[Array, Callable[[Array], Pa
     def backward(by_table: Array) -> Parameters:
         by_smooth = xp.reshape(by_table[:lines, :], smooth.shape)
         by_smooth = by_smooth - shares * xp.sum(by_smooth, axis=1, keepdims=True)
-        by_parts, by_curves = by_smooth[:, :, :count], by_smooth[:, :, count:]
+        by_parts = by_smooth[:, :, :count]
+        by_curves = by_smooth[:, :, count:]
         by_terms = by_parts * x.relevances[:, None, :] / units
         by_u, by_w = layout.term.slopes(positions, centres) if count else (terms, terms)
         by_positions = xp.sum(by_terms * xp.where(xp.isfinite(by_u), by_u, 0.0), axis=2)
@@ -114,7 +117,8 @@ def totals(
     rows: Placed,
     dropout: Dropout,
 ) -> Totals:
-    xp, count = array_namespace(table), x.reaches.shape[0]
+    xp = array_namespace(table)
+    count = x.reaches.shape[0]
     sums = lookup(table, rows.places)
     raw, gates = outputs_of(x, sums, dropout)
     by_raw = rows.weights[:, None] * likelihood.slopes(raw, rows.targets)

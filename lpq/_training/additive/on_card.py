@@ -11,7 +11,7 @@ from numpy.linalg import norm
 
 from lpq._arrays import Array, as_dtype_of, floats_like, indices_like, to_host
 from lpq._kernels.cuda.lookup import CudaLookup, StepArguments, as_places
-from lpq._kernels.lookup_route import has_passed
+from lpq._kernels.lookup_route import agrees_on_card
 from lpq._training.additive.layout import Layout, Placed, tabulated
 from lpq._training.additive.objective import Parameters, as_vector, from_vector
 from lpq._training.additive.steps import CONSTANTS, Stage, State
@@ -26,14 +26,17 @@ class CardSteps:
     """For one table."""
 
     def __init__(self, kernels: CudaLookup, layout: Layout, rows: Placed) -> None:
-        self.kernels, self.like = kernels, rows.fractions
+        self.kernels = kernels
+        self.like = rows.fractions
         parts = layout.shares, layout.warp, layout.rises, layout.origins, *tabulated(layout)
         self.columns = tuple(map(self._matrix, parts))
         vectors = (as_dtype_of(each, self.like)[None, :] for each in (rows.targets, rows.weights))
         self.rows = *as_places(*rows.places, self.like), *vectors
 
     def __call__(self, state: State, stage: Stage) -> State:
-        x, rules, (kind, argument) = state.x, stage.rules_by_line(), stage.likelihood.spec()
+        x = state.x
+        rules = stage.rules_by_line()
+        kind, argument = stage.likelihood.spec()
         flat = self._matrix([as_vector(each, x) for each in (*state, x, *rules)])
         numbers = stage.weight, argument, *CONSTANTS
         others = map(self._matrix, (stage.schedule, stage.visits, *stage.dropout, numbers))
@@ -64,7 +67,7 @@ def checked_steps(on_card: CardSteps, in_array_code: Steps) -> Steps:
             moves = as_vector(stage.rules_by_line().rates, state.x) > 0
             return bool(norm((own - expected)[moves]) <= _ROUGHLY * norm(expected[moves]))
 
-        is_sound = has_passed("training steps", on_card.like, agrees)
+        is_sound = agrees_on_card("training steps", on_card.like, agrees)
         return (on_card if is_sound else in_array_code)(state, stage)
 
     return take

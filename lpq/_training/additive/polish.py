@@ -33,7 +33,9 @@ def polished(
     state: State, stage: Stage, knots: Knots, rows: RowSource, dispersion: float
 ) -> tuple[Parameters, NDArray[Any]]:
     """The parameters under that stage's penalties, and the share of all rows on each line."""
-    x, rules, layout = state.x, stage.rules_by_line(), stage.layout
+    x = state.x
+    rules = stage.rules_by_line()
+    layout = stage.layout
     free_lines = slice(knots.first_free, None)
     rates = rules.rates._replace(stretches=0.0, relevances=0.0, centres=0.0)
     squares = state.square._replace(
@@ -52,14 +54,16 @@ def polished(
         by_vector = as_vector(slopes, x) / dispersion + 2 * l2 * vector
         return found.loss / dispersion + l2 @ vector**2, (moves > 0) * units * by_vector
 
-    start, tolerance = as_vector(x, x) / units, _SETTLED * len(rows)
+    start = as_vector(x, x) / units
+    tolerance = _SETTLED * len(rows)
     best = settled_minimum(cost, (moves > 0) * units * l1, start, _PASSES, tolerance)
     bounded = np.clip(best * units, as_vector(rules.low, x), as_vector(rules.high, x))
     return from_vector(bounded, x), shares
 
 
 def _totals(x: Parameters, table: Array, stage: Stage, knots: Knots, rows: RowSource) -> Totals:
-    likelihood, mean_gates = stage.likelihood, stage.dropout.mean_gates
+    likelihood = stage.likelihood
+    mean_gates = stage.dropout.mean_gates
 
     # Dask sends this function to its workers, so it must not refer to the rows.
     def of_block(block: Block) -> tuple[Array, ...]:

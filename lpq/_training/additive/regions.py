@@ -15,11 +15,12 @@ from lpq._model.cards import Regions
 from lpq._rows.source import Block
 from lpq._table.knots import Places
 
-_MOST_RANGES, _ROUNDS = 4, 7
+_MOST_RANGES = 4
+_ROUNDS = 7
 _GAIN = 1.03  # by which a change must raise a box's score
 
 
-class _Box(NamedTuple):
+class _Rule(NamedTuple):
     """The rows whose values all stay below the limits."""
 
     score: float  # the variance of the target between those rows and the others
@@ -28,10 +29,15 @@ class _Box(NamedTuple):
 
 def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:
     """In NumPy. Also, for each row and prototype, whether the row meets its rule."""
-    knots, count, weights = function.knots, function.count, rows.weights / rows.weights.sum()
-    places, nearness = places_of(knots, rows.X), function.nearness(function.sums(rows.X))
-    gates, is_inside = gate(nearness), np.ones(nearness.shape, bool)
-    sides, edges = np.ones(count), np.zeros(count)
+    knots = function.knots
+    count = function.count
+    weights = rows.weights / rows.weights.sum()
+    places = places_of(knots, rows.X)
+    nearness = function.nearness(function.sums(rows.X))
+    gates = gate(nearness)
+    is_inside = np.ones(nearness.shape, bool)
+    sides = np.ones(count)
+    edges = np.zeros(count)
     limits = np.full((len(knots.columns), count), np.inf)
     for k in range(count):
         own = np.unique(knots.owners[function.table[:, k] != 0])
@@ -48,12 +54,14 @@ def regions_of(function: Additive, rows: Block) -> tuple[Regions, NDArray[Any]]:
     return Regions(sides, edges, shares, contrasts[:, None] * function.effects, limits), is_inside
 
 
-def _best_box(values: NDArray[Any], target: NDArray[Any], weights: NDArray[Any]) -> _Box:
+def _best_box(values: NDArray[Any], target: NDArray[Any], weights: NDArray[Any]) -> _Rule:
     """For a high target. Each round sets the one limit that gains most."""
     order = np.argsort(values, axis=0, stable=True)
-    ascending, centred = np.take_along_axis(values, order, 0), weights * (target - weights @ target)
+    ascending = np.take_along_axis(values, order, 0)
+    centred = weights * (target - weights @ target)
     is_step = np.diff(ascending, axis=0) > 1e-9
-    score, limits = 0.0, np.full(values.shape[1], np.inf)
+    score = 0.0
+    limits = np.full(values.shape[1], np.inf)
     for _ in range(_ROUNDS * is_step.any()):
         fails = values > limits
         meets_others = np.take_along_axis(fails.sum(axis=1, keepdims=True) == fails, order, 0)
@@ -63,5 +71,6 @@ def _best_box(values: NDArray[Any], target: NDArray[Any], weights: NDArray[Any])
         i, j = np.unravel_index(scores.argmax(), scores.shape)
         if scores[i, j] <= _GAIN * score:
             break
-        score, limits[j] = scores[i, j], ascending[i : i + 2, j].mean()
-    return _Box(score, limits)
+        score = scores[i, j]
+        limits[j] = ascending[i : i + 2, j].mean()
+    return _Rule(score, limits)

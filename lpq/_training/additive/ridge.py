@@ -16,7 +16,7 @@ from lpq._model.likelihoods import Likelihood
 from lpq._rows.blocks import row_slices
 from lpq._rows.source import Block
 from lpq._table.knots import Knots
-from lpq._training.additive.columns import Columns, placed
+from lpq._training.additive.columns import KnotColumns, placed
 from lpq._training.additive.layout import line_shares
 
 _PENALTIES = np.geomspace(1e5, 1e-7, 25)  # beside the summed squared error, on z-scores
@@ -30,25 +30,28 @@ _BEND = 0.2  # the scale of z² beside z, so that it is penalised more
 class RidgeForm(NamedTuple):
     """What to fit."""
 
-    bends: bool = False
+    is_quadratic: bool = False
     is_sparse: bool = False
     factor: float = 1.0  # on the penalty
 
 
-def ridge_knots(columns: Columns, X: NDArray[Any], bends: bool) -> Knots:
-    return columns.even_knots(X, _PARABOLA_KNOTS if bends else 2)
+def ridge_knots(columns: KnotColumns, X: NDArray[Any], is_quadratic: bool) -> Knots:
+    return columns.even_knots(X, _PARABOLA_KNOTS if is_quadratic else 2)
 
 
 def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: RidgeForm) -> Additive:
     """In NumPy."""
-    bends = form.bends
-    at, numbers = placed(knots, rows), len(knots.numbers)
+    is_quadratic = form.is_quadratic
+    at = placed(knots, rows)
+    numbers = len(knots.numbers)
     shares = line_shares(knots, at, rows.weights)
-    basis = np.zeros((len(shares), 1 + bends))
-    shapes = _shapes(knots.points, rows.X[:, knots.numbers], shares[: knots.first_free], bends)
-    basis[: knots.first_free] = shapes.reshape(-1, 1 + bends)
+    basis = np.zeros((len(shares), 1 + is_quadratic))
+    shapes = _shapes(
+        knots.points, rows.X[:, knots.numbers], shares[: knots.first_free], is_quadratic
+    )
+    basis[: knots.first_free] = shapes.reshape(-1, 1 + is_quadratic)
     free = knots.first_free + np.flatnonzero(shares[knots.first_free :])
-    shaped = numbers * (1 + bends)
+    shaped = numbers * (1 + is_quadratic)
     features = np.empty((len(rows.X), shaped + len(free)))
     for own in row_slices(len(features), features.shape[1]):
         places = at.taken(own).places
@@ -70,7 +73,7 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
         raw += shift
 
     table = np.zeros((len(shares), likelihood.outputs))
-    by_shape = coefficients[:shaped].reshape(numbers, 1 + bends, likelihood.outputs)
+    by_shape = coefficients[:shaped].reshape(numbers, 1 + is_quadratic, likelihood.outputs)
     table[: knots.first_free] = (shapes @ by_shape).reshape(-1, likelihood.outputs)
     table[free] = coefficients[shaped:]
     none = np.zeros((0, likelihood.outputs))
@@ -84,14 +87,14 @@ def ridge_function(knots: Knots, rows: Block, likelihood: Likelihood, form: Ridg
     )
 
 
-def _shapes(points: NDArray[Any], X: NDArray[Any], shares: NDArray[Any], bends: bool) -> Any:
+def _shapes(points: NDArray[Any], X: NDArray[Any], shares: NDArray[Any], is_quadratic: bool) -> Any:
     """For each column and knot: the z-score, and any square. Each has the mean 0."""
     is_known = ~np.isnan(X)
     counts = nonzero_or_one(is_known.sum(axis=0))
     mean = np.sum(X, axis=0, where=is_known) / counts
     deviation = np.sqrt(np.sum((X - mean) ** 2, axis=0, where=is_known) / counts)
     z = (points - mean[:, None]) / nonzero_or_one(deviation)[:, None]
-    shapes = np.stack([z, _BEND * z**2][: 1 + bends], axis=2)
+    shapes = np.stack([z, _BEND * z**2][: 1 + is_quadratic], axis=2)
     weights = shares.reshape(*points.shape, 1)
     weights = weights / nonzero_or_one(weights.sum(axis=1, keepdims=True))
     return shapes - np.sum(weights * shapes, axis=1, keepdims=True)
@@ -124,9 +127,12 @@ def _ridge(
 
     A feature with a larger scale is penalised less.
     """
-    shares, roots = weights / weights.sum(), np.sqrt(weights)[:, None]
-    means, centre = shares @ features, shares @ targets
-    A, Y = features - means, roots * (targets - centre)
+    shares = weights / weights.sum()
+    roots = np.sqrt(weights)[:, None]
+    means = shares @ features
+    centre = shares @ targets
+    A = features - means
+    Y = roots * (targets - centre)
     A *= roots
     A *= scales
     values, U = _left_eigenvectors(A)
@@ -148,5 +154,6 @@ def _left_eigenvectors(A: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     is_wide = A.shape[0] <= A.shape[1]
     values, vectors = np.linalg.eigh(A @ A.T if is_wide else A.T @ A)
     is_kept = values > _ROUNDING * values.max(initial=0)
-    values, vectors = values[is_kept], vectors[:, is_kept]
+    values = values[is_kept]
+    vectors = vectors[:, is_kept]
     return values, vectors if is_wide else A @ (vectors / np.sqrt(values))

@@ -32,13 +32,21 @@ MOST_COLUMNS = 8
 """Of a prototype."""
 
 _STAGES = 12
-_LAST_RESTART, _LAST_CUT = 3, 6  # the stages after which prototypes start anew, and are cut down
-_LAST_MERGE, _TWINS = 8, 0.95  # twins' gates have that correlation
-_BATCH, _RATE = 256, 0.08
+_LAST_RESTART = 3  # the stages after which prototypes start anew
+_LAST_CUT = 6  # are cut down
+
+# Twins' gates have that correlation:
+_LAST_MERGE = 8
+_TWINS = 0.95
+
+_BATCH = 256
+_RATE = 0.08
 _WARM_UP = 0.12  # of the steps: full ones at the start would kill most prototypes
 _FIRST_RELEVANCE = 3.0
-_STEPS, _LEAST_STEPS = 1500, 240
-_SHORT, _LONG = 500, 4000  # rows: below, steps are in proportion to them, and above to their root
+_STEPS = 1500
+_LEAST_STEPS = 240
+_SHORT = 500  # rows: below, steps are in proportion to them
+_LONG = 4000  # above to their root
 _ROWS_A_START = 6
 _PROBED = 1000  # rows, on which the prototypes are judged between the stages
 _FAINT_COLUMN = 0.1  # of the spread of a prototype's strongest part
@@ -77,7 +85,9 @@ class Recipe(NamedTuple):
 
 def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None = None) -> Additive:
     """In NumPy. The steps are taken where the rows lie. They may be a sample of `every` row."""
-    likelihood, term, most = recipe.likelihood, recipe.term, recipe.prototypes
+    likelihood = recipe.likelihood
+    term = recipe.term
+    most = recipe.prototypes
     on_host = Placed(*map(to_host, rows))
     size = len(on_host.weights)
     shares = line_shares(knots, on_host, on_host.weights)
@@ -118,7 +128,8 @@ def trained(knots: Knots, rows: Placed, recipe: Recipe, every: RowSource | None 
         trainer.state = take_steps(trainer.state, stage)
         trainer.review(number, most)
     if every is not None:
-        rules, dropout = trainer.rules(_STAGES), Dropout(trainer.mean_gates, 1.0)
+        rules = trainer.rules(_STAGES)
+        dropout = Dropout(trainer.mean_gates, 1.0)
         stage = replace(stage, likelihood=trainer.likelihood, rules=rules, dropout=dropout)
         x, trainer.shares = polished(trainer.state, stage, knots, every, trainer.dispersion)
         trainer.state = trainer.state._replace(x=x)
@@ -158,7 +169,8 @@ class _Trainer:
 
     def start(self, count: int) -> None:
         numbers, knots = self.layout.shares.shape
-        outputs, free = self.likelihood.outputs, len(self.shares) - self.knots.first_free
+        outputs = self.likelihood.outputs
+        free = len(self.shares) - self.knots.first_free
         x = Parameters(
             stretches=np.zeros((numbers, knots)),
             relevances=np.zeros((numbers, count)),
@@ -180,12 +192,17 @@ class _Trainer:
 
     def rules(self, stage: int) -> Rules:
         """The penalty on sizes is phased in, or most prototypes would die before they move."""
-        (strength, stiffness), x = self.penalties, self.state.x
+        strength, stiffness = self.penalties
+        x = self.state.x
         sparsity = strength * min(3 * (stage + 0.5) / _STAGES, 1)
-        numbers, outputs, layout = len(self.knots.numbers), len(x.bias), self.layout
+        numbers = len(self.knots.numbers)
+        outputs = len(x.bias)
+        layout = self.layout
         low, high = centre_bounds(layout)
-        takes_warps, ways = layout.term.takes_warps, self.ways[:numbers, None]
-        least, most = np.where(ways > 0, 0, -np.inf), np.where(ways < 0, 0, np.inf)
+        takes_warps = layout.term.takes_warps
+        ways = self.ways[:numbers, None]
+        least = np.where(ways > 0, 0, -np.inf)
+        most = np.where(ways < 0, 0, np.inf)
 
         def by_lane(of_parts: float, of_curves: float) -> NDArray[Any]:
             return np.r_[np.full(len(x.reaches), of_parts), np.full(outputs, of_curves)]
@@ -231,7 +248,8 @@ class _Trainer:
 
     def review(self, stage: int, most: int) -> None:
         """After that stage."""
-        sums, x = self._sums(), self.state.x
+        sums = self._sums()
+        x = self.state.x
         raw = outputs_of(x, sums, Dropout(self.mean_gates, 1.0))[0]
         self.likelihood, shift = self.likelihood.refitted(raw, *self.probe[2:])
         x.bias[...] += shift
@@ -255,11 +273,13 @@ class _Trainer:
             self._close_columns(MOST_COLUMNS * 1.4 ** max(_LAST_CUT - stage, 0))
 
     def model(self) -> Additive:
-        x, table = self.state.x, self._table()
+        x = self.state.x
+        table = self._table()
         means = self._column_means(table)
         is_seen = (self.shares > 0) | (np.arange(len(table)) < self.knots.first_free)
         table = np.where(is_seen[:, None], table - means[self.knots.owners], 0.0)
-        shifts, count = means.sum(axis=0), len(x.reaches)
+        shifts = means.sum(axis=0)
+        count = len(x.reaches)
         return Additive(
             knots=self.knots,
             table=table,
@@ -285,14 +305,20 @@ class _Trainer:
 
     def _place(self, prototypes: NDArray[Any], rows: NDArray[Any], effects: NDArray[Any]) -> None:
         """Those prototypes start at these rows of the probe, each with a few strong columns."""
-        x, knots, numbers = self.state.x, self.knots, len(self.knots.numbers)
-        lines, columns = self.probe.lines[rows], len(knots.columns)
+        x = self.state.x
+        knots = self.knots
+        numbers = len(self.knots.numbers)
+        lines = self.probe.lines[rows]
+        columns = len(knots.columns)
         relevances = _FIRST_RELEVANCE * min(1, 6 / columns) * self.random.random(lines.shape) ** 4
         relevances *= self.ways == 0
         positions = np.r_[self.layout.positions.ravel(), self.layout.origins[:, 0]]
         centres = positions[lines[:, :numbers]].T.clip(*centre_bounds(self.layout))
-        x.relevances[:, prototypes], x.centres[:, prototypes] = relevances[:, :numbers].T, centres
-        x.reaches[prototypes], x.effects[prototypes], x.free[:, prototypes] = 0, effects, 0
+        x.relevances[:, prototypes] = relevances[:, :numbers].T
+        x.centres[:, prototypes] = centres
+        x.reaches[prototypes] = 0
+        x.effects[prototypes] = effects
+        x.free[:, prototypes] = 0
         x.free[lines[:, numbers:] - knots.first_free, prototypes[:, None]] = -relevances[
             :, numbers:
         ]
@@ -307,7 +333,8 @@ class _Trainer:
 
     def _without_twins(self, living: NDArray[Any], gates: NDArray[Any]) -> NDArray[Any]:
         """One that acts on the same rows as a stronger one hands its effect to that."""
-        centred, effects = gates - self.mean_gates, self.state.x.effects
+        centred = gates - self.mean_gates
+        effects = self.state.x.effects
         products = centred.T @ centred
         sizes = np.sqrt(np.diag(products))
         kept: list[int] = []
@@ -338,7 +365,8 @@ class _Trainer:
 
     def _close_columns(self, most: float) -> None:
         """Each prototype keeps so many columns at most, and no faint one."""
-        x, count = self.state.x, len(self.mean_gates)
+        x = self.state.x
+        count = len(self.mean_gates)
         parts = self._table()[:, :count]
         means = self._column_means(parts)
         spreads = np.sqrt(np.maximum(self._column_means(parts**2) - means**2, 0))

@@ -53,14 +53,17 @@ class Stage:
 
     def rules_by_line(self) -> Rules:
         """With a row of rates for each free line."""
-        rates, owners = self.rules.rates, self.layout.owners[self.layout.shares.size :]
+        rates = self.rules.rates
+        owners = self.layout.owners[self.layout.shares.size :]
         return self.rules._replace(rates=rates._replace(free=rates.free[owners]))
 
 
 def array_steps(state: State, stage: Stage, rows: Placed) -> State:
     """Where the rows lie."""
-    like, xp = rows.fractions, array_namespace(rows.fractions)
-    layout, visits = layout_like(stage.layout, like), floats_like(stage.visits, like)
+    like = rows.fractions
+    xp = array_namespace(rows.fractions)
+    layout = layout_like(stage.layout, like)
+    visits = floats_like(stage.visits, like)
     first_free = stage.layout.shares.size
     rules = Rules(*(parameters_like(each, like) for each in stage.rules_by_line()))
     state = State(*(parameters_like(each, like) for each in state))
@@ -92,9 +95,11 @@ def moved(state: State, slopes: Parameters, rules: Rules, rate: float, exposure:
     found = []
     for name, *own in zip(Parameters._fields, *state, slopes, *rules, strict=True):
         x, mean, square, slope, own_rate, l1, l2, low, high = own
-        xp, (decay, slow_decay, floor) = array_namespace(x), CONSTANTS
+        xp = array_namespace(x)
+        decay, slow_decay, floor = CONSTANTS
         if name == "free":
-            l1, l2 = exposure * l1, exposure * l2
+            l1 = exposure * l1
+            l2 = exposure * l2
         slope = slope + 2 * l2 * x
         new_mean = decay * mean + (1 - decay) * slope
         new_square = slow_decay * square + (1 - slow_decay) * slope**2

@@ -12,7 +12,10 @@ from lpq._model.additive import Additive
 FAR = 10.0
 """Widths of a column's range, from either end to its outer knot. A cell beyond that is wild."""
 
-_OF_RANGE, _OF_ROWS = 0.2, 0.1  # the least shares of a column from which an end's slope is taken
+
+# The least shares of a column from which an end's slope is taken:
+_OF_RANGE = 0.2
+_OF_ROWS = 0.1
 
 
 def with_trends(function: Additive, effects: NDArray[Any]) -> tuple[Additive, NDArray[Any]]:
@@ -21,7 +24,8 @@ def with_trends(function: Additive, effects: NDArray[Any]) -> tuple[Additive, ND
     `effects` are the `whole_effects`. The prototypes' parts stay flat out there.
     """
     knots = function.knots
-    (numbers, width), last = knots.points.shape, knots.sizes[:, None] - 1
+    numbers, width = knots.points.shape
+    last = knots.sizes[:, None] - 1
     steps = np.arange(width + 2) - 1
     sides = np.sign(steps - steps.clip(0, last))  # −1 for the outer knot below, and 1 above
     smooth = width * np.arange(numbers)[:, None] + steps.clip(0, last)
@@ -32,7 +36,8 @@ def with_trends(function: Additive, effects: NDArray[Any]) -> tuple[Additive, ND
     rises = np.zeros((len(sources), effects.shape[1]))
     slopes = np.where(sides[:, :, None] < 0, low[:, None], high[:, None])
     rises[: smooth.size] = (ways[:, :, None] * slopes).reshape(smooth.size, effects.shape[1])
-    table, shares = function.table[sources], function.shares[sources]
+    table = function.table[sources]
+    shares = function.shares[sources]
     table[:, function.count :] += rises
     shares[: smooth.size] *= sides.ravel() == 0
     knots = replace(knots, points=knots.points.ravel()[smooth] + ways, sizes=knots.sizes + 2)
@@ -50,7 +55,8 @@ def is_outer(function: Additive) -> NDArray[Any]:
 def _end_slopes(function: Additive, effects: NDArray[Any]) -> list[NDArray[Any]]:
     """At the low and at the high end: a row for each numeric column."""
     knots = function.knots
-    points, rows = knots.points, np.arange(len(knots.points))
+    points = knots.points
+    rows = np.arange(len(knots.points))
     values = effects[: knots.first_free].reshape(*points.shape, effects.shape[1])
     shares = function.shares[: knots.first_free].reshape(points.shape)
     shares = shares / nonzero_or_one(shares.sum(axis=1, keepdims=True))

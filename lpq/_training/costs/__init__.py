@@ -25,7 +25,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.cost_spec import MIN_RADIUS, CostSpec
-from lpq._kernels.route import Classes, winner
+from lpq._kernels.route import ClassCodes, winner
 
 SETTLED = 1e-5
 """A change of a mean cost that is too small to improve any model."""
@@ -50,7 +50,7 @@ class Cost(ABC):
     @abstractmethod
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput: ...
 
-    def winner_classes(self, labels: Array) -> Classes | None:
+    def winner_classes(self, labels: Array) -> ClassCodes | None:
         """The classes of rows and prototypes, if no distances count but those of `two_winners`."""
         return None
 

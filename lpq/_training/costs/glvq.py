@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from lpq import smooth
 from lpq._arrays import Array, array_namespace
 from lpq._kernels.cost_spec import MARGIN, CostSpec
-from lpq._kernels.route import Classes, two_winners
+from lpq._kernels.route import ClassCodes, two_winners
 from lpq._metrics.routes import for_every_prototype
 from lpq._model.scores import relative_difference
 from lpq._training.costs import SETTLED, CostOutput, NeighborhoodCost, SupervisedCost, nearest
@@ -51,7 +51,8 @@ class GLVQCost(SupervisedCost, NeighborhoodCost):
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
         if (classes := self.winner_classes(labels)) is not None:
             return self.of_winners(*two_winners(D, classes), weights)
-        xp, is_right = array_namespace(D), self._is_right(labels)
+        xp = array_namespace(D)
+        is_right = self._is_right(labels)
         own = xp.where(is_right, D, inf)
         correct, right = nearest(own)
         if self.cost_matrix is None:
@@ -74,12 +75,13 @@ class GLVQCost(SupervisedCost, NeighborhoodCost):
         coefficient = shares * by_right + for_every_prototype(rival, of_rival, D.shape[1])
         return CostOutput(xp.sum(shares * value), None, coefficient)
 
-    def winner_classes(self, labels: Array) -> Classes | None:
+    def winner_classes(self, labels: Array) -> ClassCodes | None:
         is_plain = self.cost_matrix is None and not self._ranks_count
-        return Classes(labels, self.prototype_labels) if is_plain else None
+        return ClassCodes(labels, self.prototype_labels) if is_plain else None
 
     def of_winners(self, D: Array, index: Array, weights: Array) -> CostOutput:
-        xp, (value, *slopes) = array_namespace(D), self._margin(D[:, 0], D[:, 1])
+        xp = array_namespace(D)
+        value, *slopes = self._margin(D[:, 0], D[:, 1])
         return CostOutput(weights @ value, index, (xp.stack(slopes) * weights).T)
 
     def _margin(self, right: Array, wrong: Array) -> tuple[Array, Array, Array]:
@@ -98,7 +100,8 @@ class GLVQCost(SupervisedCost, NeighborhoodCost):
             return SETTLED
         # The sigmoid's total is a soft count of errors, and no table can tell half an error. On a
         # table with hardly any errors, 1 % of the cost is less, and lets the relevances take shape.
-        half_an_error, one_per_cent = 0.5 / rows, 0.01 * mean
+        half_an_error = 0.5 / rows
+        one_per_cent = 0.01 * mean
         return max(min(half_an_error, one_per_cent), SETTLED)
 
     def spec(self) -> CostSpec | None:

@@ -18,12 +18,14 @@ class LVQ1Rule(SupervisedCost):
     noticeable = 0.05  # the rule does not minimise the error, which may well rise a little
 
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
-        xp, (index, distance) = array_namespace(D), nearest(D)
+        xp = array_namespace(D)
+        index, distance = nearest(D)
         is_right = xp.take(self.prototype_labels, index[:, 0]) == labels
         pull = push = weights
         if self.cost_matrix is not None:
             prices, mean = self._prices(labels)
-            pull, push = weights * mean, weights * xp.take_along_axis(prices, index, axis=1)[:, 0]
+            pull = weights * mean
+            push = weights * xp.take_along_axis(prices, index, axis=1)[:, 0]
         errors = xp.where(is_right, 0.0, push) + 0 * distance  # NaN once it has diverged
         return CostOutput(xp.sum(errors), index, xp.where(is_right, pull, -push)[:, None] / 2)
 

@@ -36,7 +36,8 @@ Rates = tuple[float, float]
 
 _RATES = {"waypoint": (1.0, 0.2), "adam": (0.05, 0.02), "sgd": (0.2, 0.01)}
 _CLUSTERING_RATE = 0.1
-_LAST_RANK_RADIUS, _LAST_MAP_RADIUS = 0.01, 0.5
+_LAST_RANK_RADIUS = 0.01
+_LAST_MAP_RADIUS = 0.5
 
 # β times the dissimilarity's degree. Near a boundary μ grows with the degree, so one product gives
 # l_1 and l_2 the same margin.
@@ -45,8 +46,10 @@ _STEEPNESS = {"identity": 24, "sigmoid": 24, "swish": 4}
 # LVQ1 pushes a prototype that is mostly wrong away exponentially, and its relevances collapse in
 # the end. So the default rates have a limit for one step, and one for the sum of all steps. The
 # prototypes' are shares of the way to a row.
-_LVQ1_STEP, _LVQ1_SUM = 0.03, 16
-_LVQ1_METRIC_STEP, _LVQ1_METRIC_SUM = 0.003, 2
+_LVQ1_STEP = 0.03
+_LVQ1_SUM = 16
+_LVQ1_METRIC_STEP = 0.003
+_LVQ1_METRIC_SUM = 2
 _DRIVEN_OFF = 100  # times as far from the middle as the prototypes started
 
 
@@ -78,7 +81,8 @@ class CostPlan(ABC):
 
     def _classes_and_prices(self, start: Fit) -> tuple[Array, Array | None]:
         """The first two fields of a `SupervisedCost`."""
-        model, like = start.model, start.model.space.like
+        model = start.model
+        like = start.model.space.like
         assert isinstance(model, LabelledPrototypes)
         prices = self.prices(model.classes)
         codes = indices_like(model.codes(), like)
@@ -108,11 +112,13 @@ class MarginPlan(CostPlan):
 
     def cost(self, start: Fit) -> GLVQCost:
         beta = self.beta or default_beta(self.activation, start.model.space.dissimilarity.growth)
-        most, radii = max(start.model.class_counts), (0.0, 0.0)
+        most = max(start.model.class_counts)
+        radii = (0.0, 0.0)
         if self.neighborhood is not None and most > 1:
             radii = self.neighborhood.among(most)
         elif self.neighborhood is not None and self.neighborhood.radii and self.counts_are_given:
-            why, mend = "with one prototype a class", "ask for more"
+            why = "with one prototype a class"
+            mend = "ask for more"
             raise ValueError(no_effect("neighborhood", self.neighborhood.given, why, mend))
         return GLVQCost(*self._classes_and_prices(start), self.activation, beta, radii=radii)
 
@@ -169,7 +175,8 @@ class LVQ1Plan(CostPlan):
         return LVQ1Rule(*self._classes_and_prices(start))
 
     def default_rates(self, solver: str, start: Fit) -> Rates:
-        steps, scale = start.state.planned_steps, _step_scale(start)
+        steps = start.state.planned_steps
+        scale = _step_scale(start)
         assert steps is not None
         of_prototypes = min(_LVQ1_STEP, _LVQ1_SUM * sum(start.model.class_counts) / steps)
         of_metric = min(_LVQ1_METRIC_STEP, _LVQ1_METRIC_SUM / steps)
@@ -196,7 +203,8 @@ class QuantizationPlan(CostPlan):
         return _with_step_scale(start, data)
 
     def cost(self, start: Fit) -> Cost:
-        model, scale = start.model, _step_scale(start)
+        model = start.model
+        scale = _step_scale(start)
         if self.neighborhood is None:
             return Quantization(scale)
         if model.grid is None:

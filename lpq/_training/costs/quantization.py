@@ -22,7 +22,8 @@ class Quantization(NeighborhoodCost):
     moves_idle_prototypes = True
 
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
-        xp, weights = array_namespace(D), self.step_scale * weights
+        xp = array_namespace(D)
+        weights = self.step_scale * weights
         if self._ranks_count:
             coefficient = weights[:, None] * self._by_rank(D)
             return CostOutput(xp.sum(coefficient * D), None, coefficient)
@@ -61,7 +62,8 @@ class MapRule(NeighborhoodCost):
     noticeable = math.inf  # the map trades that error for order
 
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
-        (index, distance), weights = nearest(D), self.step_scale * weights
+        index, distance = nearest(D)
+        weights = self.step_scale * weights
         xp = array_namespace(D)
         places = xp.take(self.grid, index[:, 0], axis=0)
         down, across = (places[:, i : i + 1] - self.grid[:, i] for i in (0, 1))
@@ -80,7 +82,8 @@ def step_scale(space: FeatureSpace, coordinates: Coordinates, X: Array) -> float
     """
     X = without_zeros(X, space.typical_sizes())
     xp = array_namespace(X)
-    x, w = X[:, None, :], xp.roll(X, X.shape[0] // 2, axis=0)[:, None, :]
+    x = X[:, None, :]
+    w = xp.roll(X, X.shape[0] // 2, axis=0)[:, None, :]
     V = coordinates.of(w)
     slopes = coordinates.backward(V, space.dissimilarity.gradient(x, w)[1])
     # Sums of sizes, since squares could overflow.

@@ -23,7 +23,8 @@ class RSLVQCost(SupervisedCost):
     sigma: float
 
     def __call__(self, D: Array, labels: Array, weights: Array) -> CostOutput:
-        xp, is_right = array_namespace(D), self._is_right(labels)
+        xp = array_namespace(D)
+        is_right = self._is_right(labels)
         rate = 1 / (2 * self.sigma**2)
         exponents = -rate * (D - xp.min(D, axis=1, keepdims=True))
         if self.cost_matrix is not None:

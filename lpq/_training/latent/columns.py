@@ -10,11 +10,13 @@ from lpq._arrays import nonzero_or_one
 from lpq._model.additive import Additive
 from lpq._model.space import FeatureSpace
 from lpq._table.knots import MOST_KNOTS, Knots, fit_knots
-from lpq._training.additive.columns import Columns
+from lpq._training.additive.columns import KnotColumns
 from lpq._training.latent.expectation import LatentClasses
 from lpq._training.latent.lines import design_of, value_counts
 
-_MOST_NUMBERS, _DIRECTIONS = 300, 5  # a wide table keeps the columns that its main directions hold
+# A wide table keeps the columns that its main directions hold:
+_MOST_NUMBERS = 300
+_DIRECTIONS = 5
 
 
 class ClusterColumns:
@@ -22,7 +24,7 @@ class ClusterColumns:
 
     def __init__(self, space: FeatureSpace, X: NDArray[Any]) -> None:
         """From scaled rows."""
-        self._own = Columns.of(space)
+        self._own = KnotColumns.of(space)
         varies = value_counts(X) > 1
         dummies = ([j for j in group if varies[j]] for group in space.census.dummies)
         self._dummies = [group for group in dummies if len(group) > 1]
@@ -34,7 +36,8 @@ class ClusterColumns:
 
     def cells(self, X: NDArray[Any]) -> NDArray[Any]:
         """Of scaled rows. The level of a set of dummies is 0 if none is high."""
-        middles, levels = self._ends.mean(axis=0), []
+        middles = self._ends.mean(axis=0)
+        levels = []
         for group in self._dummies:
             ranks = np.max((X[:, group] > middles[group]) * (1.0 + np.arange(len(group))), axis=1)
             levels.append(np.where(np.isnan(X[:, group]).all(axis=1), np.nan, ranks))

@@ -57,7 +57,8 @@ def trained(
         memberships, likelihoods = _normalised(scores)
         if is_hard:
             memberships = np.eye(len(sizes))[scores.argmax(axis=1)]
-        before, gain = gain, float(likelihoods.mean())
+        before = gain
+        gain = float(likelihoods.mean())
         if abs(gain - before) < _SETTLED:
             break
     return LatentClasses(table, log_shares, base, memberships, gain)
@@ -81,8 +82,9 @@ def _of_numbers(
 
 
 def _of_levels(counts: NDArray[Any], shares: NDArray[Any]) -> NDArray[Any]:
-    """The same for one column of levels, under a Dirichlet prior around their shares."""
-    strength, prior = len(shares), len(shares) * shares[:, None]
+    """The table's lines for one column of levels, under a Dirichlet prior around their shares."""
+    strength = len(shares)
+    prior = len(shares) * shares[:, None]
     sizes = counts.sum(axis=0)
     evidence = np.sum(gammaln(prior + counts) - gammaln(prior) - counts * np.log(shares)[:, None])
     evidence -= np.sum(gammaln(strength + sizes) - gammaln(strength))

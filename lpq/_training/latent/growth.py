@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lpq._rows.source import Block
-from lpq._training.initialisation import k_means_labels
 from lpq._training.latent.expectation import LatentClasses, trained
 from lpq._training.latent.lines import Lines
+from lpq._training.starts.prototypes import k_means_labels
 
 _SPLITS = 6  # the most clusters that are tried in two
 _RELEVANT = 0.5  # the log-likelihood that some cell of a column must add
-_TRIAL_STEPS, _STEPS, _FINALISTS = 5, 40, 2
+_TRIAL_STEPS = 5
+_STEPS = 40
+_FINALISTS = 2
 _POWER_STEPS = 8
 
 
@@ -57,7 +59,8 @@ class Growth:
 
     def _starts(self, model: LatentClasses) -> Iterator[NDArray[Any]]:
         """With one more cluster."""
-        memberships, views = model.memberships, self._views(model)
+        memberships = model.memberships
+        views = self._views(model)
         for k in np.argsort(-memberships.sum(axis=0), stable=True)[:_SPLITS]:
             for points in views:
                 yield _split(memberships, k, self._across_length(points, memberships[:, k]))

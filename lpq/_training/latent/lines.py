@@ -16,12 +16,17 @@ from lpq._training.latent.unimodal import likeliest_modes, with_one_mode
 FEW_VALUES = 16
 """A column with no more is a rating or a code. Its base is free, as that of levels is."""
 
-_CENTRES, _RELEVANCES = 24, 9  # that are tried in each column
+
+# That are tried in each column:
+_CENTRES = 24
+_RELEVANCES = 9
+
 _WEAKEST = 0.1  # relevance, times the median term
 _SHARPEST = 0.03  # the quantile of the terms at which the strongest relevance gives e^−1
 _STRAY = 0.02  # of a cluster's cells follow the base alone, so no one cell decides for a row
 _COMMON_LEVELS = 20  # of a column, that the starts look at
-_NARROWEST, _TINY = 1e-8, 1e-200  # of a knot's bin, in standard deviations; and what stands for 0
+_NARROWEST = 1e-8  # of a knot's bin, in standard deviations
+_TINY = 1e-200  # what stands for 0
 
 
 def design_of(knots: Knots, X: NDArray[Any]) -> sparse.csr_array:

@@ -26,7 +26,8 @@ def one_cloud(lines: Lines, X: NDArray[Any], count: int, seed: int) -> NDArray[A
     places = np.minimum(levels * known, known - 1).astype(int)
     rows = np.take_along_axis(np.sort(X, axis=0), places, axis=0)
     for place in np.flatnonzero(lines.valleys > _DEEP):
-        j, ends = lines.knots.numbers[place], np.cumsum(lines.first_base[place])
+        j = lines.knots.numbers[place]
+        ends = np.cumsum(lines.first_base[place])
         rows[:, j] = lines.knots.points[place, np.searchsorted(ends, levels[:, j] * ends[-1])]
     return np.where(np.isnan(X[random.integers(len(X), size=count)]), np.nan, rows)
 

@@ -41,7 +41,8 @@ def compiled_epoch(
     with loading:
         from lpq._kernels.online import take_steps
 
-    table, coordinates = in_memory(objective.rows), objective.coordinates
+    table = in_memory(objective.rows)
+    coordinates = objective.coordinates
     cost = objective.cost.spec()
     W = np.array(coordinates.prototypes(parameters[0]), order="C")
     spec = _metric_spec(objective, W)
@@ -49,7 +50,8 @@ def compiled_epoch(
     # The loop moves W itself, so each cell gets the rate that a step in its coordinate amounts to.
     free = np.ones_like(W) if objective.free is None else objective.free
     by_cell = coordinates.prototypes(coordinates.backward(W, rates[0] * free))
-    form, shaped = objective.route.single_rows, theta.reshape(spec.start.shape)
+    form = objective.route.single_rows
+    shaped = theta.reshape(spec.start.shape)
     assert cost is not None
     assert form is not None
     for rows in row_slices(len(table), W.shape[1]):
@@ -64,7 +66,9 @@ def _of_one_group(metric: Metric) -> Metric:
 
 
 def _metric_spec(objective: Objective, W: Array) -> MetricSpec:
-    metric, one, n = objective.metric, _of_one_group(objective.metric), W.shape[1]
+    metric = objective.metric
+    one = _of_one_group(objective.metric)
+    n = W.shape[1]
     sizes = metric.sizes if isinstance(metric, Local) else (len(W),)
     start = metric.theta if isinstance(metric, LearnedMetric) else W[0]
     start = np.array(start, order="C").reshape(len(sizes), -1, n)

@@ -15,7 +15,11 @@ from lpq._training.solvers import Steps
 
 MEMORY = 10
 TRIALS = 20
-DECREASE, _CURVATURE = 1e-4, 0.9  # Wolfe's conditions
+
+# Wolfe's conditions:
+DECREASE = 1e-4
+_CURVATURE = 0.9
+
 
 _STEEP = 0.01  # a gradient this long is not that of a minimum
 _STUCK = (
@@ -78,7 +82,8 @@ def lbfgs(objective: Objective, start: Parameters, *, is_fresh: bool = True) -> 
                 warn(_STUCK, ConvergenceWarning)
             yield unflatten(point.x), point.cost
             return
-        step, change = found.x - point.x, found.gradient - point.gradient
+        step = found.x - point.x
+        change = found.gradient - point.gradient
         if (curvature := read(step @ change)) > 0:
             pairs.append(Pair(step, change, curvature))
         point = found
@@ -104,11 +109,15 @@ def _line_search(
     slope = read(point.gradient @ direction)
     if not -math.inf < slope < 0:
         return None
-    low, high, length, best = 0.0, math.inf, 1.0, None
+    low = 0.0
+    high = math.inf
+    length = 1.0
+    best = None
     for _ in range(TRIALS):
         trial = evaluate(point.x + length * direction)
         if trial.cost < point.cost + DECREASE * length * slope:  # false for NaN
-            low, best = length, trial
+            low = length
+            best = trial
             if read(trial.gradient @ direction) >= _CURVATURE * slope:
                 break
         else:

@@ -33,7 +33,8 @@ class Assignment(NamedTuple):
 
 def lloyd(objective: Objective, start: Parameters, *, centroid: str, iterations: int) -> Steps:
     """The solver, for a cost whose coefficients are weights. It ends once nothing moves."""
-    xp, planned = array_namespace(*start), max(iterations, 1)
+    xp = array_namespace(*start)
+    planned = max(iterations, 1)
     centroids_of = _means if centroid == "mean" else _medians
 
     def assign(W: Array, step: int) -> Assignment:
@@ -74,8 +75,11 @@ def alternate(
 
 def _assigned(objective: Objective, W: Array) -> Callable[[Block], CostOutput]:
     """From a block to its cost. The coefficients are the rows' weights in the centroids."""
-    metric, route, cost = objective.metric, objective.route, objective.cost
-    rows, has_gaps = len(objective), objective.rows.has_gaps
+    metric = objective.metric
+    route = objective.route
+    cost = objective.cost
+    rows = len(objective)
+    has_gaps = objective.rows.has_gaps
 
     # Dask sends this function to its workers, so it must not refer to the objective and its rows.
     def of_block(block: Block) -> CostOutput:
@@ -86,7 +90,8 @@ def _assigned(objective: Objective, W: Array) -> Callable[[Block], CostOutput]:
 
 
 def _means(objective: Objective, W: Array) -> Assignment:
-    assigned, has_gaps = _assigned(objective, W), objective.rows.has_gaps
+    assigned = _assigned(objective, W)
+    has_gaps = objective.rows.has_gaps
 
     def of_block(block: Block) -> tuple[Array, ...]:
         total, index, coefficient = assigned(block)
@@ -99,7 +104,8 @@ def _means(objective: Objective, W: Array) -> Assignment:
 
 def _medians(objective: Objective, W: Array) -> Assignment:
     """A median takes a whole column, so strips of columns are gathered one after the other."""
-    xp, table = array_namespace(W), in_memory(objective.rows)
+    xp = array_namespace(W)
+    table = in_memory(objective.rows)
     cost, groups = _groups(objective, W)
 
     def of_strip(columns: slice) -> list[Array]:
@@ -118,7 +124,9 @@ def _groups(objective: Objective, W: Array) -> tuple[Array, list[tuple[Array, Ar
     Where each row has one prototype, that prototype's median needs no other rows. On a device,
     finding those would make the host wait for each prototype, so all rows stay one group.
     """
-    xp, table, assigned = array_namespace(W), in_memory(objective.rows), _assigned(objective, W)
+    xp = array_namespace(W)
+    table = in_memory(objective.rows)
+    assigned = _assigned(objective, W)
     if is_shared := on_device(W) or assigned(table.block(slice(0, 1))).winners is None:
         size = 2 * len(table) * W.shape[0] * xp.finfo(W.dtype).bits / 8
         check_memory(size, W, "Taking medians", "Use solver='lbfgs', or fewer rows or centres.")
@@ -129,7 +137,8 @@ def _groups(objective: Objective, W: Array) -> tuple[Array, list[tuple[Array, Ar
             [for_every_prototype(*p, W.shape[0]) for p in zip(winners, weights, strict=True)]
         )
         return sum(totals), [(xp.arange(len(table), device=device(W)), members)]
-    winner, members = xp.concat(winners)[:, 0], xp.concat(weights)
+    winner = xp.concat(winners)[:, 0]
+    members = xp.concat(weights)
     del winners, weights
     each = (xp.nonzero(winner == j)[0] for j in range(W.shape[0]))
     return sum(totals), [(rows, take_rows(members, rows)) for rows in each]
@@ -137,7 +146,9 @@ def _groups(objective: Objective, W: Array) -> tuple[Array, list[tuple[Array, Ar
 
 def _medians_of(X: Array, rows: Array, members: Array) -> tuple[Array, Array]:
     """The medians of those rows under each column of weights, and the weight that each rests on."""
-    xp, medians, weights = array_namespace(X), [], []
+    xp = array_namespace(X)
+    medians = []
+    weights = []
     if not rows.shape[0]:
         return (xp.zeros_like(X[:1, :]),) * 2
     for columns in row_slices(X.shape[1], rows.shape[0], block_cells(X), least=1):
@@ -156,7 +167,8 @@ def _with_idle_moved(objective: Objective, W: Array, is_idle: Array) -> Array:
     """With the idle prototypes on the rows that are furthest from any prototype."""
     xp = array_namespace(W)
     worst, errors = furthest_rows(objective.rows, W, objective.route, W.shape[0])
-    X, usable = worst.filled(xp.mean(W, axis=0)).X, np.count_nonzero(to_host(errors))
+    X = worst.filled(xp.mean(W, axis=0)).X
+    usable = np.count_nonzero(to_host(errors))
     turns = np.cumsum(to_host(is_idle)) - 1
     is_moved = xp.asarray(to_host(is_idle) & (turns < usable), device=device(W))
     return xp.where(is_moved[:, None], take_rows(X, turns % max(usable, 1)), W)

@@ -30,7 +30,8 @@ def orthant_lbfgs(
 
     Within an orthant the cost is smooth. A coordinate that a step would take across 0 stops there.
     """
-    xp, pairs = array_namespace(x), deque[Pair](maxlen=MEMORY)
+    xp = array_namespace(x)
+    pairs = deque[Pair](maxlen=MEMORY)
 
     def evaluate(x: Array) -> tuple[float, Array]:
         value, gradient = smooth_part(x)
@@ -60,7 +61,10 @@ def orthant_lbfgs(
             pairs.clear()
             continue
         # Coordinates that rest at 0 take no part in the curvature.
-        step, change = moved - x, xp.where(moved == x, 0.0, new_gradient - gradient)
+        step = moved - x
+        change = xp.where(moved == x, 0.0, new_gradient - gradient)
         if (curvature := read(step @ change)) > 0:
             pairs.append(Pair(step, change, curvature))
-        x, cost, gradient = moved, new_cost, new_gradient
+        x = moved
+        cost = new_cost
+        gradient = new_gradient

@@ -74,7 +74,8 @@ class SolverPlan:
         return partial(in_stages, first=first, later=later, iterations=max_iter)
 
     def _rates(self, start: Fit, cost_plan: CostPlan) -> Rates:
-        given, default = self.learning_rate, cost_plan.default_rates(self.name, start)
+        given = self.learning_rate
+        default = cost_plan.default_rates(self.name, start)
         if given is None:
             return default
         if not isinstance(given, tuple):

@@ -14,7 +14,8 @@ def in_stages(
 ) -> Steps:
     """Hold the cost fixed for a few iterations at a time: a solver's memory is of one cost."""
     changing = objective.cost.constant_from * iterations
-    length, parameters = max(math.floor(changing / _STAGES), 1), start
+    length = max(math.floor(changing / _STAGES), 1)
+    parameters = start
     for done in [*range(0, math.floor(changing) - length + 1, length), None]:
         stage = objective.at(1.0 if done is None else done / iterations)
         is_first = parameters is start

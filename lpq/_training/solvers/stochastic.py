@@ -82,7 +82,9 @@ def stochastic(
         objective = replace(
             objective, rows=in_memory(objective.rows).split_heavy_rows(MAX_STEP_WEIGHT)
         )
-    rows, parameters, epochs = len(objective), start, max(epochs, 1)
+    rows = len(objective)
+    parameters = start
+    epochs = max(epochs, 1)
     steps = math.ceil(rows / batch_size)
     if not state.rules or type(state.rules[0]) is not rule:
         state.rules = [rule() for _ in start]
@@ -98,7 +100,8 @@ def stochastic(
         done = (state.epoch + np.arange(steps) / steps) / epochs
         factors = schedule(done) if state.epoch < epochs else np.full(steps, _AFTERWARDS)
         state.epoch += 1
-        current, order = objective.at(state.epoch / epochs), state.random.permutation(rows)
+        current = objective.at(state.epoch / epochs)
+        order = state.random.permutation(rows)
         if is_compiled:
             parameters = compiled_epoch(current.batch(order), parameters, rates, factors)
         else:

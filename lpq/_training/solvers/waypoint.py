@@ -7,7 +7,8 @@ from lpq._training.objective import Objective, Parameters, norm
 from lpq._training.solvers import Steps
 
 _WAYPOINTS = 5
-_SHRINK, _GROW = 2 / 3, 1.1
+_SHRINK = 2 / 3
+_GROW = 1.1
 
 
 def waypoint(objective: Objective, start: Parameters, *, rates: tuple[float, float]) -> Steps:

@@ -10,13 +10,18 @@ from lpq._inspection.validation.held_out import HeldOut
 from lpq._inspection.validation.intervals import share_interval
 from lpq._printing import Table, table_of
 
-_BINS, _CASES_A_BIN = 10, 10  # of a calibration curve
-_RESAMPLES, _BAND_POINTS = 200, 201
+# Of a calibration curve:
+_BINS = 10
+_CASES_A_BIN = 10
+
+_RESAMPLES = 200
+_BAND_POINTS = 201
 
 
 def rates(held: HeldOut, code: int, is_called: NDArray[Any]) -> dict[str, float]:
     """Of one class against the rest, if these rows are taken for it."""
-    is_member, found = held.truth == code, dict[str, float]()
+    is_member = held.truth == code
+    found = dict[str, float]()
     among = {
         "sensitivity": is_member,
         "specificity": ~is_member,
@@ -31,7 +36,8 @@ def rates(held: HeldOut, code: int, is_called: NDArray[Any]) -> dict[str, float]
 
 def calibration(held: HeldOut, code: int) -> Table:
     """In bins with equally many rows. scikit-learn's curve takes no weights and no groups."""
-    P, (weights, _) = held.scores[:, code], held.cases
+    P = held.scores[:, code]
+    weights, _ = held.cases
     count = int(np.clip(held.cases.effective_count() // _CASES_A_BIN, 2, _BINS))
     bins = np.searchsorted(np.quantile(P, np.arange(1, count) / count), P)
     lines = []
@@ -51,7 +57,8 @@ def roc(held: HeldOut, code: int, factors: Any = 1) -> Table:
 
 def roc_band(held: HeldOut, code: int) -> Table:
     """The middle 95 % of the curves under a Bayesian bootstrap of the cases."""
-    random, numbers = np.random.default_rng(0), held.cases.numbers
+    random = np.random.default_rng(0)
+    numbers = held.cases.numbers
     grid = np.linspace(0, 1, _BAND_POINTS)
     draws = (random.exponential(size=numbers.max() + 1)[numbers] for _ in range(_RESAMPLES))
     curves = (roc(held, code, factors) for factors in draws)

@@ -57,7 +57,8 @@ class ClassOutcome(Outcome):
         return self.classes[self.codes]
 
     def answers(self, model: Any, rows: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        predicted, own = to_host(model.predict(rows)), to_host(model.classes_)
+        predicted = to_host(model.predict(rows))
+        own = to_host(model.classes_)
         if hasattr(model, "predict_proba"):
             found = to_host(model.predict_proba(rows))
         elif hasattr(model, "decision_function"):
@@ -82,7 +83,9 @@ class ClassOutcome(Outcome):
 
     def scores(self, held: HeldOut) -> dict[str, float]:
         """The balanced accuracy and the AUC are means over the classes that the rows have."""
-        truth, P, present = held.truth, held.scores, np.unique(held.truth)
+        truth = held.truth
+        P = held.scores
+        present = np.unique(held.truth)
         weighted = {"sample_weight": held.cases.weights}
         areas = [
             area_of(truth == c, P[:, c], held.cases).value for c in present if len(present) > 1
@@ -111,7 +114,8 @@ class ClassOutcome(Outcome):
         return Table({"class": self.classes[codes], **table_of(lines)})
 
     def figures(self, held: HeldOut) -> dict[str, Any]:
-        labels, weights = self.classes.tolist(), held.cases.weights
+        labels = self.classes.tolist()
+        weights = held.cases.weights
         confusion = self._confusion(held)
         certainty = held.scores[np.arange(len(held.truth)), held.predicted]
         curves = {
@@ -129,7 +133,8 @@ class ClassOutcome(Outcome):
         }
 
     def tables(self, held: HeldOut, threshold: float | None) -> dict[str, Table | None]:
-        found, by_class = self.figures(held), self.rates(held, threshold)
+        found = self.figures(held)
+        by_class = self.rates(held, threshold)
         low, high = found["class_auc_intervals"].T
         by_class.update(auc=found["class_auc"], auc_low=low, auc_high=high)
         confusion = titled("predicted", self.classes.tolist(), found["confusion_matrix"])
@@ -142,7 +147,8 @@ class ClassOutcome(Outcome):
         }
 
     def lines(self, held: HeldOut) -> list[str]:
-        areas, rates = self._areas(held), self.rates(held, None)
+        areas = self._areas(held)
+        rates = self.rates(held, None)
         others = self._confusion(held) * ~np.eye(len(self.classes), dtype=bool)
         mistaken = np.where(others.any(axis=1), self.classes[others.argmax(axis=1)].astype(str), "")
         table = Table({"class": self.classes, "error": 1 - rates["sensitivity"]})
@@ -166,7 +172,8 @@ class ClassOutcome(Outcome):
 
     def predictions(self, held: HeldOut) -> Table:
         votes = held.by_row(held.predicted[:, None] == np.arange(len(self.classes)))
-        scores, truth = held.by_row(held.scores), self.codes[np.unique(held.rows)]
+        scores = held.by_row(held.scores)
+        truth = self.codes[np.unique(held.rows)]
         is_commonest = votes == votes.max(axis=1, keepdims=True)
         table = Table(true=self.classes[truth])
         table["predicted"] = self.classes[np.where(is_commonest, scores, -np.inf).argmax(axis=1)]
@@ -192,7 +199,8 @@ class ClassOutcome(Outcome):
         return np.ones(len(positions))
 
     def headline(self, held: HeldOut) -> str:
-        constant, areas = self.constant(held), self._areas(held)
+        constant = self.constant(held)
+        areas = self._areas(held)
         ours, theirs = (self.scores(each)["accuracy"] for each in (held, constant))
         commonest = as_text(self.classes.tolist()[constant.predicted[0]])
         text = (
@@ -210,7 +218,8 @@ class ClassOutcome(Outcome):
         return Table({"class": self.classes, "rows": sizes, "share": shares})
 
     def passages(self, held: HeldOut, threshold: float | None) -> list[str | Table]:
-        areas, rates = self._areas(held), self.rates(held, threshold)
+        areas = self._areas(held)
+        rates = self.rates(held, threshold)
         table = Table({"class": self.classes})
         table["AUC"] = with_intervals(areas["class_auc"], *areas["class_auc_intervals"].T)
         for name, title in _RATES.items():
@@ -227,14 +236,16 @@ class ClassOutcome(Outcome):
         return [text, table]
 
     def ways(self, directions: NDArray[Any], uses: NDArray[Any]) -> Table:
-        labels, table = as_objects(self.classes.tolist()), Table()
+        labels = as_objects(self.classes.tolist())
+        table = Table()
         for title, values in ("highest in", directions), ("more speaks for", uses):
             is_notable = values.max(axis=0) > NOTABLE * values.max()
             table[title] = np.where(is_notable, labels[values.argmax(axis=0)], "no clear class")
         return table
 
     def _confusion(self, held: HeldOut) -> NDArray[Any]:
-        labels, weights = np.arange(len(self.classes)), held.cases.weights
+        labels = np.arange(len(self.classes))
+        weights = held.cases.weights
         return metrics.confusion_matrix(
             held.truth, held.predicted, labels=labels, sample_weight=weights
         )
@@ -245,7 +256,8 @@ class ClassOutcome(Outcome):
         return present if len(present) > 1 else []
 
     def _areas(self, held: HeldOut) -> dict[str, Any]:
-        tested, found = self._tested(held), np.full((len(self.classes), 3), np.nan)
+        tested = self._tested(held)
+        found = np.full((len(self.classes), 3), np.nan)
         areas = [area_of(held.truth == code, held.scores[:, code], held.cases) for code in tested]
         for code, area in zip(tested, areas, strict=True):
             found[code] = area.value, *auc_interval([area])

@@ -127,7 +127,9 @@ class Outcome(ABC):
     def headline(self, held: HeldOut) -> str:
         """How the model did beside the baseline. It ends a sentence on the tested rows."""
         name = next(iter(self.SCORES))
-        score, ours, theirs = self.SCORES[name], self.scores(held), self.scores(self.constant(held))
+        score = self.SCORES[name]
+        ours = self.scores(held)
+        theirs = self.scores(self.constant(held))
         return (
             f"the model's {score.title} was {score.text(ours[name])}. Always answering with "
             f"{self.CONSTANT} would give {score.text(theirs[name])}."

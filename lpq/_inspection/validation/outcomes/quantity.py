@@ -80,7 +80,8 @@ class QuantityOutcome(Outcome):
         return replace(held, predicted=np.full(len(held.truth), best), scores=held.scores[:, :0])
 
     def losses(self, held: HeldOut) -> NDArray[Any]:
-        predicted, truth = held.predicted[:, None], held.truth
+        predicted = held.predicted[:, None]
+        truth = held.truth
         if self.power is not None:
             unit = truth.mean() or 1  # the likelihood takes targets of about 1
             logs = np.log(np.maximum(predicted / unit, np.finfo(float).tiny))
@@ -90,7 +91,8 @@ class QuantityOutcome(Outcome):
         return (truth - held.predicted) ** 2
 
     def scores(self, held: HeldOut) -> dict[str, float]:
-        pair, weighted = (held.truth, held.predicted), {"sample_weight": held.cases.weights}
+        pair = (held.truth, held.predicted)
+        weighted = {"sample_weight": held.cases.weights}
         scores = {}
         if name := self._own_score:
             both = (self.losses(each) for each in (held, self.constant(held)))
@@ -127,9 +129,11 @@ class QuantityOutcome(Outcome):
         return table
 
     def headline(self, held: HeldOut) -> str:
-        ours, theirs = self.scores(held), self.scores(self.constant(held))
+        ours = self.scores(held)
+        theirs = self.scores(self.constant(held))
         if name := self._own_score:
-            score, constant = self.SCORES[name], "mean" if name == "deviance" else "quantile"
+            score = self.SCORES[name]
+            constant = "mean" if name == "deviance" else "quantile"
             return (
                 f"the model's {score.title} was {score.text(ours[name])}. Always answering with "
                 f"the {constant} of those rows would give {score.text(theirs[name])}."

@@ -18,8 +18,14 @@ from lpq._inspection.validation.outcomes.outcome import Outcome, Score, z_scores
 from lpq._printing import Table, as_objects, plain_text, table_of, with_intervals
 from lpq._table.events import Events, round_time, step_at
 
-_SPAN, _STEPS = (0.1, 0.9), 25  # the quantiles of the follow-up that the Brier score is taken over
-_GROUPS, _EVENTS_A_GROUP = 5, 10  # of a calibration
+# The quantiles of the follow-up that the Brier score is taken over:
+_SPAN = (0.1, 0.9)
+_STEPS = 25
+
+
+# Of a calibration:
+_GROUPS = 5
+_EVENTS_A_GROUP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,8 @@ class SurvivalOutcome(Outcome):
         if time is None:
             return self
         events = _events(self.truth)
-        first, longest = events.times[events.is_event].min(), events.times.max()
+        first = events.times[events.is_event].min()
+        longest = events.times.max()
         if not first <= check_positive("time", time) <= longest:
             raise ValueError(
                 f"time must lie between the first event, at {first:g}, and the longest follow-up, "
@@ -78,10 +85,12 @@ class SurvivalOutcome(Outcome):
 
     def answers(self, model: Any, rows: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         pipeline = FittedPipeline.of(model)
-        final, rows = pipeline.final, pipeline.transform(rows)
+        final = pipeline.final
+        rows = pipeline.transform(rows)
         # A fold may lack the longest follow-up. That of the calibration must lie within it.
         times = np.r_[self.times[:-1].clip(max=final.unique_times_[-1]), self.times[-1]]
-        risks, curves = final.predict(rows), final.predict_survival_function(rows, times)
+        risks = final.predict(rows)
+        curves = final.predict_survival_function(rows, times)
         return to_host(risks).astype(float), to_host(curves).astype(float)
 
     def constant(self, held: HeldOut) -> HeldOut:
@@ -92,7 +101,8 @@ class SurvivalOutcome(Outcome):
 
     def losses(self, held: HeldOut) -> NDArray[Any]:
         """Graf's: a row whose state is known also stands for those that were censored by then."""
-        events, times = _events(held.truth), self.times[:-1]
+        events = _events(held.truth)
+        times = self.times[:-1]
         steps, lost, at_risk = events._replace(is_event=~events.is_event).counts(held.cases.weights)
         at_risk = at_risk - events.counts(held.cases.weights)[1]  # at a tie, events come first
         followed = np.cumprod(1 - lost / nonzero_or_one(at_risk)).clip(min=0)
@@ -132,7 +142,8 @@ class SurvivalOutcome(Outcome):
         return z_scores(events.is_event - events.cumulative_hazard(events.times, weights), weights)
 
     def headline(self, held: HeldOut) -> str:
-        ours, theirs = self.scores(held), self.scores(self.constant(held))
+        ours = self.scores(held)
+        theirs = self.scores(self.constant(held))
         first, last = map(plain_text, map(round_time, self.times[[0, -2]]))
         return (
             f"the model's concordance was {ours['concordance']:.3f}: 0.5 is chance, and 1 perfect. "
@@ -149,7 +160,8 @@ class SurvivalOutcome(Outcome):
         )
 
     def passages(self, held: HeldOut, threshold: float | None) -> list[str | Table]:
-        found, percent = self._calibration(held), "{:.0%}".format
+        found = self._calibration(held)
+        percent = "{:.0%}".format
         table = Table(rows=found["rows"], predicted=as_objects(map(percent, found["predicted"])))
         figures = (found[title] for title in ("observed", "low", "high"))
         texts = with_intervals(*figures, text=percent)
@@ -164,8 +176,11 @@ class SurvivalOutcome(Outcome):
     def _calibration(self, held: HeldOut) -> Table:
         """Of each row once. What was observed is Kaplan and Meier's, with Greenwood's interval."""
         rows, firsts = np.unique(held.rows, return_index=True)
-        events, weights = _events(self.truth[rows]), held.cases.weights[firsts]
-        risks, time, lines = 1 - held.by_row(held.scores[:, -1:])[:, 0], self.times[-1], []
+        events = _events(self.truth[rows])
+        weights = held.cases.weights[firsts]
+        risks = 1 - held.by_row(held.scores[:, -1:])[:, 0]
+        time = self.times[-1]
+        lines = []
         count = np.clip(
             np.sum(events.is_event & (events.times <= time)) // _EVENTS_A_GROUP, 1, _GROUPS
         )
@@ -187,10 +202,8 @@ def _longest_follow_up(model: Any) -> float:
 
 def _observed(events: Events, weights: NDArray[Any], time: float) -> dict[str, float]:
     """The share with the event by then. It is not known if no row was followed so long."""
-    survival, (steps, ended, at_risk) = (
-        float(events.kaplan_meier(time, weights)),
-        events.counts(weights),
-    )
+    survival = float(events.kaplan_meier(time, weights))
+    steps, ended, at_risk = events.counts(weights)
     if survival > 0 and events.times[weights > 0].max() < time:
         survival = np.nan
     ends = np.full(2, np.nan)

@@ -13,7 +13,7 @@ from lpq._arrays import to_host
 from lpq._inspection.validation.cohort import Protocol
 from lpq._inspection.validation.folds import Fold, LabelledTable, last_step
 from lpq._inspection.validation.intervals import Cases, share_interval
-from lpq._inspection.validation.unlabelled.rows import Rows
+from lpq._inspection.validation.unlabelled.rows import UnlabelledTable
 from lpq._printing import Table, as_frames
 
 Run = tuple[NDArray[Any], NDArray[Any]]
@@ -41,7 +41,8 @@ class AlarmValidation:
     def __init__(
         self, model: Any, data: LabelledTable, is_genuine: Any, runs: list[Run], protocol: Protocol
     ) -> None:
-        self.is_refitted, self.protocol = protocol.refits, protocol.statement
+        self.is_refitted = protocol.refits
+        self.protocol = protocol.statement
         self._asked = getattr(last_step(model), "false_alarm_rate", None)
         rows, decisions = map(np.concatenate, zip(*runs, strict=True))
         cases = Cases(np.ones(len(rows)), rows if data.groups is None else data.groups[rows])
@@ -112,7 +113,7 @@ def oddest(result: AlarmValidation, count: int) -> tuple[NDArray[Any], NDArray[A
     return result._tested[order], order
 
 
-def genuine_rows(rows: Rows) -> NDArray[Any]:
+def genuine_rows(rows: UnlabelledTable) -> NDArray[Any]:
     """For each row, whether y does not mark it as odd."""
     if rows.known is None:
         return np.ones(len(rows.data.ids), bool)
@@ -124,9 +125,10 @@ def genuine_rows(rows: Rows) -> NDArray[Any]:
     return rows.known == 1
 
 
-def validate_detector(model: Any, rows: Rows) -> AlarmValidation:
+def validate_detector(model: Any, rows: UnlabelledTable) -> AlarmValidation:
     """No run is trained on a row that y marks as odd."""
-    data, is_genuine = rows.data, genuine_rows(rows)
+    data = rows.data
+    is_genuine = genuine_rows(rows)
     protocol = Protocol.of(model, data.X, rows.cv, 0)
     if protocol.refits:
         folds = [

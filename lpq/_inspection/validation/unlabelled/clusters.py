@@ -15,13 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from lpq._arrays import to_host
 from lpq._inspection.validation.folds import Fold, LabelledTable
-from lpq._inspection.validation.unlabelled.rows import Rows
+from lpq._inspection.validation.unlabelled.rows import UnlabelledTable
 from lpq._model.profiles import PROFILE_LEGEND, Profiles, ProfileWords
 from lpq._printing import Table, as_frames, as_objects, whole_text
 from lpq._rows.agreement import counterparts, recovery
 from lpq._table.reading import Clues, fit_encoding
 
-_HALVINGS, _SHOWN = 5, 15  # and the columns that are printed
+# And the columns that are printed:
+_HALVINGS = 5
+_SHOWN = 15
+
 _MOST_SIDE_BY_SIDE = 12  # clusters
 
 
@@ -49,8 +52,9 @@ class ClusterValidation:
         With y: the index between the clusters and those labels, which `crosstab` counts.
     """
 
-    def __init__(self, model: Any, rows: Rows, runs: list[NDArray[Any]]) -> None:
-        self.model, data = model, rows.data
+    def __init__(self, model: Any, rows: UnlabelledTable, runs: list[NDArray[Any]]) -> None:
+        self.model = model
+        data = rows.data
         names, labels = np.unique(to_host(model.predict(data.X)), return_inverse=True)
         count = len(names)
         self.stability = np.mean([recovery(labels, run, count) for run in runs], axis=0)
@@ -58,13 +62,15 @@ class ClusterValidation:
         self.n_clusters = np.array([len(np.unique(run)) for run in runs])
         stays = np.mean([counterparts(labels, run, count)[labels] == run for run in runs], axis=0)
         self.predictions = Table(row=data.ids, cluster=names[labels], stays=stays)
-        self.adjusted_rand, self.crosstab = None, None
+        self.adjusted_rand = None
+        self.crosstab = None
         with config_context(array_api_dispatch=False):
             agreements = [adjusted_rand_score(labels, run) for run in runs]
             if rows.known is not None:
                 self.adjusted_rand = float(adjusted_rand_score(rows.known, labels))
                 self.crosstab = _crosstab(names[labels], rows.known)
-        self.agreement, self.agreement_std = float(np.mean(agreements)), float(np.std(agreements))
+        self.agreement = float(np.mean(agreements))
+        self.agreement_std = float(np.std(agreements))
         self._words = _words_of(data.X, labels, names)
         self.profiles = self._words.numbers()
 
@@ -80,7 +86,9 @@ class ClusterValidation:
 
 def passages_of(result: ClusterValidation) -> dict[str, list[str | Table]]:
     """The result in words, by heading."""
-    words, count, runs = result._words, len(result.stability), len(result.n_clusters)
+    words = result._words
+    count = len(result.stability)
+    runs = len(result.n_clusters)
     tally = Counter(result.n_clusters.tolist()).most_common()
     counts = ", ".join(f"{number} in {times}" for number, times in tally)
     summary: list[str | Table] = [
@@ -107,7 +115,7 @@ def passages_of(result: ClusterValidation) -> dict[str, list[str | Table]]:
     return found
 
 
-def validate_clusterer(model: Any, rows: Rows) -> ClusterValidation:
+def validate_clusterer(model: Any, rows: UnlabelledTable) -> ClusterValidation:
     """By default each run gets half of the rows."""
     data = rows.data
     if not hasattr(model, "predict"):

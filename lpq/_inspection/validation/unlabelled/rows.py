@@ -15,7 +15,7 @@ from lpq._table.reading import without_empty_rows
 
 
 @dataclass(frozen=True)
-class Rows:
+class UnlabelledTable:
     """The fields after `known` are the arguments of `validate`."""
 
     data: LabelledTable

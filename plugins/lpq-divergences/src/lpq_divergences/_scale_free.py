@@ -21,11 +21,17 @@ class _ScaleFree(Divergence):
     invariances = frozenset({"permutation", "scaling"})
 
     def _define(self, inner: lpq.Dissimilarity, s: float, t: float, a: float, b: float) -> None:
-        self._inner, self._s, self._t, self._a, self._b = inner, s, t, a, b
+        self._inner = inner
+        self._s = s
+        self._t = t
+        self._a = a
+        self._b = b
 
     def __call__(self, x: Array, w: Array) -> Array:
-        (p, _), (q, _) = self._unit(x), self._unit(w)
-        xp, S = array_namespace(p, q), self._inner(p, q)
+        p, _ = self._unit(x)
+        q, _ = self._unit(w)
+        xp = array_namespace(p, q)
+        S = self._inner(p, q)
         if self._b >= 0:
             return self._from_inner(S)
         overlap = xp.sum(p**self._s * q**self._t, axis=-1)
@@ -33,8 +39,11 @@ class _ScaleFree(Divergence):
         return xp.where(overlap < 0.5, unlike, self._from_inner(xp.where(overlap < 0.5, 0.0, S)))
 
     def gradient(self, x: Array, w: Array) -> tuple[Array, Array]:
-        (p, x_factor), (q, w_factor) = self._unit(x), self._unit(w)
-        xp, s, t = array_namespace(p, q), self._s, self._t
+        p, x_factor = self._unit(x)
+        q, w_factor = self._unit(w)
+        xp = array_namespace(p, q)
+        s = self._s
+        t = self._t
         overlap = xp.sum(p**s * xp.where(q > 0, nonzero(q) ** t, 0.0), axis=-1, keepdims=True)
 
         def pulled_back(by_unit: Array, unit: Array, other: Array, own: float, its: float) -> Array:
@@ -51,8 +60,11 @@ class _ScaleFree(Divergence):
         return x_factor * pulled_back(by_p, p, q, s, t), w_factor * pulled_back(by_q, q, p, t, s)
 
     def pairwise(self, X: Array, W: Array) -> Array | None:
-        xp, P, Q = array_namespace(X, W), self._unit(X)[0], self._unit(W)[0]
-        S, is_large = self._inner.pairwise(P, Q), P.shape[0] * math.prod(Q.shape) >= _LARGE
+        xp = array_namespace(X, W)
+        P = self._unit(X)[0]
+        Q = self._unit(W)[0]
+        S = self._inner.pairwise(P, Q)
+        is_large = P.shape[0] * math.prod(Q.shape) >= _LARGE
         if S is None and is_large and xp.isfinite(xp.sum(P) + xp.sum(Q)):
             S = lpq.pairwise(P, Q, self._inner)
         if S is None or not xp.all(1 + self._a * self._b * S > 0.01):  # a smaller one has cancelled
@@ -69,12 +81,14 @@ class _ScaleFree(Divergence):
 
     def _unit(self, x: Array) -> tuple[Array, Array]:
         """The rows at length 1, and the factors that bring them there."""
-        xp, norm = array_namespace(x), 1 + self._excess
+        xp = array_namespace(x)
+        norm = 1 + self._excess
         top = xp.max(x, axis=-1, keepdims=True)  # in this unit no power overflows
         shrunk = xp.where(top > 0, x / nonzero(top), 1.0)
         length = xp.sum(shrunk**norm, axis=-1, keepdims=True) ** (1 / norm)
         # A subnormal entry must not become a 0, against which a divergence can be infinite.
-        info, unit = xp.finfo(x.dtype), shrunk / length
+        info = xp.finfo(x.dtype)
+        unit = shrunk / length
         unit = xp.where((unit == 0) & (x > 0), float(info.smallest_normal) * float(info.eps), unit)
         return unit, xp.where(top > 0, 1 / nonzero(length * top), 0.0)
 

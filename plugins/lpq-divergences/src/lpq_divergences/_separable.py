@@ -100,7 +100,8 @@ class Beta(_Factoring):
         self.symmetric = beta == 2
 
     def term(self, x: Array, w: Array) -> Array:
-        xp, beta = array_namespace(x, w), self._beta
+        xp = array_namespace(x, w)
+        beta = self._beta
         if beta <= 1:
             # For a subnormal w, the factor w^{β−1} would overflow by itself. Tiny pairs are
             # enlarged first, which changes no ratio and keeps the digits of their products.

@@ -38,7 +38,8 @@ def alpha_terms(x: Array, w: Array, alpha: float) -> Array:
         return alpha_terms(w, x, 1 - alpha)
     xp = array_namespace(x, w)
     gap = x - w
-    log_ratio, t = _log_ratio(nonzero(x), nonzero(w)), alpha - 1
+    log_ratio = _log_ratio(nonzero(x), nonzero(w))
+    t = alpha - 1
     # Where e^{tL} is huge, it could overflow before a tiny x brings it back.
     is_huge = (t * log_ratio > _HUGE) & (x > 0)
     bent = x * _bent(xp.where(is_huge | (x == 0), 0.0, log_ratio), t)
@@ -65,7 +66,9 @@ def far_apart(x: Array, w: Array) -> Array:
 
 def _log_ratio(x: Array, w: Array) -> Array:
     """log(x/w), with its relative accuracy both near x = w and far from it."""
-    xp, gap, is_far = array_namespace(x, w), x - w, far_apart(x, w)
+    xp = array_namespace(x, w)
+    gap = x - w
+    is_far = far_apart(x, w)
     sign = xp.where(gap < 0, -1.0, xp.ones_like(gap))  # abs would give autodiff no slope at x = w
     near = sign * xp.log1p(sign * gap / xp.where(is_far, math.inf, xp.minimum(x, w)))
     return xp.where(is_far, xp.log(x) - xp.log(w), near)

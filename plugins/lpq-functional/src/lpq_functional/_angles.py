@@ -38,8 +38,10 @@ class Cosine(lpq.Dissimilarity):
         return _distance(self._direction(x, relevances), self._direction(w, relevances), relevances)
 
     def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
-        u, v = self._direction(x, relevances), self._direction(w, relevances)
-        d, gap = _distance(u, v, relevances)[..., None], u.unit - v.unit
+        u = self._direction(x, relevances)
+        v = self._direction(w, relevances)
+        d = _distance(u, v, relevances)[..., None]
+        gap = u.unit - v.unit
         both = u.exists * v.exists
         by_x = (gap - d * u.unit) * (both * u.inverse_length * relevances)
         by_w = (-gap - d * v.unit) * (both * v.inverse_length * relevances)
@@ -51,11 +53,9 @@ class Cosine(lpq.Dissimilarity):
     def weighted_pairwise(self, X: Array, W: Array, relevances: Array) -> Array | None:
         if X.shape[0] * math.prod(W.shape) < _LARGE:
             return None
-        xp, u, v = (
-            array_namespace(X),
-            self._direction(X, relevances),
-            self._direction(W, relevances),
-        )
+        xp = array_namespace(X)
+        u = self._direction(X, relevances)
+        v = self._direction(W, relevances)
         if not (xp.isfinite(xp.sum(u.unit) + xp.sum(v.unit)) and xp.any(relevances > 0)):
             return None
         chords = lpq.pairwise(u.unit, v.unit, "sqeuclidean", relevances=relevances)

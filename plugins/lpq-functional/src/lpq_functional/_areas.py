@@ -42,7 +42,8 @@ class Functional(lpq.Dissimilarity):
         return self._lp.weighted(*_Areas(x - w).against_zero(), relevances)
 
     def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
-        xp, z = array_namespace(x), x - w
+        xp = array_namespace(x)
+        z = x - w
 
         def at(z: Array) -> tuple[Array, Array]:
             areas = _Areas(z)
@@ -62,7 +63,9 @@ class _Areas:
 
     def __init__(self, z: Array) -> None:
         xp = array_namespace(z)
-        self.z, size, sign = z, xp.abs(z), xp.sign(z)
+        self.z = z
+        size = xp.abs(z)
+        sign = xp.sign(z)
         size = xp.where(size > 0, size, 1.0)
         # How far toward each neighbour the polygon goes before it crosses the axis.
         beyond = [-sign * neighbour for neighbour in neighbours(z)]
@@ -78,7 +81,9 @@ class _Areas:
 
         Toward a crossing, z·s has the slope s(2 − s) along z and s² along the neighbour.
         """
-        xp, left, right = array_namespace(by_areas), self.left, self.right
+        xp = array_namespace(by_areas)
+        left = self.left
+        right = self.right
         own = by_areas * (left * (2 - left) + right * (2 - right))
         to_left = xp.where(self.crosses[0], by_areas * left**2, 0.0)
         to_right = xp.where(self.crosses[1], by_areas * right**2, 0.0)

@@ -85,7 +85,8 @@ class Sobolev(lpq.Dissimilarity):
         return sum(self._lp.weighted(curve, _zero(curve), each) for (_, curve), each in curves)
 
     def weighted_gradient(self, x: Array, w: Array, relevances: Array) -> tuple[Array, ...]:
-        by_curves, by_weights = [], []
+        by_curves = []
+        by_weights = []
         for (gain, curve), each in zip(self._curves(x - w), _midpoints(relevances), strict=False):
             by_curve, _, by_each = self._lp.weighted_gradient(curve, _zero(curve), each)
             by_curves.append(gain * by_curve)

@@ -44,7 +44,8 @@ class _Radial(lpq.Dissimilarity):
     def _lp(self) -> lpq.Lp: ...
 
     def adapt(self, sample: Array) -> Self:
-        sigma, bounds = self.sigma, self.bounds
+        sigma = self.sigma
+        bounds = self.bounds
         if sigma is None:
             sigma = 2 * _radius(sample, self._sum.p) or 1.0
             if bounds is not None:

@@ -1,1 +1,0 @@
-"""Models for other programs. An export is recorded by running the model's own array code."""

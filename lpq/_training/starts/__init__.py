@@ -1,0 +1,1 @@
+"""Where the prototypes and the metric of a named learner begin."""

@@ -41,9 +41,8 @@ MOST_FEATURES = 2**16
 """Up to here float32 holds the tally exactly."""
 
 
-# Factors that a product takes between two normalisations:
-_SINGLE_STEPS = 1
-_DOUBLE_STEPS = 4
+_SINGLE_STEPS = 1  # the factors of a product between two normalisations, in float32
+_DOUBLE_STEPS = 4  # in float64
 
 
 _Product: TypeAlias = tuple[Lanes, Lanes, Lanes]

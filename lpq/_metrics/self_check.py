@@ -18,7 +18,7 @@ from lpq._kernels.route import ClassCodes, Route
 from lpq._kernels.term_spec import TermSpec
 from lpq._metrics.routes import ArrayRoute
 
-# Past the edge of a tile and of a chunk:
+# The test problem reaches past the edge of a tile and of a chunk.
 _ROWS = TILE + 3
 _PROTOTYPES = 2 * TILE + 6
 _FEATURES = 19

@@ -11,9 +11,8 @@ FEW_CASES = 10
 
 _KEPT = 1024  # scores
 
-# The share and the number of scores that show how the tail falls:
-_TAIL = 0.2
-_LEAST_TAIL = 3
+_TAIL = 0.2  # the share of the scores that shows how their tail falls
+_LEAST_TAIL = 3  # the fewest scores that do
 
 _RAREST = 1e-4
 

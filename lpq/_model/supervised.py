@@ -30,14 +30,12 @@ from lpq._rows.blocks import block_cells, row_slices, sample_positions
 _NARROW = 64  # columns; in a wider table each cell counts so little that a first order serves
 _ROUNDINGS = 100  # an output that changes by fewer has not changed
 
-# Of the changes' sizes: a smaller sum tells no common factor:
-_CANCELLED = 0.25
+_CANCELLED = 0.25  # changes whose sum is a smaller share of their sizes tell no common factor
 _MOST_SCALING = 4.0
 
 
-# The rows over which an effect is averaged:
-_CONTEXT_CELLS = 2**12
-_CONTEXTS = (4, 64)
+_CONTEXT_CELLS = 2**12  # the cells of the rows over which an effect is averaged
+_CONTEXTS = (4, 64)  # the fewest and the most such rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

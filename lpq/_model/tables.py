@@ -1,4 +1,4 @@
-"""A model's numbers as tables. `docs/numbers.md` says how its answers follow from them."""
+"""A model's numbers as tables. `docs/sharing.md` says how its answers follow from them."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -12,7 +12,7 @@ from lpq._report.study import Study
 from lpq.plot._effects import Sheet
 from lpq.plot._panels import Panel, limits_of
 
-# The most that are shown:
+# The most of each that a report shows.
 _PANELS = 12
 _CARDS = 8
 _CLASSES = 8

@@ -21,7 +21,7 @@ from lpq._report.blocks import Block, Grid, Picture, Points
 from lpq._report.study import Study
 from lpq._version import __version__
 
-# That are listed:
+# The most of each that a report lists.
 _LEVELS = 4
 _WARNINGS = 10
 _WORST = 10

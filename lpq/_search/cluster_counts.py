@@ -36,9 +36,8 @@ _OVER_ONE_CLOUD = 2.0  # standard errors
 _CLOUD_ROWS = 2000  # the made-up rows for each half
 _IMPERFECT = 0.07  # of a gain: so much may be lost on made-up rows, even if they are alike
 
-# The separation and the agreement of clusters that always count:
-_APART = 2.5
-_AGREEING = 0.85
+_APART = 2.5  # clusters always count if they are separated so far
+_AGREEING = 0.85  # and if two halves of the rows agree so well on them
 
 _GROWTH = 2 / 3  # other clusters count if their gain grows faster than this power of their number
 _KNEE = 4.0  # or if they gain so many times what all further ones do

@@ -21,7 +21,7 @@ from lpq._training.sample import Folds
 
 # And the items that are cut into them:
 _FOLDS = 5
-_SAMPLE = 1000
+_SAMPLE = 1000  # the most items that are cut into folds
 
 _LEAST_SHARE = 0.25  # of the items: folds of fewer tell little of the model's probabilities
 _SHAPES = (100, 64), (2, 8)  # of mixtures: the items for each, and its members

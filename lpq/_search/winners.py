@@ -14,9 +14,8 @@ from lpq._search.functions import Bench
 from lpq._table.extrapolation import within_range
 from lpq._training.additive.digest import Digest, whole_effects
 
-# For the contributions:
-_ROWS = 2048
-_CELLS = 2**21
+_ROWS = 2048  # the most rows whose contributions are taken
+_CELLS = 2**21  # the most contributions in all
 
 
 class Listing(NamedTuple):

@@ -23,9 +23,8 @@ USUAL = 16
 """So many values stand for a column where a cell is set against other rows' cells."""
 
 
-# Of a column; with more columns or fewer rows than that, only USUAL:
-_QUANTILES = 64
-_WIDE = 256
+_QUANTILES = 64  # that are kept of a column
+_WIDE = 256  # a table of more columns or fewer rows keeps only USUAL quantiles
 
 _CELLS = 2**19
 _LEAST_ROWS = 256

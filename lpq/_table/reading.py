@@ -34,9 +34,8 @@ MOST_ONE_HOT = 200
 """The levels of a column that a model of distances takes, since each is a feature."""
 
 
-# Rows:
-_SCREENED_CELLS = 2**19
-_LEAST_SCREENED = 128
+_SCREENED_CELLS = 2**19  # the size of the sample in which wild cells are sought
+_LEAST_SCREENED = 128  # its fewest rows
 
 _DASK_CELLS = 2**22  # that are brought in to stand for a Dask array
 _RANKS = 3  # columns

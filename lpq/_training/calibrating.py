@@ -51,16 +51,14 @@ _FOLDS = 5
 _ROWS_A_NUMBER = 10  # of the model: with more, it does as well on new rows as on its own
 _MOST_COPIES = 10  # of each row, that are looked for in a table with more rows than that
 
-# Of the rows: folds of fewer tell little of the model:
-_LEAST_SHARE = 0.25
+_LEAST_SHARE = 0.25  # folds of a smaller share of the rows tell little of the model
 _FOLD_CELLS = 2**23
 
 _LEAST_LEAD = 1e-30
 _TRIALS = 2048  # rows with hidden cells; a training row may serve for several
 _ROUNDS = 8  # the most times that it does
 
-# A wide table keeps fewer rows:
-_CELLS = 2**19
+_CELLS = 2**19  # the most cells that are kept, so a wide table keeps fewer rows
 _LEAST_ROWS = 64
 
 _CLEAR_GAIN = 0.97  # means fill the gaps only if the log loss then falls below this share

@@ -23,14 +23,12 @@ from lpq._training.solvers.lbfgs import lbfgs
 from lpq._training.solvers.lloyd import lloyd
 from lpq._training.starts.prototypes import cluster_centres, computed_prototypes, given_prototypes
 
-# For centres that have no closed form:
-_MAX_ITER = 200
+_MAX_ITER = 200  # for centres that have no closed form
 _TOLERANCE = 1e-10
 
 
-# How often each usually goes over the rows:
-_LLOYD_PASSES = 2
-_LBFGS_PASSES = 20
+_LLOYD_PASSES = 2  # how often Lloyd's solver usually goes over the rows
+_LBFGS_PASSES = 20  # how often L-BFGS does
 
 
 def untrained_classifier(

@@ -18,8 +18,7 @@ _MOST = 1000  # prototypes
 _LLOYD_STEPS = 5
 _STEPS = 30
 
-# Of the steps on the logarithms of the weights:
-_RATE = 0.1
+_RATE = 0.1  # of the steps on the logarithms of the weights
 _MOMENTUM = 0.9
 
 _STEEPNESS = 4.0  # β times the mean |μ| at the start

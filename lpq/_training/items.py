@@ -28,9 +28,8 @@ _STEEPNESS = 2.0  # β times the mean |μ|
 _NEGLIGIBLE = 0.1  # of an item: a smaller gain is not worth another prototype
 _CHECKED = 1000  # items
 
-# By which the furthest items must beat the nearest:
-_STANDARD_ERRORS = 4
-_CLEAR = 0.2
+_STANDARD_ERRORS = 4  # the lead of the furthest items over the nearest that shows similarities
+_CLEAR = 0.2  # the least such lead, in accuracy
 
 
 class Square(NamedTuple):

@@ -36,9 +36,8 @@ from lpq._training.penalties import (
     heavy_tail_factors,
 )
 
-# For "auto":
-_RELEVANCE_REGULARIZATION = 0.5
-_MATRIX_REGULARIZATION = 2.0
+_RELEVANCE_REGULARIZATION = 0.5  # what "auto" means for relevances
+_MATRIX_REGULARIZATION = 2.0  # and for a matrix
 
 _MIXING_OVER_RESCALING = 10  # how much more firmly Ω is held against mixing the features
 

@@ -56,19 +56,16 @@ _ROUNDING = 1e-3  # in scaled units: a row that lies so near a prototype is neve
 _SAMPLE = Size(rows=8000, folds=30, fitted_rows=8000)
 _RANK = 256
 
-# The rows of a radius, its power, and its bound:
-_NEIGHBOURS = 8
-_REACH = 0.25
-_FURTHEST = 1.5
+_NEIGHBOURS = 8  # the nearest rows that give a prototype's radius
+_REACH = 0.25  # the power of that radius by which its distances are scaled
+_FURTHEST = 1.5  # the most that they are scaled by
 
 
-# And the shrinkage under which suspects are sought:
-_SCREENING_FOLDS = 5
-_SLIGHT = 0.01
+_SCREENING_FOLDS = 5  # in which faulty training rows are sought
+_SLIGHT = 0.01  # the shrinkage under which they are sought
 
 
-# Less, since every classifier has one:
-_REJECT_FOLDS = 4
+_REJECT_FOLDS = 4  # a classifier's own detector is small, since every classifier has one
 _REJECT_RANK = 64
 
 

@@ -22,9 +22,8 @@ _FITTED_CELLS = 2**24  # in all folds of a `Size` together
 _HALVED_ROWS = 5000
 _HALVINGS = 4
 
-# Rows:
-_LONG = 4000
-_ENOUGH_CASES = 100
+_LONG = 4000  # the rows of a long table
+_ENOUGH_CASES = 100  # the rows that each of its classes needs
 
 
 @dataclass(frozen=True)

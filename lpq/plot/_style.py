@@ -14,7 +14,7 @@ from lpq._printing import as_text
 # faint for a line. No class is told from another by colour alone.
 COLOURS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"
 
-# For what belongs to no class:
+# The colours of what belongs to no class.
 SLATE = "#4A5568"
 GREY = "#777777"
 

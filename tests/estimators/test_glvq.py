@@ -76,7 +76,7 @@ def test_a_model_refuses_arrays_from_another_place():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("p", [1, 2, math.inf])
-@pytest.mark.filterwarnings("ignore:Most rows of X lie far")  # as GLVQ's prototypes may
+@pytest.mark.filterwarnings("ignore:X has cells far outside")  # as GLVQ's prototypes may
 def test_the_published_attributes_reproduce_the_distances(learner, p):
     X, y = load_wine(return_X_y=True)
     model = learner(p=p, smoothing="exact", prototypes_per_class=2, random_state=0).fit(X, y)

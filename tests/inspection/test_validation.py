@@ -213,7 +213,7 @@ def test_labels_are_shuffled_between_specimens_or_within_them():
     ("arguments", "message"),
     [
         ({"model": lpq.GMLVQ}, "model must be a classifier"),
-        ({"model": lpq.KMeans()}, "model must be a classifier"),
+        ({"model": StandardScaler()}, "model must be a classifier"),
         ({"y": y[1:]}, "130 rows and y has 129"),
         ({"groups": [1, 2]}, "130 rows and groups has 2"),
         ({"groups": [None] + [1] * 129}, "groups has None in row 0"),

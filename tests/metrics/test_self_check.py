@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lpq
-from lpq._metrics import self_check
+from lpq._kernels import first_use
 from lpq._metrics.self_check import CheckedRoute
 from tests.estimators.test_combinations import X, y
 from tests.kernels.host import HostRoute
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.backends("cuda_on_host", dtype="float32")
 
 
 def use(monkeypatch, route):
-    monkeypatch.setattr(self_check, "_has_passed", {})
+    monkeypatch.setattr(first_use, "_has_passed", {})
     monkeypatch.setattr(
         "lpq._metrics.dispatch.fused_route", lambda form, *_: route and CheckedRoute(route(form))
     )
@@ -71,7 +71,7 @@ def test_a_sound_kernel_is_checked_once_and_then_used(backend, monkeypatch):
 def test_extreme_settings_raise_no_false_alarm(backend, monkeypatch, d):
     use(monkeypatch, HostRoute)
     assert np.isfinite(lpq.pairwise(backend([[0.5]]), backend([[0]]), d)).all()
-    assert list(self_check._has_passed.values()) == [True]
+    assert list(first_use._has_passed.values()) == [True]
 
 
 @pytest.mark.parametrize("fault", ["later tiles", "one span", "index"])
@@ -108,4 +108,4 @@ def test_a_card_that_is_full_for_now_does_not_disable_a_kernel(backend, monkeypa
     with pytest.raises(type(error)):
         lpq.pairwise(backend(X))
     lpq.pairwise(backend(X))
-    assert list(self_check._has_passed.values()) == [True]
+    assert list(first_use._has_passed.values()) == [True]

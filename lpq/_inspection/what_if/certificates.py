@@ -16,8 +16,7 @@ from lpq._printing import Table
 from lpq._rows.blocks import row_slices
 from lpq._table.extrapolation import room_before_wild
 
-# Radii are sought within that factor of a column's scale:
-_SPAN = 1e12
+_SPAN = 1e12  # radii are sought within this factor of a column's scale
 _BISECTIONS = 26
 
 _LINEAR = MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler

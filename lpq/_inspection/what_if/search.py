@@ -21,16 +21,14 @@ from lpq._rows.blocks import row_slices
 _PRICE = 1.0  # of changing a column at all, in standard deviations
 _REACHES = np.array([0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5])  # of the values that are tried
 
-# Columns:
-_WIDE = 200
+_WIDE = 200  # with more free columns, each is tried at one reach only
 _REACHES_IF_WIDE = np.array([1.0])
 
 _PROTOTYPES = 3  # that are aimed at
 _ROUNDS = 5  # the programs for each
 
-# Up to which a program is solved in integers:
-_FEW_COLUMNS = 10
-_MOST_OPTIONS = 300
+_FEW_COLUMNS = 10  # a change of up to so many columns is solved in integers
+_MOST_OPTIONS = 300  # that such a solution chooses among
 
 _LEAD = 1e-4  # of the way to go, by which a counterfactual is to pass the boundary
 _STOPS = np.linspace(0, 1, 33)[:, None]  # on the way back to a cell's own value

@@ -21,9 +21,8 @@ SOURCE = "source"
 _MOST_COLUMNS = 1600  # PostgreSQL's limit
 _NEW_COLUMNS = 500  # the most that steps add at once
 
-# The nesting and the terms of one expression, within SQLite's limits:
-_DEEPEST = 6
-_LONGEST = 40
+_DEEPEST = 6  # the nesting of one expression, within SQLite's limit
+_LONGEST = 40  # the terms of one expression
 
 _INFINITE = 1e300
 _MATERIALIZING = "sqlite", "postgres", "duckdb"  # else they would paste each step into the next

@@ -15,9 +15,8 @@ from lpq._kernels.route import ClassCodes, Route
 from lpq._kernels.term_spec import TermSpec
 from lpq._rows.blocks import DEVICE_BLOCK_CELLS
 
-# As in the sources:
-THREADS = 256
-TILE = 64
+THREADS = 256  # in a block, as in the CUDA sources
+TILE = 64  # the rows and prototypes of a block, as there
 
 _BUSY = 1024  # blocks that keep a large card busy
 _TEAM = 8  # the fewest rows that are worth a copy of the prototypes' gradient

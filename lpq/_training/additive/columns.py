@@ -17,8 +17,7 @@ from lpq._training.additive.layout import Placed
 _LEAST_KNOTS = 8
 _ROWS_A_KNOT = 10
 
-# Of a wide table's numeric columns:
-_KEPT = (100, 300)
+_KEPT = (100, 300)  # the fewest and the most numeric columns that a wide table keeps
 _ROWS_A_COLUMN = 10
 
 _FARTHEST = 3.0  # z-score, so that no single cell gets a column kept

@@ -23,8 +23,7 @@ _HALF_KNOWN = 100  # gaps in a column: with so many, the penalty halves what a g
 _NEWTON_STEPS = 6
 _CANCELLING = 4.0  # the contributions' variances over that of their sum
 
-# Of the covariance that then fills gaps:
-_RANK = 64
+_RANK = 64  # of the covariance that fills a wide table's gaps
 _FOLDS = 3
 
 

@@ -15,9 +15,8 @@ from lpq._training.additive.term import Term
 
 _STEEPEST_RISE = 3.0  # of the warp between two knots, however rare one of them is
 
-# The grid of a term that takes warps:
-_WIDEST_DIFFERENCE = 16.0
-_DIFFERENCES = 2049
+_WIDEST_DIFFERENCE = 16.0  # a term of warped cells is tabulated up to this difference
+_DIFFERENCES = 2049  # the points of that table
 
 _CENTRES = 257  # and that of any other, for each knot
 

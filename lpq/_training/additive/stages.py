@@ -35,9 +35,8 @@ _STAGES = 12
 _LAST_RESTART = 3  # the stages after which prototypes start anew
 _LAST_CUT = 6  # are cut down
 
-# Twins' gates have that correlation:
-_LAST_MERGE = 8
-_TWINS = 0.95
+_LAST_MERGE = 8  # the last stage after which twins are merged
+_TWINS = 0.95  # prototypes are twins if their gates have this correlation
 
 _BATCH = 256
 _RATE = 0.08

@@ -13,9 +13,8 @@ FAR = 10.0
 """Widths of a column's range, from either end to its outer knot. A cell beyond that is wild."""
 
 
-# The least shares of a column from which an end's slope is taken:
-_OF_RANGE = 0.2
-_OF_ROWS = 0.1
+_OF_RANGE = 0.2  # an end's slope is taken over at least this share of a column's range
+_OF_ROWS = 0.1  # and this share of its rows
 
 
 def with_trends(function: Additive, effects: NDArray[Any]) -> tuple[Additive, NDArray[Any]]:

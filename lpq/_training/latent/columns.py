@@ -14,9 +14,8 @@ from lpq._training.additive.columns import KnotColumns
 from lpq._training.latent.expectation import LatentClasses
 from lpq._training.latent.lines import design_of, value_counts
 
-# A wide table keeps the columns that its main directions hold:
-_MOST_NUMBERS = 300
-_DIRECTIONS = 5
+_MOST_NUMBERS = 300  # a wide table keeps so many numeric columns
+_DIRECTIONS = 5  # they are those that so many main directions hold most of
 
 
 class ClusterColumns:

@@ -17,9 +17,8 @@ FEW_VALUES = 16
 """A column with no more is a rating or a code. Its base is free, as that of levels is."""
 
 
-# That are tried in each column:
-_CENTRES = 24
-_RELEVANCES = 9
+_CENTRES = 24  # the centres that are tried in each column
+_RELEVANCES = 9  # the relevances that are tried with each
 
 _WEAKEST = 0.1  # relevance, times the median term
 _SHARPEST = 0.03  # the quantile of the terms at which the strongest relevance gives e^−1

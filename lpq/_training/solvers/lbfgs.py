@@ -16,9 +16,8 @@ from lpq._training.solvers import Steps
 MEMORY = 10
 TRIALS = 20
 
-# Wolfe's conditions:
-DECREASE = 1e-4
-_CURVATURE = 0.9
+DECREASE = 1e-4  # Wolfe's first condition
+_CURVATURE = 0.9  # Wolfe's second condition
 
 
 _STEEP = 0.01  # a gradient this long is not that of a minimum

@@ -10,8 +10,7 @@ from lpq._inspection.validation.held_out import HeldOut
 from lpq._inspection.validation.intervals import share_interval
 from lpq._printing import Table, table_of
 
-# Of a calibration curve:
-_BINS = 10
+_BINS = 10  # the most bins of a calibration curve
 _CASES_A_BIN = 10
 
 _RESAMPLES = 200

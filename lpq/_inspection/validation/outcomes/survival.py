@@ -18,13 +18,11 @@ from lpq._inspection.validation.outcomes.outcome import Outcome, Score, z_scores
 from lpq._printing import Table, as_objects, plain_text, table_of, with_intervals
 from lpq._table.events import Events, round_time, step_at
 
-# The quantiles of the follow-up that the Brier score is taken over:
-_SPAN = (0.1, 0.9)
-_STEPS = 25
+_SPAN = (0.1, 0.9)  # the quantiles of the follow-up that the Brier score is taken over
+_STEPS = 25  # the times within that span
 
 
-# Of a calibration:
-_GROUPS = 5
+_GROUPS = 5  # the most groups of a calibration
 _EVENTS_A_GROUP = 10
 
 

@@ -21,9 +21,8 @@ from lpq._printing import Table, as_frames, as_objects, whole_text
 from lpq._rows.agreement import counterparts, recovery
 from lpq._table.reading import Clues, fit_encoding
 
-# And the columns that are printed:
-_HALVINGS = 5
-_SHOWN = 15
+_HALVINGS = 5  # how often the rows are cut in two
+_SHOWN = 15  # the most columns that are printed
 
 _MOST_SIDE_BY_SIDE = 12  # clusters
 

@@ -31,10 +31,10 @@ def test_the_examples_in_the_docs_give_what_they_show(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
-    """`.ci/run` runs the README's commands. The tutorial and the plugin have tests of their own."""
+    """`.ci/` runs the README's commands. The tutorial and the plugin have tests of their own."""
     also = {
-        "README.md": "sh",
-        "docs/classifier.md": "text",
+        "README.md": "sh bat text",
+        "docs/guide.md": "text",
         "docs/tutorial.md": "python text",
         "docs/plugins.md": "python toml sh",
     }
@@ -43,7 +43,7 @@ def test_no_code_block_is_of_a_kind_that_nothing_runs(page):
 
 
 def test_the_printout_in_the_guide_is_that_of_its_example_but_for_the_digits():
-    page, variables = (ROOT / "docs/classifier.md").read_text("utf-8"), {}
+    page, variables = (ROOT / "docs/guide.md").read_text("utf-8").split("\n## ")[1], {}
     exec("".join(each.source for each in doctest.DocTestParser().get_examples(page)), variables)
     shown, printed = re.search(r"(?s)```text\n(.*?)```", page)[1], str(variables["model"])
     shown, printed = (re.findall(r"[a-z]+", text) for text in (shown, printed))
@@ -55,6 +55,8 @@ def test_the_main_example_prints_a_model_and_validates_it(capsys):
     runpy.run_path(str(ROOT / "docs/examples/penguins.py"))
     printed = capsys.readouterr().out
     assert re.search(r"(?m)^island .* Dream \(100%\) +Biscoe", printed)
+    shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
+    assert set(re.findall(r"[a-z]+", shown)) <= set(re.findall(r"[a-z]+", printed))
     assert float(re.search(r"accuracy +([\d.]+)", printed)[1]) > 0.97
 
 

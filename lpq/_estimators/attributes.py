@@ -23,6 +23,11 @@ def read_only_prototypes(estimator: Estimator) -> Array:
 
 def _set_prototypes(estimator: Estimator, value: Any) -> None:
     model = prototypes_of(estimator)
+    if not model.compares_whole_rows:
+        raise AttributeError(
+            "prototypes_ cannot be assigned here: this model predicts by curves and rules, which "
+            "they only sum up. For prototypes of your own, use GLVQ or GRLVQ."
+        )
     if model.space.encoding.special:
         value = model.space.encoding.with_changed_cells(model.prototypes, value, "prototypes_")
     estimator._fitted = replace(fitted_of(estimator), model=replace(model, prototypes=value))

@@ -67,6 +67,9 @@ class Classifier(PrototypeClassifier, FrontDoor):
 
     Attributes
     ----------
+    prototypes_ : array of shape (n_prototypes, n_features)
+        In the units of X: each class's typical case, and for each learned prototype the medians of
+        the rows that it acts on. If a model of the GLVQ family won, they are its prototypes.
     prototype_shares_ : array of shape (n_prototypes,)
         The share of its class's training rows that each prototype stands for.
     relevances_ : array of shape (n_features,)

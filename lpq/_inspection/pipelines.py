@@ -93,8 +93,9 @@ class FittedPipeline:
         pipeline = cls.of(model)
         if not pipeline.has_prototypes:
             raise TypeError(
-                f"{caller} needs an lpq model with prototypes, such as GMLVQ, alone or at the end "
-                f"of a Pipeline or a search. It got {type(pipeline.final).__name__}."
+                f"{caller} needs an lpq model with prototypes made of features, such as GMLVQ, "
+                "alone or at the end of a Pipeline or a search. "
+                f"It got {type(pipeline.final).__name__}."
             )
         return pipeline
 

@@ -75,6 +75,12 @@ def test_assigned_prototypes_are_the_ones_that_predict_and_are_saved(tmp_path):
         lpq.GLVQ().prototypes_ = mine
 
 
+def test_prototypes_that_only_sum_up_a_model_cannot_be_assigned():
+    model = lpq.Classifier(monotonic_cst={0: 1}).fit(X, y > 1)
+    with pytest.raises(AttributeError, match="use GLVQ"):
+        model.prototypes_ = model.prototypes_ + 1
+
+
 def test_a_clusterer_takes_assigned_centres():
     model = lpq.KMeans(3, random_state=0).fit(X)
     model.prototypes_ = X[::50]

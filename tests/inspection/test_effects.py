@@ -108,6 +108,16 @@ def test_the_card_of_a_whole_prototype_is_told_by_its_rows():
         assert_allclose([float(low), float(high)], rows["dose"][is_own].quantile([0.1, 0.9]), 0.01)
 
 
+def test_the_rows_on_the_card_of_a_rule_are_the_nearest_of_those_that_meet_it():
+    noisy = np.random.default_rng(1).logistic(size=900) < 2 * np.sign(RISK) * (X["age"] > 50) + RISK
+    model = lpq.Classifier(p=1).fit(X, noisy ^ (X["site"] == "b"))
+    cards, near = lpq.describe(model, X).cards, lpq.explain(model, X).near
+    distances = np.where(near, model.distances(X), np.inf)
+    assert len(cards["prototype"]) > 1
+    for k, nearest in zip(cards["prototype"], cards["nearest"], strict=True):
+        assert_allclose(distances[nearest, k], np.sort(distances[:, k])[:3])
+
+
 def test_a_description_stays_as_it_is_when_its_model_is_fitted_again():
     model = make_pipeline(StandardScaler(), lpq.GLVQ()).fit(X[["dose"]], y)
     found = lpq.describe(model)

@@ -44,7 +44,9 @@ def cards_of(
     lines = []
     cells = model.space.encoding.nearest_cells(model.prototypes)
     if sample is not None:
-        found = model.map_rows(sample.table, lambda block, D, _: (model.near(block, D), D.values))
+        found = model.map_rows(
+            sample.table, lambda block, D, _: (model.near(block, D), model.reported(D))
+        )
         is_near, distances = map(to_host, found)
         cells_of_rows = model.space.encoding.nearest_cells(sample.table.values)
     for card in model.cards():

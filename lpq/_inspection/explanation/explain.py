@@ -35,8 +35,9 @@ class Explanation:
         The mean output of the training rows.
     output : str
         What that is. For two classes it is the log-odds of ``classes_[1]``, and for more those of
-        the row's label against its rival. For a regressor it is the prediction. For a clusterer it
-        is the lead over the rival in distance, and for a detector the remoteness, both from 0.
+        the row's label against its rival. For a regressor it is the prediction, or its logarithm
+        under a log link. For a named clusterer it is the lead over the rival in distance, and for a
+        detector the remoteness, both from 0.
     near : boolean array of shape (n_rows, n_prototypes)
         Whether the row meets that prototype's rule, or in a model of distances is won by it.
     feature_names : list of n_features names

@@ -145,7 +145,10 @@ class LabelledTable:
         if not get_tags(model).input_tags.pairwise:
             return rows
         if (shape := np.shape(self.X))[0] != shape[1]:
-            raise ValueError(f"This model needs the square matrix of all items, got shape {shape}.")
+            raise ValueError(
+                f"This model needs the square matrix of all items, got shape {shape}. "
+                'To test a fitted one on new items, pass cv="prefit".'
+            )
         if on_device(rows):
             return take_rows(rows.T, train).T
         return select_columns(rows if column_names(rows) else np.asarray(rows), train.tolist())

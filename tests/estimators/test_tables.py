@@ -62,7 +62,7 @@ def test_layout_and_flags_change_nothing_and_the_input_stays(estimator_class, tm
         (X[0], "Reshape your data"),
         (X - [0, 0, math.inf], "infinity in column 2, row 0"),
         (FRAME.assign(mass=math.inf), "infinity in column 'mass', row 0"),
-        (FRAME.mask(FRAME["flag"] == 1), "Row 1 of X is NaN in every column"),
+        (np.where(X[:, :1] == 1, np.nan, X), "Row 1 of X is NaN in every column"),
         (FRAME.assign(mass="1,5"), "'mass' .*'1,5'"),
         (pl.DataFrame(FRAME.assign(mass="<0.1").to_dict("list")), "'mass' .*'<0.1'"),
         (sparse.csr_array(X), "toarray"),
@@ -73,6 +73,18 @@ def test_a_bad_table_is_named_in_fit_and_in_predict(estimator_class, table, mess
     for call in model.predict, lambda table: model.fit(table, y):
         with pytest.raises((ValueError, TypeError), match=message):
             call(table)
+
+
+def test_an_empty_row_of_a_frame_is_named_unless_a_clusterer_leaves_it_out(estimator_class):
+    model, table = quick(estimator_class, max_iter=0).fit(FRAME, y), FRAME.mask(FRAME["flag"] == 1)
+    refusal = pytest.raises(ValueError, match="Row 1 of X is NaN in every column")
+    with refusal:
+        model.predict(table)
+    if hasattr(model, "labels_"):
+        assert_array_equal(model.fit(table, y).labels_ == -1, y == 1)
+    else:
+        with refusal:
+            model.fit(table, y)
 
 
 def test_a_column_name_that_occurs_twice_works_or_is_named(estimator_class):

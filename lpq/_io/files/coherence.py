@@ -67,9 +67,8 @@ def check_coherent(estimator: Estimator) -> None:
         _check_floats(f"the columns' {name}", part, width)
     _check_floats("the columns' resolutions", space.resolutions, width)
     _require("the columns' kurtosis", (space.moments.kurtosis >= 0).all())
-    _require(
-        "the fences", all(end.shape == (width,) for end in (*space.seen, *(space.fences or ())))
-    )
+    for end in (*space.seen, *(space.fences or ())):
+        _require("the fences", end.shape == (width,) and end.dtype.kind == "f")
     _require("the scale", (space.scaling.scale > 0).all())
     _require("the metric", D.dtype.kind == "f")
     _require("the dissimilarity", isinstance(space.requirements, Requirements))

@@ -1,3 +1,6 @@
+import ctypes
+import sys
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -162,6 +165,10 @@ def test_dask_is_not_imported_without_need():
     assert run("lpq.GLVQ().fit([[0], [1]], [0, 1]); print('dask' in sys.modules)") == ["False"]
 
 
+@pytest.mark.skipif(
+    sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version"),
+    reason="Dask's scheduler waits for Windows' coarse clock, which Wine lacks",
+)
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")
 def test_a_fit_on_worker_processes_outlives_one_of_them():
     options = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 100}

@@ -67,7 +67,7 @@ def as_labels(y: Any, name: str = "y", first_row: int = 0) -> NDArray[Any]:
     if labels.dtype.kind in "fmM":
         _refuse_missing(labels, name, ~np.isfinite(labels), first_row)
     if is_text(labels):
-        blanks = [label for label in pd.unique(labels) if not label.strip()]
+        blanks = [label for label in set(labels) if not label.strip()]
         _refuse_missing(labels, name, np.isin(labels, blanks), first_row)
     return labels
 
